@@ -1,0 +1,1 @@
+"""Region presets, and the files that deploy them."""

@@ -1,0 +1,1 @@
+"""Great Expectations suites: the gates for inputs and for outputs."""

@@ -1,0 +1,1 @@
+"""Networks, baselines, training and blending. Arrays in, arrays out: no Prefect, no storage."""

@@ -1,0 +1,3 @@
+from oceancast.cli import main
+
+main()

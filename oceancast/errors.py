@@ -1,0 +1,17 @@
+"""Failures that a user can mend. Each message names the cause and the remedy."""
+
+
+class OceancastError(Exception):
+    """The command line prints these as one message, without a traceback."""
+
+
+class ConfigError(OceancastError):
+    """The config file, an option or an environment variable is wrong."""
+
+
+class InputError(OceancastError):
+    """Input data is unreadable, ambiguous or unfit for the job."""
+
+
+class StoreError(OceancastError):
+    """The store is unreachable, busy, or was written by a newer release."""

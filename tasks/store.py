@@ -1,0 +1,173 @@
+"""A region's files, in a folder or under an S3 prefix. Every write appears whole or not at all."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import fsspec
+from pydantic import BaseModel, ValidationError
+
+from oceancast.config import Region
+from oceancast.errors import StoreError
+
+S3_OPTIONS: dict[str, Any] = {
+    "use_listings_cache": False,  # a cached listing hides what another process wrote
+    "config_kwargs": {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}},
+}
+
+
+class Document(BaseModel):
+    """A JSON file in the store. Raise `FORMAT` when an older release would misread it."""
+
+    FORMAT: ClassVar[int] = 1
+    format_version: int = 1
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+D = TypeVar("D", bound=Document)
+
+
+def require_format(found: int, known: int, what: str) -> None:
+    if found > known:
+        raise StoreError(
+            f"{what} has format {found}, and this release reads up to {known}. Upgrade oceancast."
+        )
+
+
+@dataclass(frozen=True)
+class Store:
+    """A folder or an S3 prefix. `store / "name"` is the one below it."""
+
+    url: str
+
+    def __truediv__(self, part: str) -> "Store":
+        return Store(self.locate(part))
+
+    def locate(self, key: str) -> str:
+        return f"{self.url.rstrip('/')}/{key}" if key else self.url
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
+    def read(self, key: str) -> bytes | None:
+        with self.reach(key) as (fs, path):
+            try:
+                content: bytes = fs.cat_file(path)
+            except FileNotFoundError:
+                return None
+        return content
+
+    def exists(self, key: str) -> bool:
+        with self.reach(key) as (fs, path):
+            return bool(fs.exists(path))
+
+    def write(self, key: str, content: bytes) -> None:
+        with self.reach(key) as (fs, path):
+            if self.is_local:
+                with _staged(Path(path), content) as staged:
+                    staged.replace(path)
+            else:
+                fs.pipe_file(path, content)
+
+    def create(self, key: str, content: bytes) -> bool:
+        """Write a key unless it exists, and say whether this call was the one that did."""
+        with self.reach(key) as (fs, path):
+            try:
+                if self.is_local:
+                    with _staged(Path(path), content) as staged:
+                        os.link(staged, path)
+                else:
+                    fs.pipe_file(path, content, mode="create")
+            except OSError as error:
+                if lost_race(error):
+                    return False
+                raise
+        return True
+
+    def names(self, key: str = "") -> list[str]:
+        """List the files and folders directly under a key, in order."""
+        with self.reach(key) as (fs, path):
+            try:
+                found = [Path(entry).name for entry in fs.ls(path, detail=False)]
+            except FileNotFoundError:
+                return []
+        return sorted(name for name in found if not name.startswith("."))
+
+    def delete(self, key: str) -> None:
+        """Remove a file or a whole folder, if it is there."""
+        with self.reach(key) as (fs, path):
+            if fs.exists(path):
+                fs.rm(path, recursive=True)
+
+    def load(self, key: str, kind: type[D]) -> D | None:
+        content = self.read(key)
+        if content is None:
+            return None
+        try:
+            found = _Version.model_validate_json(content).format_version
+            require_format(found, kind.FORMAT, self.locate(key))
+            return kind.model_validate_json(content)
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise StoreError(
+                f"{self.locate(key)} is damaged ({fault}). Restore it from a copy of the store."
+            ) from None
+
+    def save(self, key: str, document: Document) -> None:
+        current = document.model_copy(update={"format_version": document.FORMAT})
+        self.write(key, current.model_dump_json(indent=1).encode())
+
+    @contextmanager
+    def reach(self, key: str) -> Iterator[tuple[Any, str]]:
+        """Yield the file system and a key's path on it, and explain any failure to use them."""
+        faults: tuple[type[Exception], ...] = (OSError,)
+        if not self.is_local:
+            from botocore.exceptions import BotoCoreError, ClientError
+
+            faults += (BotoCoreError, ClientError)
+        try:
+            yield fsspec.url_to_fs(self.locate(key), **({} if self.is_local else S3_OPTIONS))
+        except faults as error:
+            remedy = (
+                "Check the folder's permissions and free space."
+                if self.is_local
+                else "Check the bucket, AWS_ENDPOINT_URL and the AWS credentials."
+            )
+            raise StoreError(f"Cannot use {self.locate(key)}: {error}. {remedy}") from error
+
+
+def products(region: Region) -> Store:
+    """What consumers read. It holds no secret, so it can be made public by itself."""
+    return Store(region.store) / "products" / region.name
+
+
+def state(region: Region) -> Store:
+    """What the service remembers between runs."""
+    return Store(region.store) / "state" / region.name
+
+
+def lost_race(error: OSError) -> bool:
+    """Whether a conditional write was refused. S3 servers report that in either form."""
+    return isinstance(error, FileExistsError) or error.errno == errno.EINVAL
+
+
+@contextmanager
+def _staged(target: Path, content: bytes) -> Iterator[Path]:
+    """Yield a hidden file beside `target` that holds `content`, safely on disk."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+        staged = Path(folder, target.name)
+        with staged.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        yield staged

@@ -1,0 +1,112 @@
+import os
+import runpy
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+from oceancast.privacy import QUIET
+from support import servers
+
+GUARD = Path(__file__).parent / "support" / "guard"
+
+
+def pytest_configure(config):
+    """Shut the suite in: no account of the user's, and no address but loopback."""
+    home = tempfile.TemporaryDirectory(prefix="oceancast-home-", ignore_cleanup_errors=True)
+    # Native clients bypass Python's sockets, so their proxy is a port where nothing listens.
+    dead_end = socket.socket()
+    dead_end.bind(("127.0.0.1", 0))
+    config.add_cleanup(home.cleanup)
+    config.add_cleanup(dead_end.close)
+    for name in list(os.environ):
+        if name.startswith(
+            ("AWS_", "PREFECT_", "EARTHDATA_", "COPERNICUSMARINE_")
+        ) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
+    os.environ.update(
+        QUIET,
+        HOME=home.name,
+        PYTHONPATH=str(GUARD),
+        HTTP_PROXY=proxy,
+        HTTPS_PROXY=proxy,
+        NO_PROXY="127.0.0.1,localhost",
+    )
+    runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+
+def missing(reason):
+    """Skip on a user's machine. CI has everything, so there it is a failure."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real ocean data."""
+    folder = os.environ.get("OCEANCAST_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("set OCEANCAST_TEST_DATA to the folder of real data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program on PATH."""
+    return lambda name: shutil.which(name) or missing(f"put {name} on PATH")
+
+
+@pytest.fixture(scope="session")
+def s3_server(program, tmp_path_factory):
+    with servers.minio(program("minio"), tmp_path_factory.mktemp("minio")) as environment:
+        os.environ.update(environment)
+        yield environment
+
+
+@pytest.fixture
+def bucket(s3_server):
+    """The URL of a new bucket on a real S3 server, with its credentials in the environment."""
+    import s3fs
+
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    s3fs.S3FileSystem(skip_instance_cache=True).mkdir(name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store_url(request, tmp_path):
+    """Run a test once on each kind of store."""
+    if request.param == "folder":
+        return str(tmp_path / "store")
+    return request.getfixturevalue("bucket") + "/prefix"
+
+
+@pytest.fixture
+def receiver():
+    with servers.receiver() as inbox:
+        yield inbox
+
+
+@pytest.fixture(scope="session")
+def oceancast():
+    """Run the command line in a process of its own, and check its exit status."""
+
+    def run(*arguments, status=0, env=None, cwd=None):
+        result = subprocess.run(
+            [sys.executable, "-m", "oceancast", *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            check=False,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run

@@ -1,23 +1,38 @@
 """The top level of a config file."""
 
-from typing import Self
+from dataclasses import replace
+from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.alerting import Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
 from oceancast.config.sources import ColourSource, PhysicsSource
-from oceancast.variables import CHAINS, Chain
+from oceancast.variables import COLOUR, PHYSICS, Chain
 
 Box = tuple[float, float, float, float]
 
 
+Scheduled = Literal[
+    "physics-cycle", "colour-cycle", "fine-tune", "deliver", "housekeeping", "watchdog"
+]
+
+
 class Physics(PhysicsSource):
-    """The daily chain."""
+    effort: Literal["full", "quick"] = "full"
 
 
 class Colour(ColourSource):
-    """The monthly chain."""
+    effort: Literal["full", "quick"] = "full"
+    target: Literal["chlor_a", "sst", "pic", "poc", "par", "nflh"] = "chlor_a"
+    triples: Location | None = None  # a table of facts to add to the knowledge graph
+
+
+class Operations(Section):
+    dask_address: str | None = None
+    heartbeat_url_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    keep_products_days: int | None = Field(default=None, ge=1)  # unset: keep them all
+    schedules: dict[Scheduled, str] = Field(default_factory=dict)  # cron, in UTC
 
 
 class Region(Section):
@@ -25,16 +40,24 @@ class Region(Section):
     store: Location
     bbox: Box | None = None  # west, south, east, north; west > east crosses the dateline
     simulated: bool = False  # labels every product and alert as made from simulated input
-    dask_address: str | None = None
     physics: Physics | None = None
     colour: Colour | None = None
     heatwaves: Heatwaves = Heatwaves()
     sites: tuple[Site, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
+    operations: Operations = Operations()
 
     @property
     def chains(self) -> tuple[Chain, ...]:
-        return tuple(chain for chain in CHAINS.values() if getattr(self, chain.name))
+        chains = [PHYSICS] if self.physics else []
+        if self.colour and self.colour.target == COLOUR.target:
+            chains.append(COLOUR)
+        elif self.colour:
+            name = self.colour.target
+            chains.append(
+                replace(COLOUR, target=name, published_as=name, product=f"monthly-{name}")
+            )
+        return tuple(chains)
 
     def section(self, chain: Chain) -> Physics | Colour:
         section = self.physics if chain.name == "physics" else self.colour

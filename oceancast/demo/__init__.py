@@ -1,0 +1,1 @@
+"""A simulated sea in the providers' file formats, for the demo, tests and benchmarks."""

@@ -1,0 +1,129 @@
+"""A record as the members see it: scaled departures from the seasonal cycle, at sea cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.models.design import Design
+from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.variables import VARIABLES
+
+T = TypeVar("T")
+
+# No real anomaly is this many deviations out; a predictor that barely varied in training can be.
+PREDICTOR_LIMIT = 12.0
+
+
+def is_logged(name: str) -> bool:
+    return name in VARIABLES and VARIABLES[name].log
+
+
+def model_values(record: xr.Dataset, name: str, layout: Layout) -> Floats:
+    """Return a variable over (time, cell), in log10 if a concentration, with NaN for gaps."""
+    if name not in record:
+        return np.full((record.sizes["time"], layout.size), np.nan, np.float32)
+    values = layout.gather(record[name])
+    if is_logged(name):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            np.log10(values, out=values)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Climatology:
+    """The seasonal cycle of each variable, and the size of its anomalies. The target is first."""
+
+    design: Design
+    layout: Layout
+    variables: tuple[str, ...]
+    weights: Floats  # (variable, term, cell)
+    scales: Floats  # (variable,): one standard deviation of the anomaly, over all cells
+    first: pd.Timestamp  # of the steps that it was fitted on
+    last: pd.Timestamp
+
+    @classmethod
+    def fit(
+        cls, design: Design, layout: Layout, observed: xr.Dataset, variables: tuple[str, ...]
+    ) -> "Climatology":
+        times = observed.indexes["time"]
+        weights, scales = [], []
+        for name in variables:
+            values = model_values(observed, name, layout)
+            weights.append(design.fit_climatology(values, times, layout).astype(np.float32))
+            values -= design.seasons(times).astype(np.float32) @ weights[-1]
+            count = max(1, np.isfinite(values).sum())
+            deviation = np.sqrt(np.nansum(np.square(values, out=values), dtype=np.float64) / count)
+            scales.append(max(deviation, 1e-5 * abs(weights[-1]).max(), 1e-12))
+        return cls(
+            design, layout, variables, np.stack(weights), np.float32(scales), times[0], times[-1]
+        )
+
+    def normal(
+        self, times: pd.DatetimeIndex, variable: int = 0, cells: Indices | slice = slice(None)
+    ) -> Floats:
+        """Return the usual value over (time, cell), in log10 for a concentration."""
+        return self.design.seasons(times).astype(np.float32) @ self.weights[variable][:, cells]
+
+    def anomalies(self, observed: xr.Dataset, filled: xr.Dataset | None = None) -> "Anomalies":
+        """Convert a record on a full calendar. `filled` supplies inputs where it has gaps."""
+        times = observed.indexes["time"]
+        values = np.empty((len(self.variables), len(times), self.layout.size), np.float32)
+        for index, name in enumerate(self.variables):
+            normal, anomaly = self.normal(times, index), values[index]
+            np.subtract(model_values(observed, name, self.layout), normal, out=anomaly)
+            gaps = np.isnan(anomaly)
+            if index == 0:
+                truth = anomaly / self.scales[0]
+            if filled is not None and gaps.any():
+                np.subtract(model_values(filled, name, self.layout), normal, anomaly, where=gaps)
+            anomaly /= self.scales[index]
+            if index:
+                anomaly.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT, out=anomaly)
+            _carry_into_gaps(anomaly, self.design.memory)
+        return Anomalies(self, times, values, truth)
+
+
+def _carry_into_gaps(anomaly: Floats, memory: float) -> None:
+    gaps = np.isnan(anomaly)
+    for step in np.flatnonzero(gaps.any(axis=1)):
+        carried = memory * anomaly[step - 1, gaps[step]] if step else np.zeros(1)
+        anomaly[step, gaps[step]] = np.where(abs(carried) < 1e-6, 0, carried)  # no denormals
+
+
+@dataclass(frozen=True, eq=False)
+class Anomalies:
+    climatology: Climatology
+    times: pd.DatetimeIndex  # a full calendar
+    values: Floats  # (variable, time, cell): the inputs, without gaps, the target first
+    truth: Floats  # (time, cell): the target where it was observed, and NaN elsewhere
+    _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def layout(self) -> Layout:
+        return self.climatology.layout
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.climatology.variables
+
+    def derived(self, compute: Callable[["Anomalies"], T]) -> T:
+        """Return `compute(self)`, working it out only once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        result: T = self._derived[compute]
+        return result
+
+    def targets(
+        self, starts: Indices, leads: Indices, cells: Indices, until: int | None = None
+    ) -> Floats:
+        """Return the truth over (start, lead, cell), with NaN from step `until` on."""
+        steps = np.add.outer(starts, leads)
+        hidden = steps >= (len(self.times) if until is None else until)
+        targets = self.truth[np.where(hidden, 0, steps)[..., None], cells]
+        targets[hidden] = np.nan
+        return targets

@@ -1,0 +1,65 @@
+"""The forecasts that cost nothing: climatology, persistence and damped persistence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oceancast.models.anomalies import Anomalies
+from oceancast.models.design import Lesson, State
+from oceancast.models.layout import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A fixed share of the latest anomaly, at every lead."""
+
+    name: str
+    share: float
+    years_needed: float = 0
+
+    def fit(self, data: Anomalies, lesson: Lesson) -> State:
+        return {"shares": np.full(lesson.horizon, self.share, np.float32)}
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        forecast: Floats = state["shares"][:, None] * _latest(data, starts, cells)
+        return forecast
+
+
+@dataclass(frozen=True)
+class Damped:
+    """The latest anomaly times its regression on the anomaly a lead later.
+
+    Each cell's slope is drawn towards the region's, which counts as `prior_steps` observations.
+    A network corrects this forecast, and keeps the `damping` array in its own state.
+    """
+
+    prior_steps: float
+    name: str = "damped"
+    years_needed: float = 0
+
+    def fit(self, data: Anomalies, lesson: Lesson) -> State:
+        inputs, truth = data.values[0, : lesson.until], data.truth[: lesson.until]
+        seen, known, squares = np.isfinite(truth), np.nan_to_num(truth), inputs**2
+        damping = np.ones((lesson.horizon, data.layout.size), np.float32)
+        for lead in range(1, lesson.horizon + 1):
+            products = np.einsum("tc,tc->c", inputs[:-lead], known[lead:])
+            power = np.einsum("tc,tc->c", squares[:-lead], seen[lead:])
+            if not power.any():  # a lead longer than the record
+                damping[lead - 1] = damping[max(lead - 2, 0)]
+                continue
+            regional = products.sum() / power.sum()
+            slope = regional + (products - regional * power) / (power + self.prior_steps)
+            damping[lead - 1] = slope.clip(0, 1)
+        return {"damping": damping}
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        forecast: Floats = state["damping"][:, cells] * _latest(data, starts, cells)
+        return forecast
+
+
+def _latest(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+    return data.values[0][starts[:, None, None], cells]
+
+
+CLIMATOLOGY = Carried("climatology", 0.0)
+PERSISTENCE = Carried("persistence", 1.0)

@@ -1,0 +1,107 @@
+"""Where the sea is. Models work on a flat list of sea cells, for grids and sites alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from oceancast.errors import InputError
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+
+SAME_PLACE_DEGREES = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The sea cells of `sea`, a mask over (lat, lon) or (site,), numbered in C order."""
+
+    sea: xr.DataArray
+
+    @classmethod
+    def of(cls, field: xr.DataArray) -> "Layout":
+        """Take as sea every place that was ever observed."""
+        dims = ("site",) if "site" in field.dims else ("lat", "lon")
+        seen = np.isfinite(field).any("time").transpose(*dims).to_numpy()
+        return cls(xr.DataArray(seen, {dim: field[dim].to_numpy() for dim in dims}, dims))
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(map(str, self.sea.dims))
+
+    @property
+    def is_grid(self) -> bool:
+        return self.sea.ndim == 2
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Each cell's index in the flattened mask."""
+        return np.flatnonzero(self.sea.to_numpy())
+
+    @property
+    def size(self) -> int:
+        return len(self.positions)
+
+    def require_same_places(self, record: xr.Dataset | xr.DataArray) -> None:
+        for dim in self.dims:
+            ours = self.sea[dim].to_numpy()
+            theirs = record[dim].to_numpy() if dim in record.dims else np.empty(0)
+            if ours.shape != theirs.shape or not (
+                list(map(str, ours)) == list(map(str, theirs))
+                if dim == "site"
+                else np.allclose(ours, theirs, rtol=0, atol=SAME_PLACE_DEGREES)
+            ):
+                raise InputError(
+                    f"The input's {dim} axis differs from the one that the model was trained on. "
+                    "Train a new model on this input."
+                )
+
+    def gather(self, field: xr.DataArray) -> Floats:
+        """Return a float32 copy of a field, with its space axes replaced by a last axis of cells."""
+        values = field.transpose(..., *self.dims).to_numpy()
+        flat = values.reshape(*values.shape[: -self.sea.ndim], self.sea.size)
+        return flat.take(self.positions, axis=-1).astype(np.float32, copy=False)
+
+    def scatter(self, values: Floats, land: float = np.nan) -> Floats:
+        """Undo `gather`."""
+        flat = np.full((*values.shape[:-1], self.sea.size), land, values.dtype)
+        flat[..., self.positions] = values
+        return flat.reshape(*values.shape[:-1], *self.sea.shape)
+
+    def blur(self, values: Floats, width: float) -> Floats:
+        """Sum each cell's neighbours with Gaussian weights, `width` cells wide, that add up to 1.
+
+        Land counts as zero, and `values` must be finite. A site has no neighbours.
+        """
+        if not self.is_grid:
+            return values
+        rows, columns = (_gaussian(length, width) for length in self.sea.shape)
+        grid = self.scatter(values, land=0)
+        across = (grid.reshape(-1, len(columns)) @ columns).reshape(grid.shape)
+        flat = (rows @ across).reshape(*values.shape[:-1], self.sea.size)
+        return flat.take(self.positions, axis=-1)
+
+    def smooth(self, values: Floats, width: float) -> Floats:
+        """Return the Gaussian mean of the finite values near each cell, or NaN if there are none."""
+        seen = np.isfinite(values)
+        if seen.all():
+            return self.blur(values, width) / self.blur(np.ones(self.size, np.float32), width)
+        weight = self.blur(seen.astype(np.float32), width)
+        return self.blur(np.where(seen, values, 0), width) / np.where(weight > 0, weight, np.nan)
+
+    def sample(self, count: int) -> Indices:
+        """Return every cell, or a fixed random choice of `count` if there are more."""
+        if self.size <= count:
+            return np.arange(self.size)
+        return np.sort(np.random.default_rng(0).choice(self.size, count, replace=False))
+
+
+def _gaussian(length: int, width: float) -> Floats:
+    distance = np.subtract.outer(np.arange(length), np.arange(length)) / width
+    weights = np.where(abs(distance) <= 4, np.exp(-0.5 * distance**2), 0)
+    normalised: Floats = (weights / weights.sum(0).max()).astype(np.float32)
+    return normalised

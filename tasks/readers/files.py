@@ -1,0 +1,68 @@
+"""Find input files, tell their kind, and name them in errors."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from oceancast.errors import InputError
+
+NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+DATA_SUFFIXES = (".nc", ".nc4", ".cdf", ".zarr", ".csv", ".tsv")
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put the file's name before any fault found in it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except (OSError, RuntimeError) as error:  # netCDF4 raises the second on damaged chunks
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{path}: cannot be read ({cause}). Check that it is there, and whole."
+        ) from None
+
+
+def find_files(patterns: Iterable[Path | str]) -> list[Path]:
+    """Expand globs and folders."""
+    found: list[Path] = []
+    for pattern in map(str, patterns):
+        if "://" in pattern:
+            raise InputError(f"{pattern} is a URL. Download it, and give the path of the copy.")
+        names = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        matches = [path for name in sorted(names) for path in _within(Path(name))]
+        if not matches:
+            raise InputError(f"No file matches {pattern}. Check the path.")
+        found += matches
+    if not found:
+        raise InputError("No input was given. Name at least one file.")
+    return list(dict.fromkeys(found))
+
+
+def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
+    if path.is_dir():
+        return "zarr"
+    with path.open("rb") as file:
+        start = file.read(64)
+    if start.startswith(NETCDF_SIGNATURES):
+        return "netcdf"
+    if not start:
+        raise InputError("the file is empty. Download or export it again.")
+    if start.lstrip().startswith(b"<"):
+        raise InputError("this is a web page, not data. Download it again, logged in.")
+    if path.suffix.lower() in (".nc", ".nc4"):
+        raise InputError("this is not a NetCDF file. Download or export it again.")
+    return "table"
+
+
+def _within(path: Path) -> list[Path]:
+    if not path.is_dir() or (path / "zarr.json").exists() or (path / ".zgroup").exists():
+        return [path]
+    return sorted(
+        inner
+        for inner in path.iterdir()
+        if inner.suffix.lower() in DATA_SUFFIXES and not inner.name.startswith(".")
+    )

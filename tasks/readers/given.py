@@ -1,0 +1,96 @@
+"""Put a result back on the axes, and in the units, of the files that it came from."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.tasks.readers import space, units
+from oceancast.tasks.readers.axes import find_axis
+from oceancast.tasks.readers.files import find_files
+from oceancast.tasks.readers.inputs import floor, step_of
+from oceancast.tasks.readers.piece import Piece
+
+LEVELS = ("", "_p10", "_p90")
+DIFFERENCES = ("_error", "_anomaly")
+
+
+def in_given_units(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
+    """Convert each NAME that the files hold back to their units, with its _p10, _p90 and so on."""
+    return _in_units(result, [Piece(path) for path in find_files(paths)])
+
+
+def as_given(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
+    """Restore the input's units, stamps, longitudes, axis names and axis order."""
+    pieces = [Piece(path) for path in find_files(paths)]
+    holders = [p for p in pieces if any(p.find(str(name)) for name in result.data_vars)] or pieces
+    result = _on_stamps(_in_units(result, holders), holders)
+    piece = holders[0]
+    if piece.kind == "table":
+        return result
+    if "site" not in result.dims:
+        result = _on_grid(result, piece)
+    elif "site" in piece.axes and len(holders) == 1:
+        result = result.isel(site=np.argsort(piece.places["site"]))
+    return _in_order(result, piece)
+
+
+def _in_units(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
+    result = result.copy()
+    for name in map(str, list(result.data_vars)):
+        piece = next((piece for piece in pieces if piece.find(name)), None)
+        if piece is None:
+            continue
+        theirs = piece.find(name) or name
+        conversion, unit = piece.conversion(name, theirs)
+        label = piece.given[theirs].attrs.get("units") or (
+            "K" if conversion == units.KELVIN else ""
+        )
+        for suffix in (*LEVELS, *DIFFERENCES):
+            if name + suffix not in result:
+                continue
+            ours = result[name + suffix]
+            if suffix in DIFFERENCES and ours.attrs.get("units") != unit:
+                continue  # such as an error in log10
+            how = conversion if suffix in LEVELS else units.Conversion(scale=conversion.scale)
+            attrs = ours.attrs | ({"units": label} if label else {})
+            result[name + suffix] = how.undo(ours).assign_attrs(attrs)
+    return result
+
+
+def _on_stamps(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
+    step = step_of(pieces)
+    stamps = pd.concat([pd.Series(piece.stamps, floor(piece, step)) for piece in pieces])
+    stamps = stamps[~stamps.index.duplicated() & stamps.index.isin(result.indexes["time"])]
+    stamps = stamps if len(pieces) == 1 else stamps.sort_index()
+    if not stamps.index.equals(result.indexes["time"]):
+        result = result.sel(time=stamps.index.to_numpy())
+    return result.assign_coords(time=("time", stamps.to_numpy(), result["time"].attrs))
+
+
+def _on_grid(result: xr.Dataset, piece: Piece) -> xr.Dataset:
+    for axis, found in (space.locate(space.space_of(result), piece.space) or {}).items():
+        given = piece.given[find_axis(piece.given, axis)]
+        if given.ndim == 1 and (found >= 0).all():
+            places = piece.places[axis][found]
+            if (np.diff(places) < 0).any():
+                result = result.isel({axis: np.argsort(places)})
+            attrs = {k: v for k, v in given.attrs.items() if isinstance(v, str) and k != "bounds"}
+            result = result.assign_coords({axis: (axis, given.to_numpy()[np.sort(places)], attrs)})
+    return result
+
+
+def _in_order(result: xr.Dataset, piece: Piece) -> xr.Dataset:
+    name = next((found for n in result.data_vars if (found := piece.find(str(n)))), piece.names[0])
+    given = piece.given[name]
+    names: dict[Hashable, Hashable] = {a: d for a, d in piece.axes.items() if a != d}
+    result = result.rename(names)
+    if "site" in result.dims and "site" not in piece.axes and result.sizes["site"] == 1:
+        result = result.squeeze("site")
+    for dim, size in given.sizes.items():
+        if size == 1 and dim not in result.dims:
+            result = result.expand_dims({dim: given[dim].to_numpy()})
+            result[dim].attrs = {k: v for k, v in given[dim].attrs.items() if isinstance(v, str)}
+    return result.transpose(..., *(dim for dim in given.dims if dim in result.dims))

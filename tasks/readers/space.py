@@ -1,0 +1,132 @@
+"""Grids and sites: cut to a box, put in order, and matched between files.
+
+A *space* is a dataset of coordinates alone: `lat` and `lon`, or `site`.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from oceancast.config.region import Box
+from oceancast.errors import InputError
+
+Places = NDArray[np.intp]
+
+SAME_PLACE_DEGREES = 2e-4  # float32 coordinates of one grid differ by up to 3e-5 between files
+LATTICE = 240  # cell centres of the 1/4, 1/12, 1/20 and 1/24 degree grids are multiples of 1/240
+
+
+def space_of(record: xr.Dataset) -> xr.Dataset:
+    return xr.Dataset(coords={n: c for n, c in record.coords.items() if "time" not in c.dims})
+
+
+def axes_of(space: xr.Dataset) -> tuple[str, ...]:
+    return ("site",) if "site" in space.dims else ("lat", "lon")
+
+
+def describe(space: xr.Dataset) -> str:
+    if "site" in space.dims:
+        return f"{space.sizes['site']} site(s)"
+    lat, lon = space["lat"].to_numpy(), space["lon"].to_numpy()
+    return (
+        f"{lat.size} x {lon.size} cells over "
+        f"[{lon.min():.4g}, {lat.min():.4g}, {lon.max():.4g}, {lat.max():.4g}]"
+    )
+
+
+def within_latitudes(lat: NDArray[np.floating], box: Box | None) -> NDArray[np.bool_]:
+    south, north = (box[1], box[3]) if box else (-90, 90)
+    return (lat >= south - SAME_PLACE_DEGREES) & (lat <= north + SAME_PLACE_DEGREES)
+
+
+def eastward(lon: NDArray[np.floating], box: Box | None) -> NDArray[np.floating]:
+    """Renumber longitudes to rise from the western edge, with NaN for those outside the box."""
+    if box:
+        west, width = box[0], (box[2] - box[0]) % 360 or 360
+    else:
+        around = np.sort(lon.astype(float) % 360)
+        gaps = np.diff(around, append=around[0] + 360)
+        is_global = len(lon) > 2 and gaps.max() < 1.5 * np.median(gaps)
+        west, width = -180 if is_global else around[(gaps.argmax() + 1) % len(lon)], 360
+    edge = (west + 180) % 360 - 180 - SAME_PLACE_DEGREES
+    turned = lon - (360 * np.floor((lon.astype(float) - edge) / 360)).astype(lon.dtype)
+    return np.where(turned <= edge + width + 2 * SAME_PLACE_DEGREES, turned, np.nan)
+
+
+def ascending(values: NDArray[np.floating]) -> Places:
+    """Return the places of the distinct finite values, from the least up."""
+    distinct, places = np.unique(values, return_index=True)
+    return places[np.isfinite(distinct)]
+
+
+def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Places] | None:
+    """Give the place in `found` of each row, column or site of `wanted`; -1 where it has none.
+
+    Return None for another grid: one of another spacing, or with under half of the cells.
+    """
+    if axes_of(wanted) != axes_of(found):
+        return None
+    if "site" in wanted.dims:
+        return {"site": found.indexes["site"].get_indexer(wanted.indexes["site"])}
+    places = {}
+    for axis in ("lat", "lon"):
+        ours, theirs = wanted[axis].to_numpy(), found[axis].to_numpy().astype(float)
+        if axis == "lon":
+            ours = theirs[0] + (ours - theirs[0] + 1) % 360 - 1
+        right = np.searchsorted(theirs, ours - SAME_PLACE_DEGREES).clip(max=len(theirs) - 1)
+        places[axis] = np.where(abs(theirs[right] - ours) <= SAME_PLACE_DEGREES, right, -1)
+        strides = np.diff(places[axis][places[axis] >= 0])
+        if len(strides) and np.median(strides) > 1:
+            return None
+    shared = np.prod([(axis >= 0).mean() for axis in places.values()])
+    return places if shared > 0.5 else None
+
+
+def common_space(spaces: Sequence[xr.Dataset], steps: Sequence[int]) -> xr.Dataset:
+    """Every site of any file; or the grid with the most steps, cut to what its near kin cover."""
+    weights: Counter[str] = Counter()
+    distinct: dict[str, xr.Dataset] = {}
+    for space, count in zip(spaces, steps, strict=True):
+        key = str([space[axis].to_numpy().tolist() for axis in axes_of(space)])
+        weights[key] += count
+        distinct.setdefault(key, space)
+    usual = distinct[weights.most_common(1)[0][0]]
+    if "site" in usual.dims:
+        return all_sites([space for space in distinct.values() if "site" in space.dims])
+    kin = [places for space in distinct.values() if (places := locate(usual, space))]
+    shared = {axis: np.all([places[axis] >= 0 for places in kin], axis=0) for axis in kin[0]}
+    if not all(cells.any() for cells in shared.values()):
+        raise InputError("The files have no cell in common. Download the same box for each.")
+    return usual.isel(shared)
+
+
+def all_sites(spaces: Sequence[xr.Dataset]) -> xr.Dataset:
+    tables = [pd.DataFrame({n: c.to_numpy() for n, c in s.coords.items()}) for s in spaces]
+    table = pd.concat(tables).groupby("site").first()
+    positions = {name: ("site", column.to_numpy()) for name, column in table.items()}
+    return xr.Dataset(coords={"site": table.index.to_numpy(dtype=str), **positions})
+
+
+def onto(record: xr.Dataset, space: xr.Dataset, places: dict[str, Places]) -> xr.Dataset:
+    """Put a record on another file's coordinates, given `places` from `locate`."""
+    record = record.drop_vars(list(space_of(record).coords))
+    for axis, found in places.items():
+        if not np.array_equal(found, np.arange(record.sizes[axis])):
+            record = record.isel({axis: found.clip(min=0)})
+        if (found < 0).any():
+            record = record.where(xr.DataArray(found >= 0, dims=axis))
+    return record.assign_coords(space.coords)
+
+
+def snapped(space: xr.Dataset) -> xr.Dataset:
+    """Take the float32 noise out of a regular grid, so that any file of it gives the same one."""
+    for axis in {"lat", "lon"} & set(space.dims):
+        given = space[axis].to_numpy().astype(float)
+        exact = np.round(given * LATTICE) / LATTICE
+        is_regular = abs(exact - given).max() < SAME_PLACE_DEGREES / 2
+        space = space.assign_coords({axis: exact if is_regular else given})
+    return space

@@ -1,0 +1,1 @@
+"""KD4SP on any table: columns -> rows -> windows -> forecasting."""

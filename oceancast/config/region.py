@@ -18,14 +18,27 @@ Scheduled = Literal[
 ]
 
 
-class Physics(PhysicsSource):
+class ChainOptions(Section):
     effort: Literal["full", "quick"] = "full"
+    credit: str | None = None  # the data's producers, named in every product
 
 
-class Colour(ColourSource):
-    effort: Literal["full", "quick"] = "full"
+class Physics(PhysicsSource, ChainOptions):
+    pass
+
+
+class Colour(ColourSource, ChainOptions):
     target: Literal["chlor_a", "sst", "pic", "poc", "par", "nflh"] = "chlor_a"
     triples: Location | None = None  # a table of facts to add to the knowledge graph
+
+
+class Publisher(Section):
+    """Who runs the service, for the products' metadata."""
+
+    name: str = "not stated"
+    url: str = "not stated"
+    email: str = "not stated"
+    license: str = "The terms of the input data apply; see the acknowledgement."
 
 
 class Operations(Section):
@@ -33,6 +46,7 @@ class Operations(Section):
     heartbeat_url_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     keep_products_days: int | None = Field(default=None, ge=1)  # unset: keep them all
     schedules: dict[Scheduled, str] = Field(default_factory=dict)  # cron, in UTC
+    cycle_days: int = Field(default=1, ge=1)  # the longest wait between cycles, for the watchdog
 
 
 class Region(Section):
@@ -45,6 +59,7 @@ class Region(Section):
     heatwaves: Heatwaves = Heatwaves()
     sites: tuple[Site, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
+    publisher: Publisher = Publisher()
     operations: Operations = Operations()
 
     @property
@@ -58,6 +73,9 @@ class Region(Section):
                 replace(COLOUR, target=name, published_as=name, product=f"monthly-{name}")
             )
         return tuple(chains)
+
+    def chain(self, name: str) -> Chain | None:
+        return next((chain for chain in self.chains if chain.name == name), None)
 
     def section(self, chain: Chain) -> Physics | Colour:
         section = self.physics if chain.name == "physics" else self.colour

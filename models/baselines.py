@@ -10,18 +10,30 @@ from oceancast.models.layout import Floats, Indices
 
 
 @dataclass(frozen=True)
-class Carried:
-    """A fixed share of the latest anomaly, at every lead."""
+class Normal:
+    """The usual value for the date."""
 
-    name: str
-    share: float
+    name: str = "climatology"
     years_needed: float = 0
 
     def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        return {"shares": np.full(lesson.horizon, self.share, np.float32)}
+        return {"horizon": np.array(lesson.horizon)}
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        forecast: Floats = state["shares"][:, None] * _latest(data, starts, cells)
+        return np.zeros((len(starts), int(state["horizon"]), len(cells)), np.float32)
+
+
+@dataclass(frozen=True)
+class Persistence(Normal):
+    """The latest value, unchanged whatever the season does."""
+
+    name: str = "persistence"
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        normal = data.normal(starts, np.arange(state["horizon"] + 1), cells)
+        forecast: Floats = (
+            _latest(data, starts, cells) + (normal[:, :1] - normal[:, 1:]) / data.scale
+        )
         return forecast
 
 
@@ -61,5 +73,5 @@ def _latest(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
     return data.values[0][starts[:, None, None], cells]
 
 
-CLIMATOLOGY = Carried("climatology", 0.0)
-PERSISTENCE = Carried("persistence", 1.0)
+CLIMATOLOGY = Normal()
+PERSISTENCE = Persistence()

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from numpy.typing import NDArray
 
 from oceancast.models.layout import Floats, Indices, Layout
@@ -17,7 +16,8 @@ from oceancast.steps import Step
 if TYPE_CHECKING:
     from oceancast.models.anomalies import Anomalies
     from oceancast.models.checkpoint import Checkpoint
-    from oceancast.models.forecaster import Forecaster
+
+ISSUED = "forecast_reference_time"
 
 State = dict[str, NDArray[Any]]
 
@@ -48,8 +48,13 @@ class Lesson:
     until: int
     effort: Effort = FULL
     previous: State | None = None  # this member's state from the round before
-    resume: Checkpoint | None = None  # these two go to the training loop
+    resume: Checkpoint | None = None  # these three go to the training loop
     on_checkpoint: Callable[[Checkpoint], None] | None = None
+    clock: Callable[[], float] | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return self.effort.seconds if self.clock else None
 
 
 class Member(Protocol):
@@ -85,10 +90,6 @@ class Design:
     members: tuple[Member, ...]
     memory: float  # the share of an anomaly that is carried a step into an unfilled gap
     held_out_share: float = 0.2
-    # Arrays for `describe`, fitted on the training span and kept in `Forecaster.extras`.
-    fit_extras: Callable[[Anomalies], State] = lambda data: {}
-    # Adds the chain's own fields to a finished forecast.
-    describe: Callable[[xr.Dataset, Forecaster], xr.Dataset] = lambda forecast, _: forecast
 
 
 def design_for(step: Step) -> Design:

@@ -61,7 +61,7 @@ class Layout:
                 )
 
     def gather(self, field: xr.DataArray) -> Floats:
-        """Return a float32 copy of a field, with its space axes replaced by a last axis of cells."""
+        """Return a float32 copy of a field, with one last axis of cells for its space axes."""
         values = field.transpose(..., *self.dims).to_numpy()
         flat = values.reshape(*values.shape[: -self.sea.ndim], self.sea.size)
         return flat.take(self.positions, axis=-1).astype(np.float32, copy=False)
@@ -71,6 +71,10 @@ class Layout:
         flat = np.full((*values.shape[:-1], self.sea.size), land, values.dtype)
         flat[..., self.positions] = values
         return flat.reshape(*values.shape[:-1], *self.sea.shape)
+
+    def label(self, values: Floats, *leading: str, land: float = np.nan) -> xr.DataArray:
+        """Scatter, and name the axes."""
+        return xr.DataArray(self.scatter(values, land), self.sea.coords, (*leading, *self.dims))
 
     def blur(self, values: Floats, width: float) -> Floats:
         """Sum each cell's neighbours with Gaussian weights, `width` cells wide, that add up to 1.
@@ -86,7 +90,7 @@ class Layout:
         return flat.take(self.positions, axis=-1)
 
     def smooth(self, values: Floats, width: float) -> Floats:
-        """Return the Gaussian mean of the finite values near each cell, or NaN if there are none."""
+        """Return the Gaussian mean of the finite values near each cell, or NaN if there is none."""
         seen = np.isfinite(values)
         if seen.all():
             return self.blur(values, width) / self.blur(np.ones(self.size, np.float32), width)

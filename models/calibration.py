@@ -1,0 +1,171 @@
+"""What held-out hindcasts teach: the blend's weights, the spread of its errors, and its skill."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from oceancast.models import spread
+from oceancast.models.anomalies import Anomalies
+from oceancast.models.blend import error_products, fit_blend
+from oceancast.models.design import in_blocks
+from oceancast.models.ensemble import fit_lead_correlation, fit_patterns
+from oceancast.models.layout import Floats, Indices
+from oceancast.models.skill import Distribution, add_up
+
+INTERVAL = np.array([0.1, 0.9])
+BLOCKS_A_YEAR = 6  # errors two months apart are taken as independent
+HELD_OUT_VALUES = 12_000_000  # for each member; starts and cells are thinned to fit
+HELD_OUT_STARTS = 250  # that thinning leaves, if there are as many
+VERIFYING_STARTS = 5  # a lead with fewer borrows from shorter leads
+
+# (data, starts, cells) -> anomalies over (member, start, lead, cell)
+Predict = Callable[[Anomalies, Indices, Indices], Floats]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The members' hindcasts from some starts, and what then happened."""
+
+    starts: Indices
+    cells: Indices
+    blocks: list[Indices]  # runs of positions in `starts`
+    forecasts: Floats  # (member, start, lead, cell)
+    truth: Floats  # (start, lead, cell)
+
+    @classmethod
+    def run(
+        cls, predict: Predict, data: Anomalies, first: int, cells: Indices, horizon: int, most: int
+    ) -> "Trials":
+        """Hindcast from at most `most` starts, evenly spaced from step `first` on."""
+        every = np.arange(first, len(data.times) - 1)
+        stride = -(-len(every) // most)
+        starts = every[::stride]
+        block = data.climatology.design.step.per_year // BLOCKS_A_YEAR
+        return cls(
+            starts,
+            cells,
+            in_blocks(np.arange(len(starts)), -(-block // stride)),
+            predict(data, starts, cells),
+            data.targets(starts, np.arange(1, horizon + 1), cells),
+        )
+
+    def products(self) -> Floats:
+        errors = (self.forecasts[:, block] - self.truth[block] for block in self.blocks)
+        return np.stack([error_products(np.where(np.isnan(e), 0, e)) for e in errors])
+
+    def blended(self, weights: Floats) -> Floats:
+        """Blend with weights over (block, lead, member)."""
+        return np.concatenate(
+            [
+                np.einsum("lm,mslc->slc", by_lead.astype(np.float32), self.forecasts[:, block])
+                for block, by_lead in zip(self.blocks, weights, strict=True)
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    weights: Floats  # (lead, member)
+    products: Floats  # (block, lead, member, member)
+    verified_leads: Indices  # a scalar
+    variability: Floats
+    slopes: Floats
+    histogram: Floats
+    lead_correlation: Floats
+    patterns: Floats
+    cells: Indices  # where hindcasts are scored
+    skill_by_block: Floats
+    skill_by_cell: Floats
+
+    @classmethod
+    def fit(
+        cls, predict: Predict, data: Anomalies, until: int, horizon: int, share: float
+    ) -> "Calibration":
+        """Calibrate on the steps from `until` on, which nothing in `predict` has learned from.
+
+        Each block of dates is blended with weights that were fitted without it.
+        """
+        budget = int(HELD_OUT_VALUES * np.clip(share, 0.1, 1)) // horizon
+        starts = min(HELD_OUT_STARTS, len(data.times) - until)
+        cells = data.layout.sample(min(max(budget // starts, 256), 4096))
+        trials = Trials.run(predict, data, until - 1, cells, horizon, max(budget // len(cells), 60))
+        verifying = np.isfinite(trials.truth).any(axis=2).sum(axis=0)
+        verified = int(np.flatnonzero(verifying >= min(VERIFYING_STARTS, verifying.max()))[-1]) + 1
+
+        products = trials.products()
+        blend = fit_blend(products, verified)
+        blended = trials.blended(blend.out_of_bag)
+        variability = spread.fit_variability(data, until)
+        signs = spread.Signs(variability, data, trials.starts, cells, horizon)
+        slopes = spread.fit_slopes(signs, trials.truth - blended, verified, len(products))
+        sizes = signs.sizes(slopes)
+        standard = (trials.truth - blended) / sizes
+        unscored = cls(
+            weights=blend.weights,
+            products=products,
+            verified_leads=np.array(verified),
+            variability=variability,
+            slopes=slopes,
+            histogram=spread.count_errors(standard),
+            lead_correlation=fit_lead_correlation(standard),
+            patterns=fit_patterns(data, lead=1 + horizon // 6),
+            cells=cells,
+            skill_by_block=np.empty(0),
+            skill_by_cell=np.empty(0),
+        )
+        by_block, by_cell = unscored._score(trials, blended, sizes)
+        return replace(unscored, skill_by_block=by_block, skill_by_cell=by_cell)
+
+    def extended(self, predict: Predict, data: Anomalies, first: int, new: int) -> "Calibration":
+        """Add hindcasts from step `first` on, as far as they verify at step `new` or later."""
+        horizon, verified = len(self.weights), int(self.verified_leads)
+        most = max(HELD_OUT_VALUES // horizon // len(self.cells), 60)
+        trials = Trials.run(predict, data, max(first, new - horizon), self.cells, horizon, most)
+        trials.truth[np.add.outer(trials.starts, np.arange(1, horizon + 1)) < new] = np.nan
+        blended = trials.blended(np.tile(self.weights, (len(trials.blocks), 1, 1)))
+        sizes = self.sizes(data, trials.starts, self.cells)
+        by_block, by_cell = self._score(trials, blended, sizes)
+        products = np.concatenate([self.products, trials.products()])
+        return replace(
+            self,
+            weights=fit_blend(products, verified).weights,
+            products=products,
+            histogram=self.histogram + spread.count_errors((trials.truth - blended) / sizes),
+            skill_by_block=np.concatenate([self.skill_by_block, by_block]),
+            skill_by_cell=self.skill_by_cell + by_cell,
+        )
+
+    def sizes(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        signs = spread.Signs(self.variability, data, starts, cells, len(self.weights))
+        return signs.sizes(self.slopes)
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return spread.standard_quantiles(self.histogram, len(self.products), levels)
+
+    @cached_property
+    def interval(self) -> Floats:
+        return self.quantiles(INTERVAL)
+
+    @cached_property
+    def widening(self) -> Floats:
+        """Each member's RMSE over the blend's, by (member, lead)."""
+        products = self.products.sum(axis=0) + 1e-12
+        of_blend = np.einsum("lm,lmn,ln->l", self.weights, products, self.weights)
+        ratios: Floats = np.sqrt(np.einsum("lmm->ml", products) / of_blend).astype(np.float32)
+        return ratios
+
+    def _score(self, trials: Trials, blended: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Return the sums behind the skill of the blend, then each member, by block and by cell."""
+        distribution = Distribution.of(self.quantiles(spread.even_levels(50)), self.interval)
+        models = list(
+            zip([blended, *trials.forecasts], [1, *self.widening[..., None]], strict=True)
+        )
+        by_block, by_cell = [], np.float32(0)
+        for block in trials.blocks:
+            size, truth = sizes[block], trials.truth[block]
+            sums = np.stack([add_up(f[block], w * size, truth, distribution) for f, w in models])
+            by_block.append(sums.sum(axis=-1, dtype=np.float64))
+            by_cell = by_cell + sums
+        return np.stack(by_block), np.asarray(by_cell)

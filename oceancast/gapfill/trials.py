@@ -1,0 +1,110 @@
+"""Fill the images under the validation clouds, to weigh the estimate's parts and size its error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
+from scipy.optimize import isotonic_regression
+
+from oceancast.gapfill.clouds import Clouds
+from oceancast.gapfill.field import Field
+from oceancast.gapfill.images import ERROR_BINS, Painter
+from oceancast.gapfill.kernels import Floats, Indices, Mask
+
+NORMAL_90 = 1.645
+GROUPS = 8  # of hidden values, from the nearest to an observation to the farthest
+FEWEST_IN_GROUP = 30
+MOST_SCORED = 12_000  # in an image
+TASKS = 4
+CAUTION = 0.8  # the same clouds chose the modes, and flatter them
+STRONGEST_LINK = 0.5  # to each side
+WEAKEST_LINK = 0.04  # below this, the images either side are not worth a second interpolation
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    covered: Indices
+    masks: Mask  # (covered image, y, x)
+    truth: list[Floats]  # at the scored cells of each covered image
+    scored: list[Indices]
+    steps: Indices  # the covered images and their neighbours
+    values: Floats  # of those, with the clouds on
+
+    @classmethod
+    def read(cls, field: Field, clouds: Clouds, reach: int) -> "Trials":
+        near = np.add.outer(clouds.covered, np.arange(-reach, reach + 1)).clip(0, len(field.given) - 1)
+        steps = np.union1d(near, clouds.donors.clip(min=0))
+        values, truth, scored = field.take(steps), [], []
+        masks = clouds.cover(values[steps.searchsorted(clouds.donors)])
+        for place, mask in zip(steps.searchsorted(clouds.covered), masks, strict=True):
+            cells = np.flatnonzero(mask & ~np.isnan(values[place]))
+            scored.append(cells[:: 1 + len(cells) // MOST_SCORED])
+            truth.append(values[place].ravel()[scored[-1]])
+            np.putmask(values[place], mask, np.nan)
+        return cls(clouds.covered, masks, truth, scored, steps, values)
+
+    def hidden(self, first: int, last: int, window: tuple[slice, slice]) -> dict[int, Mask]:
+        pairs = zip(self.covered.tolist(), self.masks, strict=True)
+        return {image: mask[window] for image, mask in pairs if first <= image < last}
+
+    def weigh(
+        self, plain: Painter, with_modes: Painter, linked: Callable[[float], Painter] | None
+    ) -> tuple[float, float, Floats]:
+        """Return the weights of the modes and of the neighbouring images, and the error curve."""
+        if not sum(map(len, self.scored)):
+            return 1.0, 0.0, plain.errors
+        (missed, unknown), (missed_with_modes, _) = self._misses(plain, with_modes)
+        weight, link = 1.0, 0.0
+        if linked:
+            weight = CAUTION * _best_share(missed, missed_with_modes)
+            missed = missed + weight * (missed_with_modes - missed)
+            ((missed_if_linked, _),) = self._misses(linked(weight).linked(STRONGEST_LINK))
+            share = _best_share(missed, missed_if_linked)
+            share *= share * STRONGEST_LINK >= WEAKEST_LINK
+            link, missed = share * STRONGEST_LINK, missed + share * (missed_if_linked - missed)
+        spreads = plain.spread.ravel()[np.concatenate(self.scored)]
+        return weight, link, _error_curve(abs(missed) / spreads, unknown)
+
+    def _misses(self, *painters: Painter) -> list[Floats]:
+        """Return, for each painter, its errors and unknown shares at the scored cells."""
+        groups = np.array_split(np.arange(len(self.covered)), min(TASKS, len(self.covered)))
+        trials = delayed(self, traverse=False)
+        tasks = [
+            [delayed(Trials._miss)(trials, shared, group) for group in groups]
+            for shared in (delayed(painter, traverse=False) for painter in painters)
+        ]
+        return [np.hstack(parts) for parts in compute(*tasks)]
+
+    def _miss(self, painter: Painter, group: Indices) -> Floats:
+        results = []
+        for trial in group:
+            span = slice(self.covered[trial], self.covered[trial] + 1)
+            around = painter.around(span)
+            first = self.steps.searchsorted(around.start)
+            values = self.values[first : first + around.stop - around.start]
+            guess, unknown = (x.ravel()[self.scored[trial]] for x in painter.estimate(values, span))
+            results.append([guess - self.truth[trial], unknown])
+        return np.hstack(results)
+
+
+def _best_share(missed: Floats, missed_with: Floats) -> float:
+    """The estimate is linear in each weight, so least squares finds the best."""
+    change = (missed_with - missed).astype(float)
+    return float(np.clip(-(missed @ change) / (change @ change + 1e-30), 0, 1))
+
+
+def _error_curve(sizes: Floats, unknown: Floats) -> Floats:
+    """Return the error by the root of the unknown share, such that 1.645 of them hold 90%.
+
+    It never falls with distance, and where nothing near was observed it reaches one spread.
+    """
+    roots = np.sqrt(unknown)
+    groups = np.array_split(roots.argsort(), np.clip(len(sizes) // FEWEST_IN_GROUP, 1, GROUPS))
+    at = [roots[group].mean() for group in groups]
+    errors = np.array([np.quantile(sizes[group], 0.9) / NORMAL_90 for group in groups])
+    rising = isotonic_regression(errors).x
+    if at[-1] < 0.9:
+        at, rising = [*at, 1], np.r_[rising, max(1, rising[-1])]
+    return np.interp(np.linspace(0, 1, ERROR_BINS), at, rising).astype(np.float32)

@@ -1,0 +1,80 @@
+"""Fill a whole record, with each image drawing on those before and after it."""
+
+from collections.abc import Hashable
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask import threaded
+from dask.base import get_scheduler
+from dask.delayed import delayed
+from dask.local import get_sync
+from threadpoolctl import threadpool_limits
+
+from oceancast.errors import InputError
+from oceancast.gapfill.field import Field, Scale
+from oceancast.gapfill.images import Painter
+from oceancast.gapfill.kernels import Floats
+from oceancast.gapfill.learning import learn
+from oceancast.gapfill.settings import Settings
+
+FLAG = {"flag_values": np.array([0, 1], np.int8), "flag_meanings": "not_filled filled"}
+
+
+def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> xr.Dataset:
+    """Return NAME, NAME_filled and NAME_error for each variable. Several are filled jointly.
+
+    It runs on the current Dask scheduler. For Dask arrays the result is lazy.
+    """
+    settings = settings or Settings()
+    record = data.to_dataset(name=data.name or "value") if isinstance(data, xr.DataArray) else data
+    fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
+    if not fields:
+        raise InputError("Gap filling needs a variable along a `time` axis.")
+    result: dict[Hashable, xr.DataArray] = {}
+    with threadpool_limits(1, "blas"):  # Dask has the cores
+        for field, learned in zip(fields, learn(fields, settings), strict=True):
+            name = field.given.name
+            values, flags, errors = _paint(field, learned.painter)
+            unit = "log10" if field.scale.log else field.given.attrs.get("units")
+            modes = learned.fit.basis.terms.shape[1] - learned.fit.basis.seasonal
+            flags.attrs = {"long_name": f"whether {name} was filled", "modes": modes, **FLAG}
+            errors.attrs = {"long_name": f"standard error of filled {name}"}
+            errors.attrs |= {"units": unit} if unit else {}
+            for suffix, part in (("", values), ("_filled", flags), ("_error", errors)):
+                part.encoding = {}  # packing would round the fill, or wrap it
+                result[f"{name}{suffix}"] = part.transpose(*record[name].dims)
+    filled = xr.Dataset(result, attrs=record.attrs)
+    return filled if filled.indexes["time"].equals(record.indexes["time"]) else filled.sel(time=record.time)
+
+
+def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:
+    cube, shared, blocks = field.cube, delayed(painter, traverse=False), []
+    kinds = (cube.dtype, np.dtype(np.int8), np.dtype(np.float32))
+    for span in field.spans():
+        parts = delayed(_fill_block, nout=3)(cube[painter.around(span)], span, shared, field.scale)
+        shape = (span.stop - span.start, *cube.shape[1:])
+        blocks.append([da.from_delayed(x, shape, kind) for x, kind in zip(parts, kinds, strict=True)])
+    arrays = [da.concatenate(parts) for parts in zip(*blocks, strict=True)]
+    if not isinstance(cube, da.Array):
+        arrays = _computed(arrays)
+    return [field.given.copy(data=array.reshape(field.given.shape)) for array in arrays]
+
+
+def _computed(arrays: list[da.Array]) -> list[Floats]:
+    """Threads write each block straight into the result, which saves a copy of the whole."""
+    if get_scheduler(collections=arrays) not in (threaded.get, get_sync):
+        return list(da.compute(*arrays))
+    results = [np.empty(array.shape, array.dtype) for array in arrays]
+    targets = [delayed(result, traverse=False) for result in results]
+    da.store(arrays, targets, lock=False)
+    return results
+
+
+def _fill_block(
+    given: Floats, span: slice, painter: Painter, scale: Scale
+) -> tuple[Floats, Floats, Floats]:
+    given = np.ascontiguousarray(given)
+    guess, unknown = painter.estimate(scale.apply(given), span)
+    first = span.start - painter.around(span).start
+    return painter.merge(given[first : first + len(guess)], scale.undo(guess), unknown)

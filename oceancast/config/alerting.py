@@ -1,20 +1,97 @@
 """What counts as a heatwave, where it matters, and who is told."""
 
-from pydantic import Field
+import unicodedata
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from oceancast.config.base import Section
+
+Category = Literal["Moderate", "Strong", "Severe", "Extreme"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)  # numbered from 1
+
+EventKind = Literal["watch", "warning", "update", "all_clear", "withdrawn", "stale", "published"]
+Form = Literal["cloudevents", "slack", "teams", "discord", "cap"]
+
+AREA = "region"  # what subscriptions and events call the region as a whole
+
+
+def _one_line(name: str) -> str:
+    if not name.strip() or any(unicodedata.category(letter) in ("Cc", "Cn") for letter in name):
+        raise ValueError("write it as one line of text")
+    return name.strip()
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or name.startswith("whsec_"):
+        raise ValueError("give the name of an environment variable, and put the value in that")
+    return name
+
+
+def _title(value: object) -> object:
+    return value.strip().title() if isinstance(value, str) else value
+
+
+def _last_word(value: object) -> object:
+    """Let `oceancast.heatwave.all_clear` and `All-clear` both stand for `all_clear`."""
+    return value.lower().rpartition(".")[2].replace("-", "_") if isinstance(value, str) else value
+
+
+Name = Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
+Variable = Annotated[str, AfterValidator(_variable_name)]
+Temperature = Annotated[float, Field(ge=-2, le=40)]  # in degC, so that most degF are refused
 
 
 class Heatwaves(Section):
     baseline: tuple[int, int] = (1993, 2022)
+    watch_days: int = Field(default=10, ge=5, le=30)  # how far a watch looks ahead
+    watch_chance: float = Field(default=0.6, gt=0, le=1)
+    area_share: float = Field(default=0.5, gt=0, le=1)  # of the sea, for the region-wide alert
+    stale_after_days: int = Field(default=4, ge=1)
+    stale_after_months: int = Field(default=3, ge=1)
+
+    @field_validator("baseline")
+    @classmethod
+    def _is_a_span_of_years(cls, years: tuple[int, int]) -> tuple[int, int]:
+        if not 1700 <= years[0] <= years[1] <= 2200:
+            raise ValueError("write it as [first year, last year], such as [1993, 2022]")
+        return years
 
 
 class Site(Section):
-    name: str = Field(min_length=1, max_length=100)
-    lat: float = Field(ge=-90, le=90)
-    lon: float = Field(ge=-180, le=360)
+    name: Name
+    lat: float | None = Field(default=None, ge=-90, le=90)
+    lon: float | None = Field(default=None, ge=-180, le=360)
+    max_distance_km: float = Field(default=50, gt=0)
+    limit_degc: Temperature | None = None  # an absolute threshold, with alerts of its own
+    # A heatwave day counts for this site's alerts only if it passes all three filters.
+    months: tuple[Annotated[int, Field(ge=1, le=12)], ...] | None = Field(None, min_length=1)
+    min_category: Annotated[Category, BeforeValidator(_title)] = "Moderate"
+    min_degc: Temperature | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise ValueError("give both lat and lon")
+        if self.name == AREA:
+            raise ValueError(f'"{AREA}" names the region-wide alert; choose another name')
+        return self
 
 
 class Webhook(Section):
-    url_env: str
-    secret_env: str | None = None
+    url_env: Variable
+    secret_env: Variable | None = None
+    format: Form = "cloudevents"
+    sites: tuple[Name, ...] | None = None  # unset: every site, and the region
+    events: tuple[Annotated[EventKind, BeforeValidator(_last_word)], ...] | None = None
+
+    @property
+    def name(self) -> str:
+        """What the store and the logs call this endpoint. Its URL is a secret."""
+        return f"{self.url_env}.{self.format}"
+
+    @model_validator(mode="after")
+    def _can_carry_its_events(self) -> Self:
+        if self.format == "cap" and "published" in (self.events or ()):
+            raise ValueError('CAP has no form for "published"; leave it out of events')
+        return self

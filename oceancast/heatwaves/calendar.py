@@ -1,0 +1,45 @@
+"""Days of the year, and the years of a baseline that a record covers."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from oceancast.errors import InputError
+
+Years = tuple[int, int]
+
+DAYS = 366
+LEAP_DAY = 59  # counted from 0
+MIN_YEARS = 3  # with fewer, one warm summer sets its own threshold
+EDGE = pd.Timedelta(days=7)  # a year still counts if this much of either end is absent
+
+
+def day_numbers(times: pd.DatetimeIndex) -> NDArray[np.int64]:
+    """Number dates from 0 as in a leap year, so that 1 March is always 60."""
+    day = times.dayofyear.to_numpy().astype(np.int64) - 1
+    numbers: NDArray[np.int64] = day + ((day >= LEAP_DAY) & ~np.asarray(times.is_leap_year))
+    return numbers
+
+
+def covered_years(baseline: Years, start: date, end: date) -> Years:
+    """Return the part of the baseline that a record covers in whole years, or refuse it."""
+    first = max(baseline[0], (pd.Timestamp(start) - EDGE - pd.Timedelta(days=1)).year + 1)
+    last = min(baseline[1], (pd.Timestamp(end) + EDGE + pd.Timedelta(days=1)).year - 1)
+    if last - first + 1 < MIN_YEARS:
+        raise InputError(
+            f"The record runs from {start:%Y-%m-%d} to {end:%Y-%m-%d}, which covers "
+            f"{max(last - first + 1, 0)} whole years of the baseline {baseline[0]}-{baseline[1]}. "
+            f"A threshold needs {MIN_YEARS}, and 30 are usual. Change the baseline, or add data."
+        )
+    return first, last
+
+
+def shortfall(baseline: Years, used: Years) -> str | None:
+    if tuple(baseline) == used:
+        return None
+    return (
+        f"The record covers only {used[0]}-{used[1]} of the baseline "
+        f"{baseline[0]}-{baseline[1]}, so thresholds come from those {used[1] - used[0] + 1} years."
+    )

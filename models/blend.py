@@ -12,6 +12,8 @@ import numpy as np
 from oceancast.models.layout import Floats
 
 RESAMPLES = 48
+# Errors stay correlated beyond a block, more so at long leads, and so resamples agree too well.
+DOUBT = 4
 LEAD_POOLING = 0.25  # the width of the Gaussian over log(lead)
 
 
@@ -36,9 +38,10 @@ def error_products(errors: Floats) -> Floats:
     return products
 
 
-def fit_blend(products: Floats, verified_leads: int) -> Blend:
+def fit_blend(products: Floats, verified_leads: int, trusted: int = 0) -> Blend:
     """Weigh the members, given `error_products` for each block of start dates.
 
+    The weights leave the `trusted` member only as far as the resamples agree (James-Stein).
     Where the blend does no better out of bag than the first member, that member stands alone.
     Leads past `verified_leads` have too few errors, and repeat the weights of that lead.
     """
@@ -53,6 +56,11 @@ def fit_blend(products: Floats, verified_leads: int) -> Blend:
     resampled = np.array(
         [[_best_weights(gram) for gram in grams] for grams in np.tensordot(draws, pooled, 1)]
     )
+    mean, gram, prior = resampled.mean(axis=0), pooled.sum(axis=0), np.eye(members)[trusted]
+    noise = np.einsum("rlm,lmn,rln->l", resampled - mean, gram, resampled - mean) / RESAMPLES
+    signal = np.einsum("lm,lmn,ln->l", mean - prior, gram, mean - prior)
+    doubt = DOUBT * np.sqrt(np.arange(1, horizon + 1)) * noise
+    resampled = prior + (resampled - prior) * (signal / (signal + doubt + 1e-30))[:, None]
     voters = (draws == 0).T + 1e-9  # a block that no resample left out takes them all
     weights = resampled.mean(axis=0)
     out_of_bag = np.tensordot(voters / voters.sum(axis=1, keepdims=True), resampled, 1)

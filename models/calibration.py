@@ -69,6 +69,7 @@ class Trials:
 class Calibration:
     weights: Floats  # (lead, member)
     products: Floats  # (block, lead, member, member)
+    trusted: Indices  # a scalar: the member that the blend starts from
     verified_leads: Indices  # a scalar
     variability: Floats
     slopes: Floats
@@ -81,7 +82,7 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, predict: Predict, data: Anomalies, until: int, horizon: int, share: float
+        cls, predict: Predict, trusted: int, data: Anomalies, until: int, horizon: int, share: float
     ) -> "Calibration":
         """Calibrate on the steps from `until` on, which nothing in `predict` has learned from.
 
@@ -95,7 +96,7 @@ class Calibration:
         verified = int(np.flatnonzero(verifying >= min(VERIFYING_STARTS, verifying.max()))[-1]) + 1
 
         products = trials.products()
-        blend = fit_blend(products, verified)
+        blend = fit_blend(products, verified, trusted)
         blended = trials.blended(blend.out_of_bag)
         variability = spread.fit_variability(data, until)
         signs = spread.Signs(variability, data, trials.starts, cells, horizon)
@@ -105,6 +106,7 @@ class Calibration:
         unscored = cls(
             weights=blend.weights,
             products=products,
+            trusted=np.array(trusted),
             verified_leads=np.array(verified),
             variability=variability,
             slopes=slopes,
@@ -130,7 +132,7 @@ class Calibration:
         products = np.concatenate([self.products, trials.products()])
         return replace(
             self,
-            weights=fit_blend(products, verified).weights,
+            weights=fit_blend(products, verified, int(self.trusted)).weights,
             products=products,
             histogram=self.histogram + spread.count_errors((trials.truth - blended) / sizes),
             skill_by_block=np.concatenate([self.skill_by_block, by_block]),

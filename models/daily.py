@@ -44,12 +44,13 @@ def fit_climatology(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> 
     return fitted
 
 
+LINEAR = Linear(features.features, penalty=1e-3, local_penalty=0.08, growth=1.5)
 DESIGN = Design(
     step=Step.DAY,
     horizon=PHYSICS.horizon,
     history_steps=features.HISTORY,
     seasons=seasons,
     fit_climatology=fit_climatology,
-    members=(CLIMATOLOGY, PERSISTENCE, DAMPED, Linear(features.features), *NETWORKS),
+    members=(CLIMATOLOGY, PERSISTENCE, DAMPED, LINEAR, *NETWORKS),
     memory=0.95,
 )

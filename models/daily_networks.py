@@ -1,7 +1,7 @@
 """A sequence network as a daily member: shared by all cells, and correcting damped persistence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -16,64 +16,100 @@ from oceancast.models.gru_ekan import GRUEKAN
 from oceancast.models.kd4sp import KD4SP
 from oceancast.models.layout import Floats, Indices
 
+Build = Callable[[int, int, int], GRUEKAN | KD4SP]  # from features, horizon and context
+
 DAMPED = Damped(prior_steps=100)
+SCHEDULE = training.Schedule(1500, 5e-3, weight_decay=0.1, validate_every=100, patience=4)
+FINE_TUNING = 0.25  # of a first training's steps and learning rate
+MOST_EPOCHS = 3  # a few sites are soon learned by heart
+VALIDATION_ROWS = 4096
+GRID_ROUNDS = 4  # after which the spline knots stay put
+PLACE_TERMS = 6
+import os
+CORE_GAIN = float(os.environ.get("CG",0.3))
+FADE=float(os.environ.get("FADE",0.5))
+FLIP=int(os.environ.get("FLIP",1))
 
 
 class Corrector(nn.Module):
-    def __init__(self, build: Callable[..., nn.Module], channels: int, context: int, horizon: int):
+    """The paper's network, and a linear path round it. Little but noise is left at long leads."""
+
+    gain: Tensor
+
+    def __init__(self, build: Build, channels: int, context: int, horizon: int) -> None:
         super().__init__()
-        self.core = build(channels, horizon, context)
-        self.shortcut = nn.Linear(context, horizon)
+        self.core = build(channels, horizon, context + PLACE_TERMS)
+        self.shortcut = nn.Linear(context, horizon, bias=False)
         nn.init.zeros_(self.shortcut.weight)
-        nn.init.zeros_(self.shortcut.bias)
+        gain = CORE_GAIN * torch.arange(1.0, horizon + 1) ** -FADE
+        self.register_buffer("gain", gain, persistent=False)
 
     def forward(self, history: Tensor, context: Tensor) -> Tensor:
-        correction: Tensor = 0.1 * self.core(history, context) + self.shortcut(context)
+        return self._joined(self.core(history, context), context)
+
+    def loss(self, history: Tensor, context: Tensor, missed: Tensor) -> Tensor:
+        output, auxiliary = self.core.forward_with_auxiliary(history, context)
+        return _error(self._joined(output, context), missed) + 0.1 * auxiliary
+
+    def _joined(self, output: Tensor, context: Tensor) -> Tensor:
+        correction: Tensor = self.gain * output + self.shortcut(context[:, :-PLACE_TERMS])
         return correction
 
 
 @dataclass(frozen=True)
 class Network:
     name: str
-    build: Callable[..., nn.Module]
-    steps: int = 1000
+    build: Build
+    schedule: training.Schedule = SCHEDULE
+    batch: int = 256
     years_needed: float = 3
 
     def fit(self, data: Anomalies, lesson: Lesson) -> State:
         state = DAMPED.fit(data, lesson)
-        leads = np.arange(1, lesson.horizon + 1)
-        size = np.sqrt(1 - state["damping"].mean(axis=1) ** 2 + 1e-3).astype(np.float32)
-
-        def draw(random: np.random.Generator, count: int, first: int, until: int) -> list[Tensor]:
-            starts = random.integers(first, until - 1, count)
-            cells = random.integers(data.layout.size, size=count)
-            steps = starts[:, None] + leads
-            truth = data.truth[steps.clip(max=until - 1), cells[:, None]]
-            truth[steps >= until] = np.nan
-            base = state["damping"].T[cells] * data.values[0, starts, cells, None]
-            return [*_inputs(data, starts, cells), torch.from_numpy((truth - base) / size)]
-
-        end = len(data.times)
-        *inputs, truth = draw(np.random.default_rng(0), 2048, (lesson.until - 1) % (end - 1), end)
+        state["size"] = np.sqrt(1 - state["damping"].mean(axis=1) ** 2 + 1e-3).astype(np.float32)
         with networks.seeded(lesson.effort.seed):
             network = self._network(data, lesson.horizon, lesson.previous)
-        steps = max(20, int(self.steps * lesson.effort.share * (0.3 if lesson.previous else 1)))
-        training.train(
+        self.teach(network, state, data, lesson)
+        weights = networks.save_weights(network).arrays
+        return state | {f"net.{key}": array for key, array in weights.items()}
+
+    def teach(
+        self, network: Corrector, state: State, data: Anomalies, lesson: Lesson
+    ) -> training.TrainingReport:
+        """With nothing held out, the round is checked on the whole record."""
+        end, share = len(data.times), FINE_TUNING if lesson.previous else 1
+        checked = range(lesson.until - 1 if lesson.until < end else 0, end)
+        *inputs, missed = _draw(state, data, checked, VALIDATION_ROWS, np.random.default_rng(0))
+        sample = _draw(state, data, range(lesson.until), 512, np.random.default_rng(1))
+
+        steps = min(self.schedule.steps, MOST_EPOCHS * end * data.layout.size / self.batch)
+
+        def adapt(network: Corrector, step: int) -> None:
+            early = step < GRID_ROUNDS * self.schedule.validate_every and not lesson.previous
+            if early and isinstance(network.core, GRUEKAN):
+                network.core.adapt_grids(*sample[:2])
+
+        return training.train(
             network,
-            lambda net, history, context, y: networks.masked_mse(net(history, context), y),
-            lambda _, random: draw(random, 256, 0, lesson.until),
-            lambda net: float(networks.masked_mse(networks.predict(net, *inputs), truth)),
-            training.Schedule(steps, validate_every=100, seconds=lesson.seconds),
+            Corrector.loss,
+            lambda _, random: _draw(state, data, range(lesson.until), self.batch, random, flip=FLIP),
+            lambda network: float(_error(networks.predict(network, *inputs), missed)),
+            replace(
+                self.schedule,
+                steps=max(20, int(steps * lesson.effort.share * share)),
+                learning_rate=self.schedule.learning_rate * share,
+                seconds=lesson.seconds,
+                seed=lesson.effort.seed,
+            ),
             resume=lesson.resume,
             on_checkpoint=lesson.on_checkpoint,
+            before_round=adapt,
             clock=lesson.clock,
             name=self.name,
         )
-        weights = networks.save_weights(network).arrays
-        return state | {"size": size} | {f"net.{key}": array for key, array in weights.items()}
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        network = self._network(data, len(state["size"]), state)
+        network = self._network(data, len(state["size"]), state).to(networks.best_device())
         every_start, every_cell = np.repeat(starts, len(cells)), np.tile(cells, len(starts))
         corrections = torch.cat(
             [
@@ -87,16 +123,55 @@ class Network:
 
     def _network(self, data: Anomalies, horizon: int, state: State | None) -> Corrector:
         history, context = _inputs(data, np.zeros(1, int), np.zeros(1, int))
-        network = Corrector(self.build, history.shape[-1], context.shape[-1], horizon)
+        network = Corrector(self.build, history.shape[-1], context.shape[-1] - PLACE_TERMS, horizon)
         if state:
             weights = {key[4:]: array for key, array in state.items() if key.startswith("net.")}
             networks.load_weights(network, Checkpoint(weights))
         return network
 
 
+def _error(correction: Tensor, missed: Tensor) -> Tensor:
+    leads = torch.arange(1, missed.shape[1] + 1, device=missed.device)
+    return networks.masked_mse(correction, missed, 1 / leads)
+
+
+def _draw(
+    state: State,
+    data: Anomalies,
+    steps: range,
+    count: int,
+    random: np.random.Generator,
+    *,
+    flip: bool = False,
+) -> list[Tensor]:
+    """Return inputs, and what damped persistence missed, for random starts and cells.
+
+    With `flip`, half have their sign turned, so that the network cannot learn a few years' bias.
+    """
+    starts = random.integers(steps.start, steps.stop - 1, count)
+    cells = random.integers(data.layout.size, size=count)
+    ahead = starts[:, None] + np.arange(1, len(state["size"]) + 1)
+    truth = data.truth[ahead.clip(max=steps.stop - 1), cells[:, None]]
+    truth[ahead >= steps.stop] = np.nan
+    base = state["damping"].T[cells] * data.values[0, starts, cells, None]
+    history, context = _inputs(data, starts, cells)
+    missed = torch.from_numpy((truth - base) / state["size"])
+    for values in (history, context[:, :-PLACE_TERMS], missed) if flip else ():
+        values[::2] *= -1
+    return [history, context, missed]
+
+
 def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
-    arrays = features.history(data, starts, cells), features.summary(data, starts, cells)
-    return [torch.from_numpy(array) for array in arrays]
+    context = np.hstack([features.summary(data, starts, cells), data.derived(_places)[cells]])
+    return [torch.from_numpy(features.history(data, starts, cells)), torch.from_numpy(context)]
+
+
+def _places(data: Anomalies) -> Floats:
+    """Tell the network where it is, by waves along each axis."""
+    sea = data.layout.sea.to_numpy()
+    waves = np.pi * np.arange(1, PLACE_TERMS // sea.ndim + 1)
+    axes = zip(np.nonzero(sea), sea.shape, strict=True)
+    return np.hstack([np.cos(np.outer((at + 0.5) / n, waves)) for at, n in axes], dtype=np.float32)
 
 
 NETWORKS = Network("gru-ekan", GRUEKAN), Network("kd4sp", KD4SP)

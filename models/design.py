@@ -89,6 +89,7 @@ class Design:
     fit_climatology: Callable[[Floats, pd.DatetimeIndex, Layout], Floats]
     members: tuple[Member, ...]
     memory: float  # the share of an anomaly that is carried a step into an unfilled gap
+    on_maps_only: tuple[str, ...] = ()  # members that a table of sites must do without
     held_out_share: float = 0.2
 
 

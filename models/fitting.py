@@ -26,6 +26,12 @@ class Fitted:
     members: tuple[Member, ...]
     states: dict[str, State]
 
+    @property
+    def trusted(self) -> int:
+        """The strongest member that is sure not to overfit."""
+        names = [member.name for member in self.members]
+        return next((names.index(name) for name in ("linear", "damped") if name in names), 0)
+
     def predict(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         """Return anomalies over (member, start, lead, cell)."""
         return np.stack([m.predict(self.states[m.name], data, starts, cells) for m in self.members])
@@ -118,17 +124,18 @@ def usable_variables(observed: xr.Dataset, target: str, layout: Layout) -> tuple
     return (target, *sorted(others))
 
 
-def choose_members(design: Design, steps: int) -> tuple[tuple[Member, ...], tuple[str, ...]]:
+def choose_members(
+    design: Design, steps: int, layout: Layout
+) -> tuple[tuple[Member, ...], tuple[str, ...]]:
     """Return the members that a record with so many observed steps can train, and any notes."""
     years = steps / design.step.per_year
-    able = tuple(member for member in design.members if member.years_needed <= years)
-    if len(able) == len(design.members):
+    suited = tuple(m for m in design.members if layout.is_grid or m.name not in design.on_maps_only)
+    if not suited:
+        raise InputError("That model reads maps. For a table of sites, choose another.")
+    able = tuple(member for member in suited if member.years_needed <= years)
+    if len(able) == len(suited):
         return able, ()
-    lacking = ", ".join(
-        f"{member.name} (needs {member.years_needed:g} years)"
-        for member in design.members
-        if member not in able
-    )
+    lacking = ", ".join(f"{m.name} (needs {m.years_needed:g} years)" for m in suited if m not in able)
     short = f"The record has {steps} observed {design.step}s, too short to train {lacking}."
     if not able:
         raise InputError(f"{short} Give a longer record, or choose a baseline.")

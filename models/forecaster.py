@@ -329,8 +329,8 @@ def train(
     design = design or design_for(Step.of(observed.indexes["time"]))
     times, horizon = calendar_of(observed, design.step), horizon or design.horizon
     steps = fitting.observed_steps(observed, target, design)
-    members, notes = fitting.choose_members(design, len(steps))
     layout = Layout.of(observed[target])
+    members, notes = fitting.choose_members(design, len(steps), layout)
     variables = fitting.usable_variables(observed, target, layout)
     if previous and (
         (previous.variables, previous.horizon) != (variables, horizon)
@@ -364,7 +364,9 @@ def train(
         data = replace(trial, scales=climatology.scales).anomalies(observed, filled, times)
         earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
-        calibration = Calibration.fit(earlier.predict, data, until, horizon, effort.share)
+        calibration = Calibration.fit(
+            earlier.predict, earlier.trusted, data, until, horizon, effort.share
+        )
         del data
     data = climatology.anomalies(observed, filled, times)
     return Forecaster(

@@ -49,10 +49,12 @@ class GRUEKAN(nn.Module):
         forecast: Tensor = self.head(self._summary(history, context))
         return forecast
 
-    def penalty(self) -> Tensor:
-        """The L2 term to add to the mean squared error."""
+    def forward_with_auxiliary(
+        self, history: Tensor, context: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The forecast, and the L2 term to add to its mean squared error."""
         weights = [weight.flatten() for weight in self.parameters() if weight.ndim > 1]
-        return self.design.l2 * torch.cat(weights).square().sum()
+        return self(history, context), self.design.l2 * torch.cat(weights).square().sum()
 
     @torch.no_grad()
     def adapt_grids(self, history: Tensor, context: Tensor | None = None) -> None:

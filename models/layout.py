@@ -83,7 +83,7 @@ class Layout:
         """
         if not self.is_grid:
             return values
-        rows, columns = (_gaussian(length, width) for length in self.sea.shape)
+        rows, columns = (gaussian(length, width) for length in self.sea.shape)
         grid = self.scatter(values, land=0)
         across = (grid.reshape(-1, len(columns)) @ columns).reshape(grid.shape)
         flat = (rows @ across).reshape(*values.shape[:-1], self.sea.size)
@@ -97,6 +97,14 @@ class Layout:
         weight = self.blur(seen.astype(np.float32), width)
         return self.blur(np.where(seen, values, 0), width) / np.where(weight > 0, weight, np.nan)
 
+    def neighbours(self, reach: int) -> Indices:
+        """Return the cells that far south, north, west and east of each; itself, if that is land."""
+        numbers = self.scatter(np.arange(self.size, dtype=np.float32), land=-1).astype(int)
+        padded = np.pad(numbers, reach, constant_values=-1)
+        rolled = [np.roll(padded, side * reach, axis) for axis in (0, 1) for side in (1, -1)]
+        beside = np.stack([x[reach:-reach, reach:-reach].flat[self.positions] for x in rolled], 1)
+        return np.where(beside < 0, np.arange(self.size)[:, None], beside)
+
     def sample(self, count: int) -> Indices:
         """Return every cell, or a fixed random choice of `count` if there are more."""
         if self.size <= count:
@@ -104,7 +112,7 @@ class Layout:
         return np.sort(np.random.default_rng(0).choice(self.size, count, replace=False))
 
 
-def _gaussian(length: int, width: float) -> Floats:
+def gaussian(length: int, width: float) -> Floats:
     distance = np.subtract.outer(np.arange(length), np.arange(length)) / width
     weights = np.where(abs(distance) <= 4, np.exp(-0.5 * distance**2), 0)
     normalised: Floats = (weights / weights.sum(0).max()).astype(np.float32)

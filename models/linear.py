@@ -1,4 +1,8 @@
-"""Ridge regression of the anomaly at each lead on a design's features."""
+"""Ridge regression of the anomaly at each lead on a design's features.
+
+One regression is shared by all cells. A second, far more strongly penalised, lets each cell depart
+from it, which is how the model learns where its currents come from.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,54 +16,81 @@ from oceancast.models.layout import Floats, Indices
 # (data, starts, cells) -> float32 over (cell, start, feature), from each start and earlier steps
 Features = Callable[[Anomalies, Indices, Indices], Floats]
 
-SHARED_ROWS = 1_000_000
-ROWS_AT_ONCE = 50_000
+SHARED_ROWS = 600_000
+LOCAL_ROWS = 6_000_000
+FEWEST_LOCAL_STARTS = 2000  # a larger grid than allows these keeps to the shared regression
+ROWS_AT_ONCE = 25_000
+KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which local slopes are straight
 
 
 @dataclass(frozen=True)
 class Linear:
-    """One regression a lead, shared by all cells."""
+    """Penalties are for each row, on features of unit size, and grow as lead ** `growth`."""
 
     features: Features
-    penalty: float = 1e-3  # on slopes of features scaled to unit size, for each row
+    penalty: float
+    local_penalty: float
+    growth: float
+    pooling: float = 0  # the width, in cells, over which local regressions share their data
     name: str = "linear"
     years_needed: float = 2
 
     def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        starts = np.arange(lesson.until - 1)
-        cells = data.layout.sample(SHARED_ROWS // len(starts))
-        leads = np.arange(1, lesson.horizon + 1)
-        gram, moments = 0.0, 0.0
-        for _, x, y in examples(self.features, data, starts, cells, leads, lesson.until):
-            more = normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
+        starts, leads = np.arange(lesson.until - 1), np.arange(1, lesson.horizon + 1)
+        cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
+        gram, moments = np.zeros(()), np.zeros(())
+        for x, y in self._examples(data, starts, cells, leads, lesson.until):
+            more = _normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
             gram, moments = gram + more[0], moments + more[1]
-        return {"slopes": solve_ridge(gram, moments, self.penalty).T.astype(np.float32)}
+        power = np.diag(gram[0].diagonal() + 1e-6)
+        ridge = self.penalty * np.multiply.outer(leads**self.growth, power)
+        slopes = np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype(np.float32)
+        stride = -(-len(starts) * data.layout.size // LOCAL_ROWS)
+        if stride > 1 and len(starts) // stride < FEWEST_LOCAL_STARTS:
+            return {"slopes": slopes}
+        return {"slopes": slopes, "local": self._local(data, starts[::stride], slopes, lesson)}
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        blocks = in_blocks(cells, ROWS_AT_ONCE // len(starts))
-        forecasts = [self.features(data, starts, block) @ state["slopes"] for block in blocks]
+        horizon, forecasts = state["slopes"].shape[1], []
+        knots = _knots(horizon)
+        between = [np.interp(np.arange(1, horizon + 1), knots, hat) for hat in np.eye(len(knots))]
+        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+            x = self.features(data, starts, block)
+            forecasts.append(x @ state["slopes"])
+            if "local" in state:
+                forecasts[-1] += x @ state["local"][block].astype("f4") @ np.array(between, "f4")
         return np.concatenate(forecasts).transpose(1, 2, 0)
 
+    def _local(self, data: Anomalies, starts: Indices, slopes: Floats, lesson: Lesson) -> Floats:
+        """Return slopes over (cell, feature, knot) for what the shared regression misses."""
+        knots, grams, moments = _knots(lesson.horizon), [], []
+        for x, y in self._examples(data, starts, np.arange(data.layout.size), knots, lesson.until):
+            grams.append(x.mT @ x)
+            moments.append(x.mT @ np.nan_to_num(y - x @ slopes[:, knots - 1]))
+        gram, moment = np.concatenate(grams), np.concatenate(moments)
+        if self.pooling:
+            gram, moment = (data.layout.smooth(x.T, self.pooling).T for x in (gram, moment))
+        size = np.sqrt(gram.mean(axis=0).diagonal()[:, None] + 1e-6)
+        strengths, axes = np.linalg.eigh(gram / size / size.T)  # one factoring serves every lead
+        damped = strengths[..., None] + self.local_penalty * knots**self.growth
+        local: Floats = axes @ (axes.mT @ (moment / size) / damped).astype(np.float32) / size
+        return local.astype(np.float16)
 
-def examples(
-    features: Features, data: Anomalies, starts: Indices, cells: Indices, leads: Indices, until: int
-) -> Iterator[tuple[Indices, Floats, Floats]]:
-    for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
-        targets = data.targets(starts, leads, block, until).transpose(2, 0, 1)
-        yield block, features(data, starts, block), targets
+    def _examples(
+        self, data: Anomalies, starts: Indices, cells: Indices, leads: Indices, until: int
+    ) -> Iterator[tuple[Floats, Floats]]:
+        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+            targets = data.targets(starts, leads, block, until).transpose(2, 0, 1)
+            yield self.features(data, starts, block), targets
 
 
-def normal_equations(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _knots(horizon: int) -> Indices:
+    return np.unique(np.r_[KNOTS.clip(max=horizon), horizon])
+
+
+def _normal_equations(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Return X'X over (lead, feature, feature) and X'y over (lead, feature), skipping NaN in y."""
     seen = np.isfinite(y)
-    whole = seen.all(axis=1)
-    complete, partial = x[whole], x[~whole]
-    by_lead = np.stack([(rows := partial[known]).T @ rows for known in seen[~whole].T])
-    gram = (complete.T @ complete).astype(np.float64) + by_lead
+    unseen = np.stack([(rows := x[gaps]).T @ rows for gaps in ~seen.T])
+    gram = (x.T @ x).astype(np.float64) - unseen
     return gram, (np.where(seen, y, 0).T @ x).astype(np.float64)
-
-
-def solve_ridge(gram: Floats, moments: Floats, penalty: float) -> Floats:
-    power = np.diagonal(gram, axis1=-2, axis2=-1)
-    ridge = (penalty * power + 1e-9)[..., None] * np.eye(gram.shape[-1])
-    return np.linalg.solve(gram + ridge, moments[..., None])[..., 0]

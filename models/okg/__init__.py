@@ -1,0 +1,1 @@
+"""OKG-ConvGRU, the knowledge-guided network for monthly maps."""

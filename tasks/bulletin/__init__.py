@@ -1,0 +1,1 @@
+"""The bulletin: one static page over the published products, with no outside script or font."""

@@ -1,0 +1,41 @@
+"""What the bulletin shows of one run. It is published with the run, so the page is cheap to redo."""
+
+from datetime import date
+
+from pydantic import BaseModel
+
+from oceancast.tasks.store import Document
+
+PANEL = "panel.json"
+Series = list[float | None]
+
+
+class Map(BaseModel):
+    file: str
+    caption: str
+
+
+class MapRow(BaseModel):
+    title: str
+    maps: list[Map]
+
+
+class SitePlume(BaseModel):
+    """Each series lies on the panel's `times`: the recent past, then the forecast."""
+
+    name: str
+    table: str
+    distance_km: float | None
+    observed: Series
+    forecast: Series
+    low: Series
+    high: Series
+    threshold: Series
+
+
+class Panel(Document):
+    units: str
+    times: list[date]
+    changes: list[str]
+    maps: list[MapRow]
+    sites: list[SitePlume]

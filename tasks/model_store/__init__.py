@@ -1,0 +1,1 @@
+"""Trained models: their files, their versions, and which one forecasts."""

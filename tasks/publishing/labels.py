@@ -1,0 +1,31 @@
+"""The words that every form of a product shares: its title, its caveat and its credit."""
+
+from oceancast.config import Region
+from oceancast.variables import VARIABLES, Chain
+
+CREDITS = {
+    "copernicus": (
+        "Generated using E.U. Copernicus Marine Service Information "
+        "(doi:10.48670/moi-00021, doi:10.48670/moi-00016)"
+    ),
+    "earthdata": "Ocean colour data from NASA's Ocean Biology DAAC",
+    "files": "Made from files supplied by the operator",
+}
+
+
+def title(region: Region, chain: Chain) -> str:
+    label = "SIMULATED forecast" if region.simulated else "Forecast"
+    return f"{label} of {VARIABLES[chain.target].long_name} for {region.name}"
+
+
+def caveat(chain: Chain) -> str:
+    if chain.name == "physics":
+        return "Daily means of model surface temperature, which can differ from a sensor at depth."
+    return "Monthly means as a satellite would see them. This is not a harmful-bloom warning."
+
+
+def credit(region: Region, chain: Chain) -> str:
+    if region.simulated:
+        return "Made from a SIMULATED sea; not a forecast of any real one"
+    section = region.section(chain)
+    return section.credit or CREDITS[section.source]

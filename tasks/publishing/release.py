@@ -1,0 +1,87 @@
+"""Put a finished run in the store, so that no reader ever sees half of it.
+
+The run's files go up first, ending with `run.json`. Then come the lists that link to them, and
+the pointer moves last. A folder without `run.json` was cut short: nothing links to it, and the
+next attempt replaces it. A folder with one is never written again.
+"""
+
+import hashlib
+import logging
+from pathlib import Path
+
+from oceancast.config import Region
+from oceancast.tasks.publishing import stac
+from oceancast.tasks.publishing.index import (
+    CHECKSUMS,
+    FORECAST,
+    ITEM,
+    RECEIPT,
+    Index,
+    Latest,
+    Release,
+    product_folder,
+    read_index,
+)
+from oceancast.tasks.runs import Run
+from oceancast.variables import Chain
+
+log = logging.getLogger(__name__)
+
+
+def plan_release(run: Run, fingerprint: str, model: int) -> Release:
+    """Return the date's newest version if nothing has changed since, and else the next one."""
+    folder = product_folder(run.region, run.chain)
+    whole = (folder.load(f"{run.issued}/{name}/{RECEIPT}", Release) for name in folder.names(str(run.issued)))
+    newest = max(filter(None, whole), key=lambda release: release.version, default=None)
+    if newest and newest.fingerprint == fingerprint:
+        return newest
+    return Release(
+        issued=run.issued,
+        version=newest.version + 1 if newest else 1,
+        fingerprint=fingerprint,
+        snapshot=run.snapshot,
+        model=model,
+    )
+
+
+def is_uploaded(run: Run, release: Release) -> bool:
+    return product_folder(run.region, run.chain).exists(f"{release.folder}/{RECEIPT}")
+
+
+def publish(run: Run, release: Release, files: Path) -> None:
+    """Publish the files in a local folder. The caller holds the chain's lock."""
+    if not is_uploaded(run, release):
+        _upload(run, release, files)
+    index = read_index(run.region, run.chain)
+    index.add(release)
+    write_lists(run.region, run.chain, index)
+
+
+def write_lists(region: Region, chain: Chain, index: Index) -> None:
+    """Write the index, the STAC catalogue and `latest.json`, which names the newest issue date."""
+    folder, newest = product_folder(region, chain), index.runs[-1]
+    folder.save("runs.json", index)
+    stac.write_catalogue(region, chain, index)
+    pointer = Latest(
+        issued=newest.issued,
+        version=newest.version,
+        forecast=f"{newest.folder}/{FORECAST}",
+        item=f"{newest.folder}/{ITEM}",
+        checksums=f"{newest.folder}/{CHECKSUMS}",
+        simulated=region.simulated,
+    )
+    folder.save("latest.json", pointer)
+
+
+def _upload(run: Run, release: Release, files: Path) -> None:
+    folder = product_folder(run.region, run.chain) / release.folder
+    run.archive.keep(release.snapshot)
+    folder.delete("")
+    checksums = ""
+    for path in sorted(path for path in files.rglob("*") if path.is_file()):
+        name, content = path.relative_to(files).as_posix(), path.read_bytes()
+        folder.write(name, content)
+        checksums += f"{hashlib.sha256(content).hexdigest()}  {name}\n"
+    folder.write(CHECKSUMS, checksums.encode())
+    folder.save(RECEIPT, release)
+    log.info("Published %s", folder.locate(FORECAST))

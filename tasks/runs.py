@@ -1,0 +1,65 @@
+"""The reference that a cycle's tasks pass between them: which region, input and issue time."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import xarray as xr
+
+from oceancast.config import Region
+from oceancast.errors import InputError
+from oceancast.fingerprint import fingerprint
+from oceancast.tasks.archive import Archive
+from oceancast.tasks.store import Store, state
+from oceancast.variables import Chain
+
+
+@dataclass(frozen=True)
+class Run:
+    region: Region
+    chain: Chain
+    snapshot: str
+    issued: date  # the last observed step
+    as_of: date | None
+
+    @property
+    def archive(self) -> Archive:
+        return Archive(self.region, self.chain)
+
+    def observations(self, steps: int | None = None) -> xr.Dataset:
+        """The record up to the issue time, or its last `steps`. It is read when used."""
+        record = self.archive.open(self.snapshot).sel(time=slice(None, str(self.issued)))
+        return record.isel(time=slice(-steps, None)) if steps else record
+
+    def input_digest(self, until: date) -> str:
+        return self.archive.digest(self.snapshot, None, until)
+
+
+def plan_run(region: Region, chain: Chain, as_of: date | None) -> Run:
+    archive = Archive(region, chain)
+    snapshot = archive.head()
+    issued = archive.latest(snapshot, as_of) if snapshot else None
+    if snapshot is None or issued is None:
+        when = f" up to {as_of}" if as_of else ""
+        raise InputError(
+            f"The {chain.name} archive of {region.name} holds no {chain.target}{when}. "
+            "Check the date, and what `oceancast status` lists as quarantined."
+        )
+    return Run(region, chain, snapshot, date(issued.year, issued.month, issued.day), as_of)
+
+
+def is_finished(run: Run, product: str) -> bool:
+    """Whether this very run has already published its product and judged its alerts."""
+    return _receipts(run).read(run.chain.name) == _receipt(run, product)
+
+
+def mark_finished(run: Run, product: str) -> None:
+    _receipts(run).write(run.chain.name, _receipt(run, product))
+
+
+def _receipts(run: Run) -> Store:
+    return state(run.region) / "finished"
+
+
+def _receipt(run: Run, product: str) -> bytes:
+    rules = run.region.model_dump(mode="json", include={"heatwaves", "sites"})
+    return fingerprint(product, rules, run.as_of).encode()

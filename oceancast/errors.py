@@ -15,3 +15,11 @@ class InputError(OceancastError):
 
 class StoreError(OceancastError):
     """The store is unreachable, busy, or was written by a newer release."""
+
+
+class SourceError(OceancastError):
+    """A live provider gave no data. The cycle goes on with what the archive holds."""
+
+
+class CredentialsError(SourceError):
+    """A provider's credentials are missing or were refused, so trying again cannot help."""

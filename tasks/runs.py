@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+import pandas as pd
 import xarray as xr
 
 from oceancast.config import Region
@@ -25,26 +26,34 @@ class Run:
     def archive(self) -> Archive:
         return Archive(self.region, self.chain)
 
-    def observations(self, steps: int | None = None) -> xr.Dataset:
-        """The record up to the issue time, or its last `steps`. It is read when used."""
-        record = self.archive.open(self.snapshot).sel(time=slice(None, str(self.issued)))
-        return record.isel(time=slice(-steps, None)) if steps else record
+    @property
+    def variables(self) -> list[str]:
+        return self.archive.variables(self.snapshot, self.issued)
+
+    @property
+    def calendar(self) -> pd.DatetimeIndex:
+        """Every step from the target's first to the issue time."""
+        return self.chain.step.calendar(self.archive.steps(self.snapshot, None)[0], self.issued)
+
+    def observations(self, steps: int | None = None, names: list[str] | None = None) -> xr.Dataset:
+        """Read the record up to the issue time, or only its last `steps`."""
+        times = self.calendar[-steps:] if steps else self.calendar
+        return self.archive.read(self.snapshot, names or self.variables, times)
 
     def input_digest(self, until: date) -> str:
-        return self.archive.digest(self.snapshot, None, until)
+        return self.archive.digest(self.snapshot, self.variables, None, until)
 
 
 def plan_run(region: Region, chain: Chain, as_of: date | None) -> Run:
     archive = Archive(region, chain)
     snapshot = archive.head()
-    issued = archive.latest(snapshot, as_of) if snapshot else None
-    if snapshot is None or issued is None:
+    if snapshot is None or (steps := archive.steps(snapshot, as_of)).empty:
         when = f" up to {as_of}" if as_of else ""
         raise InputError(
             f"The {chain.name} archive of {region.name} holds no {chain.target}{when}. "
             "Check the date, and what `oceancast status` lists as quarantined."
         )
-    return Run(region, chain, snapshot, date(issued.year, issued.month, issued.day), as_of)
+    return Run(region, chain, snapshot, steps[-1].date(), as_of)
 
 
 def is_finished(run: Run, product: str) -> bool:

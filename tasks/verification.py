@@ -54,7 +54,7 @@ def verify_forecasts(run: Run) -> None:
     board = folder.load(SCOREBOARD, Scoreboard) or Scoreboard(simulated=run.region.simulated)
     first = {release.issued: release for release in read_index(run.region, run.chain).runs[::-1]}
     board.scored_to_lead = {day: board.scored_to_lead.get(day, 0) for day in sorted(first)}
-    observed = run.observations()[run.chain.target]
+    observed = run.observations(2 * run.chain.horizon, [run.chain.target])[run.chain.target]
     for issued, done in board.scored_to_lead.items():
         due = [lead for lead in LEADS[step] if done < lead <= step.count(issued, run.issued)]
         if not due:

@@ -1,20 +1,89 @@
 """Where a chain's input comes from."""
 
-from typing import Literal
+from datetime import date
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
+from oceancast.variables import COLOUR, PHYSICS, Chain
 
 
 class Source(Section):
+    CHAIN: ClassVar[Chain]
+
+    source: str
     paths: tuple[Location, ...] = ()
     variables: dict[str, str] = Field(default_factory=dict)  # our name = the name in the files
+    start: date | None = None  # earlier steps are not ingested
+
+    @field_validator("variables", mode="before")
+    @classmethod
+    def _may_be_a_list(cls, names: object) -> object:
+        return {str(name): name for name in names} if isinstance(names, list) else names
+
+    @model_validator(mode="after")
+    def _fits_its_chain(self) -> Self:
+        if unknown := sorted(set(self.variables) - set(self.CHAIN.variables)):
+            raise ValueError(
+                f"variables has {', '.join(unknown)} on the left of =, where one of "
+                f"{', '.join(self.CHAIN.variables)} belongs"
+            )
+        if bool(self.paths) != (self.source == "files"):
+            raise ValueError('paths = [...] goes with source = "files", which needs it')
+        return self
 
 
 class PhysicsSource(Source):
+    CHAIN = PHYSICS
+
     source: Literal["files", "copernicus"]
 
 
+class Collection(Section):
+    """One variable of one sensor in NASA's catalogue."""
+
+    short_name: str  # the near-real-time collection has "_NRT" after it
+    file_part: str  # what stands between "L3m.MO." and ".4km" in a file's name; * is anything
+    version: str | None = None
+
+
+def _one_file_each(prefix: str, *names: str) -> dict[str, Collection]:
+    suites = {name: {"chlor_a": "CHL", "nflh": "FLH"}.get(name, name.upper()) for name in names}
+    return {
+        name: Collection(short_name=f"{prefix}_L3m_{suite}", file_part=f"{suite}.{name}")
+        for name, suite in suites.items()
+    }
+
+
+PACE_SUITES = {"chlor_a": "BGC", "poc": "BGC", "pic": "BGC", "nflh": "AOP", "par": "PAR"}
+SENSORS = {
+    "modis-aqua": _one_file_each("MODISA", *COLOUR.variables),
+    "viirs-noaa20": _one_file_each("VIIRSJ1", "chlor_a", "sst", "pic", "poc", "par"),
+    "pace-oci": {
+        name: Collection(short_name=f"PACE_OCI_L3M_{suite}", file_part=f"{suite}.V*")
+        for name, suite in PACE_SUITES.items()
+    },
+}
+
+
 class ColourSource(Source):
+    CHAIN = COLOUR
+
     source: Literal["files", "earthdata"]
+    # Each month comes from the first sensor that has it. The others are adjusted to the first.
+    sensors: tuple[str, ...] = Field(default=("modis-aqua", "viirs-noaa20"), min_length=1)
+    collections: dict[str, dict[str, Collection]] = Field(default_factory=dict)
+
+    def collections_of(self, sensor: str) -> dict[str, Collection]:
+        return SENSORS.get(sensor, {}) | self.collections.get(sensor, {})
+
+    @model_validator(mode="after")
+    def _knows_its_sensors(self) -> Self:
+        for sensor in self.sensors:
+            if not self.collections_of(sensor):
+                raise ValueError(
+                    f"sensors has {sensor!r}. Choose from {', '.join(SENSORS)}, or describe it "
+                    f"under [colour.collections.{sensor}]"
+                )
+        return self

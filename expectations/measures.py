@@ -1,0 +1,170 @@
+"""Reduce each field to the few numbers that the input suite judges.
+
+Great Expectations needs 15 s and 2 GB for one global field, and a few milliseconds for its summary.
+A field is compared only with what came before it, so later data never changes a verdict.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from oceancast.steps import Step
+from oceancast.variables import VARIABLES
+
+Floats = NDArray[np.float32]
+
+# Each measure passes from 0 up to this limit.
+LIMITS = {
+    "unreadable": 0.0,
+    "empty": 0.0,
+    "out_of_range": 0.001,
+    "shortfall": 1.0,
+    "repeated": 0.0,
+    "uniform": 0.0,
+    "flipped": 1.0,
+    "jump": 1.0,
+}
+CONTEXT_STEPS = 14  # of accepted fields before each new one
+# The most that a region's median can move in one step: in the variable's units, or in log10.
+JUMPS = {"thetao": 3.5, "bottomT": 3.5, "so": 4.0, "zos": 2.0, "sst": 10.0, "chlor_a": 1.8}
+FEW_PLACES = 20  # fewer can swing thrice as far, and can repeat by chance
+LATTICE = 16
+FREEZING = -1.5  # under ice, water really does stay the same
+MIRROR_GAIN = 4.0
+
+
+@dataclass(frozen=True)
+class History:
+    """What the archive knows of one variable."""
+
+    fields: xr.DataArray  # the accepted steps shortly before each new one
+    coverage: pd.Series  # of every accepted step
+
+
+def out_of_range(name: str, values: Floats) -> NDArray[np.bool_]:
+    low, high = VARIABLES[name].limits
+    return (values < low) | (values > high)
+
+
+def measure(new: xr.DataArray, history: History | None, step: Step, is_target: bool) -> pd.DataFrame:
+    """Return the measures of each step of one variable, named for it, over (time, place...)."""
+    name, times = str(new.name), new.indexes["time"]
+    rows = new.to_numpy().reshape(len(new), -1)
+    seen = np.isfinite(rows).sum(axis=1)
+    table = pd.DataFrame(0.0, times, list(LIMITS))
+    table["empty"] = (seen == 0).astype(float)
+    table["out_of_range"] = out_of_range(name, rows).sum(axis=1) / seen.clip(min=1)
+    if "lat" in new.dims:
+        coverage = pd.Series(seen / rows.shape[1], times)
+        table["shortfall"] = _shortfall(coverage, history.coverage if history else None, step)
+    if is_target:
+        warmest, coolest = np.fmax.reduce(rows, axis=1), np.fmin.reduce(rows, axis=1)
+        uniform = (seen >= FEW_PLACES) & (warmest == coolest) & (warmest > FREEZING)
+        table["uniform"] = uniform.astype(float)
+    sound = (table <= pd.Series(LIMITS)).all(axis=1).to_numpy()
+    table.loc[sound, ["repeated", "flipped", "jump"]] = _against_last_good(
+        new if sound.all() else new[sound], history.fields if history else new[:0], step, is_target
+    )
+    return table
+
+
+def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd.Series:
+    """Return the least coverage that is believable, over the coverage found.
+
+    A product that is always whole may lose a tenth. Under clouds, a fiftieth of what is usual for
+    the calendar month will do.
+    """
+    known = coverage if earlier is None else coverage.combine_first(earlier)
+    known = known[known > 0]
+    before = known.shift().rolling(2 * step.per_year, min_periods=5)
+    is_whole = (before.quantile(0.25) >= 0.99 * before.quantile(0.9)) & (step is Step.DAY)
+    months = pd.DatetimeIndex(known.index).month
+    usual = known.groupby(months).transform(lambda month: month.shift().expanding(3).median())
+    least = (0.9 * before.median()).where(is_whole, 0.02 * usual)
+    return (least / known).reindex(coverage.index).fillna(0.0)
+
+
+def _against_last_good(
+    new: xr.DataArray, earlier: xr.DataArray, step: Step, is_target: bool
+) -> NDArray[np.float64]:
+    """Return `repeated`, `flipped` and `jump` for each new step."""
+    if not len(new):
+        return np.empty((0, 3))
+    name = str(new.name)
+    times = earlier.indexes["time"].append(new.indexes["time"])
+    order = times.argsort()
+    steps = times[order].to_period(step.frequency[0]).asi8
+    samples = np.concatenate([_lattice(earlier), _lattice(new)])[order]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN slices
+        if VARIABLES[name].log:
+            samples = np.log10(np.where(samples > 0, samples, np.nan))
+        # The very first field has nothing before it, so it is held against its next neighbours.
+        before = np.concatenate([np.nanmedian(samples[:5], axis=0)[None], samples[:-1]])
+        sea = np.logical_or.accumulate(np.isfinite(before))
+        sea[: step.per_year // 12 + 3] |= step is Step.MONTH  # too few images to know the coast
+        found = _compare(name, samples, before, sea, np.diff(steps, prepend=steps[0] - 1))
+        found[0, 0] = 0
+        good, unchanged = -1, 0
+        for index, is_new in enumerate(order >= len(earlier)):
+            if good != index - 1:
+                gap = steps[index] - steps[max(good, 0)]
+                reference = before[good + 1][None]
+                found[index] = _compare(name, samples[[index]], reference, sea[[good + 1]], gap)
+            unchanged = unchanged + 1 if found[index, 0] else 0
+            if found[index, 0] == 1:  # too few values to tell from one repeat
+                found[index, 0] = is_target and unchanged >= CONTEXT_STEPS - 1
+            if not is_new or not (found[index, 0] or max(found[index, 1:]) > 1):
+                good = index
+    return found[order.argsort()][len(earlier) :]
+
+
+def _lattice(fields: xr.DataArray) -> Floats:
+    """Sample (time, y, x) so that a mirrored field's sample is the mirrored sample."""
+    if "lat" not in fields.dims:
+        return fields.to_numpy()[:, None, :]
+    halves = [np.unique(np.linspace(0, (n - 1) // 2, LATTICE // 2, dtype=int)) for n in fields.shape[1:]]
+    y, x = (np.union1d(half, n - 1 - half) for half, n in zip(halves, fields.shape[1:], strict=True))
+    return fields.to_numpy()[:, y[:, None], x]
+
+
+def _compare(
+    name: str, now: Floats, before: Floats, sea: NDArray[np.bool_], gap: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it."""
+    change = (now - before).reshape(len(now), -1)
+    shared = np.isfinite(change).sum(axis=1)
+    same = (shared > 0) & (np.nanmax(abs(change), axis=1) == 0)
+    if name in ("thetao", "sst", "bottomT"):
+        same &= np.nanmax(now, axis=(1, 2)) > FREEZING
+    distinct = (np.diff(np.sort(now.reshape(len(now), -1)), axis=1) > 0).sum(axis=1) + 1
+    allowed = JUMPS.get(name, np.inf) * np.sqrt(np.maximum(gap, 1))
+    middle = np.take_along_axis(np.sort(change), shared[:, None] // 2, axis=1)[:, 0]
+    jump = abs(middle) / np.where(shared < FEW_PLACES, 3 * allowed, allowed)
+    flipped = _flipped(now, before, sea, name in JUMPS) if min(now.shape[1:]) > 3 else 0 * shared
+    repeated = same * (1 + ((distinct >= FEW_PLACES) & (shared >= FEW_PLACES)))
+    return np.nan_to_num(np.stack([repeated, flipped, jump], axis=1))
+
+
+def _flipped(now: Floats, before: Floats, sea: NDArray[np.bool_], lasting: bool) -> Floats:
+    """Tell how much better a mirror image would fit the coast, or the last field's pattern."""
+
+    def on_land(field: Floats) -> Floats:
+        seen = np.isfinite(field)
+        share: Floats = (seen & ~sea).sum(axis=(1, 2)) / (seen.sum(axis=(1, 2)) + FEW_PLACES)
+        return share
+
+    def misfit(field: Floats) -> Floats:
+        change = field - before
+        enough = np.isfinite(change).sum(axis=(1, 2)) >= 2 * FEW_PLACES
+        return np.where(enough, np.nanstd(change, axis=(1, 2)), np.nan)
+
+    stranded, apart, gains = on_land(now), misfit(now), []
+    for mirrored in (now[:, ::-1], now[:, :, ::-1], now[:, ::-1, ::-1]):
+        gains.append(stranded / (on_land(mirrored) + 0.015))
+        gains.append(lasting * apart / (misfit(mirrored) + 0.02))
+    gain: Floats = np.fmax.reduce(gains) / MIRROR_GAIN
+    return gain

@@ -1,0 +1,65 @@
+"""Find each configured site's place in a record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from oceancast.config import Region
+from oceancast.config.alerting import Site
+from oceancast.errors import ConfigError
+
+EARTH_RADIUS_KM = 6371.0
+
+
+@dataclass(frozen=True)
+class Located:
+    site: Site
+    place: dict[str, int]  # for `isel`
+    cell: int  # among the sea cells, in C order
+    distance_km: float | None
+
+
+def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
+    """A site takes the nearest sea cell. With none configured, a table's own sites are used."""
+    places = np.argwhere(sea.to_numpy())
+    cells = sea.isel(
+        {dim: xr.DataArray(at, dims="cell") for dim, at in zip(sea.dims, places.T, strict=True)}
+    )
+    names = [str(name) for name in cells["site"].to_numpy()] if "site" in sea.dims else []
+    located = []
+    for site in region.sites or [Site.model_construct(name=name) for name in names]:
+        cell, distance = _by_name(site, names) or _nearest(site, cells, names)
+        place = dict(zip(map(str, sea.dims), places[cell].tolist(), strict=True))
+        located.append(Located(site, place, cell, distance))
+    return located
+
+
+def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
+    folded = [name.casefold() for name in names]
+    if site.name in names:
+        return names.index(site.name), None
+    return (folded.index(site.name.casefold()), None) if site.name.casefold() in folded else None
+
+
+def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, float | None]:
+    if "lat" not in cells.coords and len(names) == 1:
+        return 0, None
+    if site.lat is None or site.lon is None or "lat" not in cells.coords:
+        remedy = f"Name it as the table does: {', '.join(names)}" if names else "Give lat and lon"
+        raise ConfigError(f"The site {site.name!r} cannot be placed. {remedy}.")
+    lat, lon, own_lat, own_lon = map(
+        np.radians, (cells["lat"].to_numpy(), cells["lon"].to_numpy(), site.lat, site.lon)
+    )
+    haversine = (
+        np.sin((lat - own_lat) / 2) ** 2
+        + np.cos(lat) * np.cos(own_lat) * np.sin((lon - own_lon) / 2) ** 2
+    )
+    distances = np.nan_to_num(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine)), nan=np.inf)
+    cell = int(distances.argmin())
+    if distances[cell] > site.max_distance_km:
+        raise ConfigError(
+            f"The site {site.name!r} is {distances[cell]:.0f} km from the nearest sea cell. Check "
+            f"its lat and lon, or raise its max_distance_km from {site.max_distance_km:g}."
+        )
+    return cell, round(float(distances[cell]), 1)

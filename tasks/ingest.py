@@ -7,6 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from oceancast.config import Region
 from oceancast.errors import InputError
@@ -53,8 +54,7 @@ def _batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batc
 
 def _admit(archive: Archive, batch: Batch) -> int:
     region, chain = archive.region, archive.chain
-    snapshot = archive.head()
-    held = archive.contents(snapshot) if snapshot else None
+    held = archive.newest()
     offered = [_without_stray_values(fields) for fields in batch.fields]
     settled = {(time.date(), fields.name) for fields in offered for time in fields.times}
     changed, restamped = _changes(offered, held)
@@ -78,7 +78,7 @@ def _admit(archive: Archive, batch: Batch) -> int:
         _require_a_start(archive, passed, refused)
 
     provider = batch.provider
-    if provider is not None and snapshot and _holds_forecast(archive, snapshot, batch):
+    if provider is not None and held and _holds_forecast(held, provider.indexes["time"]):
         provider = None
     with locked(state(region), f"ingest-{chain.name}"):
         if passed or restamped or (held and (batch.offsets or provider is not None)):
@@ -92,14 +92,9 @@ def _admit(archive: Archive, batch: Batch) -> int:
     return sum(len(fields.times) for fields in passed)
 
 
-def _holds_forecast(archive: Archive, snapshot: str, batch: Batch) -> bool:
-    assert batch.provider is not None
-    held, issued = archive.contents(snapshot), batch.provider.indexes["time"]
-    return (
-        held.has(PROVIDER)
-        and issued[0] in held.times
-        and archive.provider_forecasts(snapshot, issued) is not None
-    )
+def _holds_forecast(held: Contents, issued: pd.DatetimeIndex) -> bool:
+    stored = held.has(PROVIDER) and issued[0] in held.times
+    return stored and bool(held.read(PROVIDER, issued).count())
 
 
 def _without_stray_values(fields: Fields) -> Fields:

@@ -53,6 +53,10 @@ class Archive:
     def contents(self, snapshot: str) -> Contents:
         return _contents(self.folder, snapshot, self.chain)
 
+    def newest(self) -> Contents | None:
+        snapshot = self.head()
+        return self.contents(snapshot) if snapshot else None
+
     def variables(self, snapshot: str, until: date) -> list[str]:
         """Name the configured variables that have any field by a date, the target first."""
         held = self.contents(snapshot).checksums.loc[: pd.Timestamp(until)].any()

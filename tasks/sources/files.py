@@ -49,8 +49,7 @@ class Seen(Document):
 def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch]:
     section, store = archive.region.section(archive.chain), state(archive.region)
     key, settings = f"files/{archive.name}.json", fingerprint(section.variables, section.start)
-    snapshot = archive.head()
-    seen = store.load(key, Seen) if snapshot else None
+    seen = store.load(key, Seen) if archive.head() else None
     known = seen.files if seen and seen.settings == settings else {}
     stamps = {path: _stamp(path) for path in find_files(section.paths)}
     changed = [p for p in stamps if str(p) not in known or known[str(p)].stamp != stamps[p]]
@@ -65,7 +64,7 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     overlapping = [p for p, file in unchanged.items() if _overlaps(file, times)]
     offers += open_offers(archive, sorted(overlapping), first=False)
     if offers:
-        yield from _read(archive, offers, times, snapshot)
+        yield from _read(archive, offers, times)
 
     files = {str(path): unchanged.get(path, SeenFile(stamp=stamps[path])) for path in stamps}
     for offer in offers:
@@ -128,12 +127,9 @@ def _stamp(path: Path) -> str:
     return fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)])
 
 
-def _read(
-    archive: Archive, offers: list[Offer], times: pd.DatetimeIndex, snapshot: str | None
-) -> Iterator[Batch]:
+def _read(archive: Archive, offers: list[Offer], times: pd.DatetimeIndex) -> Iterator[Batch]:
     chain = archive.chain
-    held = archive.contents(snapshot) if snapshot else None
-    places = archive_space(inputs.shared_space(offers), held, chain.step)
+    places = archive_space(inputs.shared_space(offers), archive.newest(), chain.step)
     for offer in offers:
         if space.locate(places, offer.piece.space) is None:
             raise InputError(inputs.other_grid(offer.piece, places))

@@ -21,12 +21,16 @@ def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Da
         chosen = space.all_sites([held.space, found]).sel(site=order)
     else:
         chosen = held.space
-    if math.prod(chosen.sizes.values()) > MOST_CELLS[step]:
-        raise InputError(
-            f"The input has {space.describe(chosen)}, and the limit for a {step} is "
-            f"{MOST_CELLS[step]:,} places. Set a smaller bbox, or split the region."
-        )
+    require_size(math.prod(chosen.sizes.values()), step)
     return chosen
+
+
+def require_size(places: int, step: Step) -> None:
+    if places > MOST_CELLS[step]:
+        raise InputError(
+            f"The region has {places:,} cells, and the limit for one field a {step} is "
+            f"{MOST_CELLS[step]:,}. Set a smaller bbox, or split the region."
+        )
 
 
 def on_space(field: xr.DataArray, wanted: xr.Dataset) -> xr.DataArray:

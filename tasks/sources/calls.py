@@ -1,0 +1,53 @@
+"""A deadline and a few retries for the providers' clients, which have neither on most calls."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
+
+from oceancast.errors import OceancastError, SourceError
+
+T = TypeVar("T")
+
+ATTEMPTS = 3
+FIRST_PAUSE_SECONDS = 2.0
+QUERY_SECONDS = 120.0
+DOWNLOAD_SECONDS = 1800.0
+
+
+def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
+    """Our own errors pass straight through. Any other is tried again, and then named by its type.
+
+    A client's message is left out, since it can hold a user name or a signed URL.
+    """
+    retrying = Retrying(
+        retry=retry_if_not_exception_type(OceancastError),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(FIRST_PAUSE_SECONDS),
+        reraise=True,
+    )
+    try:
+        return retrying(_within, seconds, call)
+    except OceancastError:
+        raise
+    except Exception as error:  # noqa: BLE001 - the clients' errors share no base class
+        raise SourceError(
+            f"{what} failed {ATTEMPTS} times ({type(error).__name__}). The service may be down or "
+            "updating; the next run tries again."
+        ) from None
+
+
+def _within(seconds: float, call: Callable[[], T]) -> T:
+    """A call that hangs is left to a daemon thread, which cannot keep the process alive."""
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:  # noqa: BLE001 - raised again by `result`
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result(seconds)

@@ -25,10 +25,7 @@ MOST_EPOCHS = 3  # a few sites are soon learned by heart
 VALIDATION_ROWS = 4096
 GRID_ROUNDS = 4  # after which the spline knots stay put
 PLACE_TERMS = 6
-import os
-CORE_GAIN = float(os.environ.get("CG",0.3))
-FADE=float(os.environ.get("FADE",0.5))
-FLIP=int(os.environ.get("FLIP",1))
+CORE_GAIN = 0.3
 
 
 class Corrector(nn.Module):
@@ -41,7 +38,7 @@ class Corrector(nn.Module):
         self.core = build(channels, horizon, context + PLACE_TERMS)
         self.shortcut = nn.Linear(context, horizon, bias=False)
         nn.init.zeros_(self.shortcut.weight)
-        gain = CORE_GAIN * torch.arange(1.0, horizon + 1) ** -FADE
+        gain = CORE_GAIN * torch.arange(1.0, horizon + 1) ** -0.5
         self.register_buffer("gain", gain, persistent=False)
 
     def forward(self, history: Tensor, context: Tensor) -> Tensor:
@@ -92,7 +89,7 @@ class Network:
         return training.train(
             network,
             Corrector.loss,
-            lambda _, random: _draw(state, data, range(lesson.until), self.batch, random, flip=FLIP),
+            lambda _, random: _draw(state, data, range(lesson.until), self.batch, random, flip=True),
             lambda network: float(_error(networks.predict(network, *inputs), missed)),
             replace(
                 self.schedule,

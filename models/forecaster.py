@@ -25,6 +25,7 @@ from oceancast.models.layout import Floats, Indices, Layout
 from oceancast.models.provider import LiveRecord
 from oceancast.models.terciles import LEVELS, Terciles
 from oceancast.steps import Step
+from oceancast.variables import VARIABLES
 
 log = logging.getLogger(__name__)
 
@@ -269,7 +270,9 @@ class Forecaster:
         return anomaly, self.live.widen(sizes, data.scale)
 
     def _in_units(self, values: Floats) -> Floats:
-        return 10**values if is_logged(self.target) else values
+        """An anomaly added to a normal can pass a physical limit, such as seawater's freezing."""
+        values = 10**values if is_logged(self.target) else values
+        return values.clip(*VARIABLES[self.target].limits) if self.target in VARIABLES else values
 
     def _quantiles(self, centre: Floats, sizes: Floats, leads: Indices) -> dict[str, Floats]:
         low, high = self.climatology.scales[0] * self.calibration.interval[:, leads - 1, None]
@@ -315,6 +318,7 @@ def train(
     design: Design | None = None,
     resume: bytes | None = None,
     on_checkpoint: Callable[[bytes], None] | None = None,
+    on_trial: Callable[[Forecaster], None] | None = None,
     clock: Callable[[], float] | None = None,
 ) -> Forecaster:
     """Train on the whole record.
@@ -322,7 +326,8 @@ def train(
     A trial round holds out the record's end, to learn the blend and its errors there, and a final
     round lets the members learn from that end too. Fine-tuning from `previous` is a final round
     alone, unless the record has outgrown that model. To go on after a kill, repeat the call with
-    the last bytes that `on_checkpoint` received as `resume`.
+    the last bytes that `on_checkpoint` received as `resume`. `on_trial` receives the trial round's
+    forecaster, whose members have not seen the held-out end.
     """
     if target not in observed:
         raise InputError(f"The input has no variable {target!r} to forecast.")
@@ -361,13 +366,17 @@ def train(
     else:
         until = fitting.first_held_out(steps, design)
         trial = Climatology.fit(design, layout, observed, variables, times[:until])
-        data = replace(trial, scales=climatology.scales).anomalies(observed, filled, times)
+        trial = replace(trial, scales=climatology.scales)
+        data = trial.anomalies(observed, filled, times)
         earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
         calibration = Calibration.fit(
             earlier.predict, earlier.trusted, data, until, horizon, effort.share
         )
         del data
+        if on_trial:
+            live = LiveRecord.empty(horizon)
+            on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
     data = climatology.anomalies(observed, filled, times)
     return Forecaster(
         climatology,

@@ -17,6 +17,10 @@ class StoreError(OceancastError):
     """The store is unreachable, busy, or was written by a newer release."""
 
 
+class BusyError(StoreError):
+    """Another run holds a lock."""
+
+
 class SourceError(OceancastError):
     """A live provider gave no data. The cycle goes on with what the archive holds."""
 

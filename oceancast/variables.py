@@ -49,6 +49,7 @@ class Chain:
     product: str  # the folder under products/
     published_as: str  # the target's name in a forecast file
     horizon: int
+    reported_leads: tuple[int, ...]
 
 
 PHYSICS = Chain(
@@ -59,6 +60,7 @@ PHYSICS = Chain(
     product="sst",
     published_as="sst",
     horizon=45,
+    reported_leads=(1, 3, 7, 14, 30, 45),
 )
 COLOUR = Chain(
     name="colour",
@@ -68,5 +70,6 @@ COLOUR = Chain(
     product="chlorophyll",
     published_as="chlor_a",
     horizon=10,
+    reported_leads=(1, 2, 3, 5, 10),
 )
 CHAINS = {chain.name: chain for chain in (PHYSICS, COLOUR)}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from oceancast.errors import StoreError
+from oceancast.errors import BusyError, StoreError
 from oceancast.tasks.store import Store, lost_race
 
 log = logging.getLogger(__name__)
@@ -28,8 +28,8 @@ def locked(store: Store, name: str, wait_seconds: float = 3600) -> Iterator[None
         yield
 
 
-def _busy(store: Store, key: str) -> StoreError:
-    return StoreError(f"Another run still holds {store.locate(key)}. Try again when it has ended.")
+def _busy(store: Store, key: str) -> BusyError:
+    return BusyError(f"Another run still holds {store.locate(key)}. Try again when it has ended.")
 
 
 @contextmanager

@@ -10,14 +10,12 @@ import numpy as np
 import xarray as xr
 from pydantic import BaseModel, Field, computed_field
 
-from oceancast.steps import Step
 from oceancast.tasks.publishing.index import product_folder, read_forecast, read_index
 from oceancast.tasks.runs import Run
 from oceancast.tasks.store import Document
 from oceancast.variables import VARIABLES
 
 SCOREBOARD = "scoreboard.json"
-LEADS = {Step.DAY: (1, 3, 7, 14, 30, 45), Step.MONTH: (1, 2, 3, 5, 10)}
 
 
 class Tally(BaseModel):
@@ -56,7 +54,7 @@ def verify_forecasts(run: Run) -> None:
     board.scored_to_lead = {day: board.scored_to_lead.get(day, 0) for day in sorted(first)}
     observed = run.observations(2 * run.chain.horizon, [run.chain.target])[run.chain.target]
     for issued, done in board.scored_to_lead.items():
-        due = [lead for lead in LEADS[step] if done < lead <= step.count(issued, run.issued)]
+        due = [lead for lead in run.chain.reported_leads if done < lead <= step.count(issued, run.issued)]
         if not due:
             continue
         forecast = read_forecast(run.region, run.chain, first[issued])

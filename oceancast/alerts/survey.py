@@ -79,7 +79,7 @@ class Survey:
         months = self.months[end : end + paths.temperature.shape[-1]]
         for subject, rule, past, settings in self.subjects:
             site, so_far = subject.site, past[:end]
-            if so_far.bridged[-1]:
+            if so_far.bridged[-1]:  # only in a replay, which must not look past the gap
                 continue
             ahead = site_prospect(site, rule, paths, subject.cell, months, self.rules.watch_days)
             yield Outlook(

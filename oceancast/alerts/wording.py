@@ -33,6 +33,8 @@ def details(change: Change, outlook: Outlook | None, record: TrackRecord | None,
     if change.kind == "withdrawn" or outlook is None:
         return f"It no longer stands, because {change.cause}. This is not an all-clear."
     sentences = [_now(change, outlook), _ahead(change, outlook, reach), _record(change, record)]
+    if change.kind == "all_clear" and outlook.rule == "heatwave" and outlook.past.category[-1]:
+        sentences.append("It is still unusually warm, but outside this site's alert rules.")
     if outlook.past.bridged[-EASING_DAYS:].any():
         sentences.append("Some recent days were missing, and were interpolated.")
     place = f", {outlook.distance_km:.0f} km from the site" if outlook.distance_km is not None else ""

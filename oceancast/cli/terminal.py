@@ -1,9 +1,10 @@
 """Options and progress lines that the commands share."""
 
 import logging
+import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +13,15 @@ InputPaths = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="A NetCDF cube, provider files, Zarr or a table."),
 ]
+
+
+def day_option(help: str) -> Any:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
+
+
+def quieten_prefect() -> None:
+    """Leave the terminal to our own lines. The server still gets Prefect's whole log."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
 def show_progress() -> None:

@@ -39,3 +39,7 @@ class Panel(Document):
     changes: list[str]
     maps: list[MapRow]
     sites: list[SitePlume]
+    notes: list[str]
+    leads: list[int]
+    rmse: dict[str, Series]
+    error_units: str

@@ -31,6 +31,7 @@ class ModelVersion(BaseModel):
     trained_until: date  # the last step that its weights or its blend saw
     forecaster: str  # the files are named by their SHA-256
     filler: str
+    hindcaster: str | None = None  # the first training's trial round, for the alerts' track record
     settings: str  # fingerprint of the grid, variables and options
     settled_until: date  # later steps were still being revised
     input_digest: str  # of the archive up to `settled_until`

@@ -10,6 +10,8 @@ import logging
 from pathlib import Path
 
 from oceancast.config import Region
+from oceancast.fingerprint import fingerprint
+from oceancast.tasks.model_store.registry import ModelVersion
 from oceancast.tasks.publishing import stac
 from oceancast.tasks.publishing.index import (
     CHECKSUMS,
@@ -22,25 +24,42 @@ from oceancast.tasks.publishing.index import (
     product_folder,
     read_index,
 )
+from oceancast.tasks.publishing.labels import credit
 from oceancast.tasks.runs import Run
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
 
 
-def plan_release(run: Run, fingerprint: str, model: int) -> Release:
+def plan_release(run: Run, model: ModelVersion) -> Release:
     """Return the date's newest version if nothing has changed since, and else the next one."""
-    folder = product_folder(run.region, run.chain)
+    folder, identity = product_folder(run.region, run.chain), _identity(run, model)
     whole = (folder.load(f"{run.issued}/{name}/{RECEIPT}", Release) for name in folder.names(str(run.issued)))
     newest = max(filter(None, whole), key=lambda release: release.version, default=None)
-    if newest and newest.fingerprint == fingerprint:
+    if newest and newest.fingerprint == identity:
         return newest
     return Release(
         issued=run.issued,
         version=newest.version + 1 if newest else 1,
-        fingerprint=fingerprint,
+        fingerprint=identity,
         snapshot=run.snapshot,
-        model=model,
+        model=model.number,
+    )
+
+
+def _identity(run: Run, model: ModelVersion) -> str:
+    """Digest all that a product's content depends on."""
+    region = run.region
+    settings = region.model_dump(mode="json", include={"sites", "simulated", "publisher"})
+    rules = region.heatwaves.baseline, region.heatwaves.watch_days, region.heatwaves.area_share
+    provider = run.archive.provider_forecasts(run.snapshot, run.calendar[-1:])
+    return fingerprint(
+        run.input_digest(run.issued),
+        provider is not None,
+        model.forecaster,
+        settings,
+        rules if run.chain.name == "physics" else None,
+        credit(region, run.chain),
     )
 
 

@@ -1,0 +1,58 @@
+"""The flows that keep a region in order between its cycles."""
+
+import logging
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from prefect import flow
+
+from oceancast.config import load_region
+from oceancast.errors import OceancastError
+from oceancast.flows.logs import send_logs_to_prefect
+from oceancast.tasks import steps
+from oceancast.tasks.archive import Archive
+from oceancast.tasks.runs import plan_run
+from oceancast.tasks.status import read_cycle
+
+log = logging.getLogger(__name__)
+
+
+@flow(name="fine-tune")
+def fine_tune(config: Path, as_of: date | None = None) -> None:
+    """Fine-tune each chain's model, or decide its trial, if either is due."""
+    send_logs_to_prefect()
+    region = load_region(config)
+    for chain in region.chains:
+        if Archive(region, chain).head():
+            log.info("%s", steps.fine_tune(plan_run(region, chain, as_of)))
+
+
+@flow(name="deliver")
+def deliver(config: Path) -> None:
+    """Send the events that an endpoint has not yet taken."""
+    send_logs_to_prefect()
+    region = load_region(config)
+    if steps.deliver(region):
+        steps.report(region)
+
+
+@flow(name="housekeeping")
+def housekeeping(config: Path) -> None:
+    """Delete old products, and the snapshots and models that no kept product cites."""
+    send_logs_to_prefect()
+    region = load_region(config)
+    for chain in region.chains:
+        steps.clean_up(region, chain, datetime.now(UTC))
+
+
+@flow(name="watchdog")
+def watchdog(config: Path) -> None:
+    """Fail if a cycle failed or never started, and tell subscribers once input is too old."""
+    send_logs_to_prefect()
+    region = load_region(config)
+    for chain in region.chains:
+        cycle = read_cycle(region, chain)
+        steps.judge_freshness(region, chain, (cycle and cycle.as_of) or steps.today())
+    steps.deliver(region)
+    if problems := steps.report(region).problems:
+        raise OceancastError(" ".join(problems))

@@ -1,0 +1,25 @@
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from oceancast.cli.terminal import ConfigPath, day_option, quieten_prefect, show_progress
+
+
+def command(
+    config: ConfigPath,
+    as_of: Annotated[datetime | None, day_option("Hide all data after this date.")] = None,
+    fine_tune: Annotated[bool, typer.Option(help="Afterwards, fine-tune if that is due.")] = True,
+) -> None:
+    """Run one whole cycle: ingest, forecast, publish and alert."""
+    from oceancast.config import load_region
+
+    region = load_region(config)
+    show_progress()
+    quieten_prefect()
+    from oceancast.flows.once import run_region
+    from oceancast.tasks.reporting import describe
+    from oceancast.tasks.status import read_status
+
+    run_region(config, region, as_of.date() if as_of else None, fine_tune)
+    typer.echo(describe(region, read_status(region, datetime.now(UTC))))

@@ -1,0 +1,1 @@
+"""Alerts in the store: the journal of events, their forms, and their delivery."""

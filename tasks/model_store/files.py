@@ -1,0 +1,45 @@
+"""Models in the store. A file is named by its SHA-256, so it is never rewritten."""
+
+import hashlib
+from functools import lru_cache
+
+from oceancast.errors import StoreError
+from oceancast.gapfill import Filler
+from oceancast.models.forecaster import Forecaster
+from oceancast.tasks.forecasting.model import Model
+from oceancast.tasks.model_store.registry import ModelVersion, model_folder
+from oceancast.tasks.runs import Run
+from oceancast.tasks.store import Store
+
+
+def save_file(run: Run, content: bytes) -> str:
+    name = hashlib.sha256(content).hexdigest()
+    model_folder(run.region, run.chain).write(name, content)
+    return name
+
+
+def load_model(run: Run, version: ModelVersion) -> Model:
+    return _load(model_folder(run.region, run.chain), version.filler, version.forecaster)
+
+
+def load_hindcaster(run: Run, version: ModelVersion) -> Model | None:
+    folder = model_folder(run.region, run.chain)
+    return _load(folder, version.filler, version.hindcaster) if version.hindcaster else None
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Store, filler: str, forecaster: str) -> Model:
+    return Model(
+        Filler.from_bytes(_read(folder, filler)),
+        Forecaster.from_checkpoint(_read(folder, forecaster)),
+    )
+
+
+def _read(folder: Store, name: str) -> bytes:
+    content = folder.read(name)
+    if content is None or hashlib.sha256(content).hexdigest() != name:
+        raise StoreError(
+            f"{folder.locate(name)} is missing or damaged. Restore it from a copy, or delete "
+            f"{folder.locate('registry.json')} to train anew."
+        )
+    return content

@@ -1,0 +1,90 @@
+"""The attributes of each variable that a forecast file can hold."""
+
+from typing import Any
+
+import numpy as np
+
+from oceancast.config.alerting import CATEGORIES
+from oceancast.variables import VARIABLES, Chain
+
+Attributes = dict[str, Any]
+
+STANDARD_NAMES = {
+    "sst": "sea_surface_temperature",
+    "chlor_a": "mass_concentration_of_chlorophyll_a_in_sea_water",
+}
+HELD_OUT = "On held-out dates of settled data, which overstates live skill."
+AXES: dict[str, Attributes] = {
+    "time": {"standard_name": "time", "long_name": "start of the period", "axis": "T", "bounds": "time_bounds", "units_metadata": "leap_seconds: none"},
+    "forecast_reference_time": {"standard_name": "forecast_reference_time", "long_name": "last observed step", "units_metadata": "leap_seconds: none"},
+    "forecast_period": {"standard_name": "forecast_period", "long_name": "lead time", "units": "days"},
+    "lead": {"long_name": "lead in time steps", "units": "1"},
+    "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
+    "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
+    "site": {"long_name": "site name"},
+    "model_name": {"long_name": "model name"},
+}
+
+
+def descriptions(chain: Chain) -> dict[str, Attributes]:
+    name, variable = chain.published_as, VARIABLES[chain.target]
+    level: Attributes = {"units": variable.units}
+    change: Attributes = {"units": "1" if variable.log else variable.units}
+    scale = ", in log10" if variable.log else ""
+    anomaly = change
+    if variable.units == "degree_Celsius":
+        level |= {"units_metadata": "temperature: on_scale"}
+        change = {"units": "K", "units_metadata": "temperature: difference"}
+        anomaly = change | {"standard_name": "sea_water_temperature_anomaly"}
+    named = level | ({"standard_name": STANDARD_NAMES[name]} if name in STANDARD_NAMES else {})
+    one = {"units": "1"}
+    forecasts = {
+        name: (variable.long_name, named | {"cell_methods": "time: mean"}),
+        f"{name}_p10": (f"10% quantile of {variable.long_name}", named),
+        f"{name}_p90": (f"90% quantile of {variable.long_name}", named),
+        f"{name}_anomaly": (f"departure from the training record's seasonal normal{scale}", anomaly),
+        "heatwave_threshold": ("90th percentile of the baseline for the day of the year", level),
+        "heatwave_probability": ("chance that the day is part of a marine heatwave", one),
+        **{
+            f"heatwave_{c.lower()}_probability": (f"chance of a heatwave day of category {c}", one)
+            for c in CATEGORIES
+        },
+        "lower_tercile_probability": ("chance of the lower third for the month", one),
+        "upper_tercile_probability": ("chance of the upper third for the month", one),
+    }
+    scores = {
+        "skill_rmse": (f"root-mean-square error{scale}", change),
+        "skill_rmse_by_place": (f"root-mean-square error of the blend{scale}", change),
+        "skill_bias": (f"mean error{scale}", change),
+        "skill_crps": (f"continuous ranked probability score{scale}", change),
+        "skill_anomaly_correlation": ("anomaly correlation", one),
+        "skill_coverage": ("share of observations inside the 10-90% interval", one),
+        "blend_weight": ("weight in the published forecast", one),
+    }
+    flags = {
+        "no_better_than_climatology": "skilful no_better_than_climatology",
+        "rarely_observed": "often_observed rarely_observed",
+        "input_filled": "observed gap_filled",
+    }
+    quality = {"coverage_content_type": "qualityInformation"}
+    return {
+        **{key: attrs | {"coverage_content_type": "coordinate"} for key, attrs in AXES.items()},
+        **{
+            key: {"long_name": long_name, **attrs, "coverage_content_type": "modelResult"}
+            for key, (long_name, attrs) in forecasts.items()
+        },
+        **{
+            key: {"long_name": long_name, **attrs, "comment": HELD_OUT, **quality}
+            for key, (long_name, attrs) in scores.items()
+        },
+        **{
+            key: {
+                "long_name": key.replace("_", " "),
+                "standard_name": "status_flag",
+                "flag_values": np.array([0, 1], np.int8),
+                "flag_meanings": meanings,
+                **quality,
+            }
+            for key, meanings in flags.items()
+        },
+    }

@@ -1,0 +1,80 @@
+"""Publish the status and the bulletin, and put the status into words."""
+
+from datetime import UTC, datetime
+
+from oceancast.config import Region
+from oceancast.tasks.alerting.journal import read_journal
+from oceancast.tasks.alerting.outbox import read_cursor, waiting
+from oceancast.tasks.archive import Archive
+from oceancast.tasks.locks import locked
+from oceancast.tasks.model_store.registry import ModelVersion, read_registry
+from oceancast.tasks.quarantine import read_quarantine
+from oceancast.tasks.status import Status, read_cycle, read_status
+from oceancast.tasks.store import products, state
+from oceancast.variables import VARIABLES, Chain
+
+LISTED_REFUSALS = 10
+
+
+def publish_status(region: Region) -> Status:
+    from oceancast.tasks.bulletin.page import render_bulletin
+
+    with locked(state(region), "status"):
+        status = read_status(region, datetime.now(UTC))
+        pages = {
+            "index.html": render_bulletin(region, status),
+            "status.json": status.model_dump_json(indent=1).encode(),
+        }
+        for name, content in pages.items():
+            if products(region).read(name) != content:
+                products(region).write(name, content)
+    return status
+
+
+def describe(region: Region, status: Status) -> str:
+    """For the operator, who may see more than status.json says."""
+    label = " (SIMULATED)" * region.simulated
+    lines = [f"{region.name}{label}: {'all is well' if status.ok else 'needs attention'}"]
+    lines += [f"  ! {problem}" for problem in status.problems]
+    journal = read_journal(region)
+    for hook in region.webhooks:
+        cursor = read_cursor(region, hook)
+        if events := waiting(journal, hook, cursor):
+            lines.append(f"  ! {len(events)} event(s) wait for {hook.url_env}: {cursor.fault or 'not tried yet'}")
+    for chain in region.chains:
+        lines += _chain_lines(region, chain, status)
+    if region.physics:
+        lines += ["", "Active alerts:" if status.alerts else "No active alert."]
+        lines += [f"  {alert.summary}" for alert in status.alerts]
+    if status.chains:
+        lines += ["", f"Bulletin: {products(region).locate('index.html')}"]
+    return "\n".join(lines)
+
+
+def skill_table(chain: Chain, version: ModelVersion) -> list[str]:
+    variable = VARIABLES[chain.target]
+    units = "log10" if variable.log else variable.units.replace("degree_Celsius", "degC")
+    head = f"held-out RMSE, {units}; {chain.step}"
+    rows = [f"{head:<28}" + "".join(f"{lead:>7}" for lead in version.leads)]
+    for name, errors in version.rmse.items():
+        rows.append(f"{name:<28}" + "".join("      -" if e is None else f"{e:7.3f}" for e in errors))
+    return [*rows, *version.notes]
+
+
+def _chain_lines(region: Region, chain: Chain, status: Status) -> list[str]:
+    lines = []
+    if found := status.chains.get(chain.name):
+        waits = "overdue" if found.stale else "nothing newer is published yet"
+        lines += [
+            f"issued {found.issued}, version {found.version}; input {found.input_age_days} "
+            f"day(s) old on {status.as_of}" + f" ({waits})" * (found.input_age_days > 1),
+            products(region).locate(found.forecast),
+        ]
+        if version := read_registry(region, chain).serving(found.issued):
+            lines += skill_table(chain, version)
+    if (cycle := read_cycle(region, chain)) and cycle.failure:
+        lines.append(f"Failed on {cycle.ran}: {cycle.failure}")
+    refused = read_quarantine(Archive(region, chain))
+    lines += [f"{len(refused)} field(s) in quarantine:"] * bool(refused)
+    lines += [f"  {r.time} {r.variable} ({r.source}): {r.reason}" for r in refused[-LISTED_REFUSALS:]]
+    return ["", chain.product, *(f"  {line}" for line in lines)] if lines else []

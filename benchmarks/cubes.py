@@ -11,7 +11,9 @@ def synthetic(months: int = 262, rows: int = 320, columns: int = 568, seed: int 
     random = np.random.default_rng(seed)
 
     def smooth(cells: int) -> np.ndarray:
-        coarse = gaussian_filter(random.standard_normal((rows // cells + 2, columns // cells + 2)), 1)
+        coarse = gaussian_filter(
+            random.standard_normal((rows // cells + 2, columns // cells + 2)), 1
+        )
         return (zoom(coarse, cells, order=1)[:rows, :columns] / coarse.std()).astype("f4")
 
     land, mean, season = smooth(40) > 0.7, 0.4 * smooth(30), 0.15 + 0.05 * smooth(30)

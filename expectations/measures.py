@@ -50,7 +50,9 @@ def out_of_range(name: str, values: Floats) -> NDArray[np.bool_]:
     return (values < low) | (values > high)
 
 
-def measure(new: xr.DataArray, history: History | None, step: Step, is_target: bool) -> pd.DataFrame:
+def measure(
+    new: xr.DataArray, history: History | None, step: Step, is_target: bool
+) -> pd.DataFrame:
     """Return the measures of each step of one variable, named for it, over (time, place...)."""
     name, times = str(new.name), new.indexes["time"]
     rows = new.to_numpy().reshape(len(new), -1)
@@ -126,8 +128,12 @@ def _lattice(fields: xr.DataArray) -> Floats:
     """Sample (time, y, x) so that a mirrored field's sample is the mirrored sample."""
     if "lat" not in fields.dims:
         return fields.to_numpy()[:, None, :]
-    halves = [np.unique(np.linspace(0, (n - 1) // 2, LATTICE // 2, dtype=int)) for n in fields.shape[1:]]
-    y, x = (np.union1d(half, n - 1 - half) for half, n in zip(halves, fields.shape[1:], strict=True))
+    halves = [
+        np.unique(np.linspace(0, (n - 1) // 2, LATTICE // 2, dtype=int)) for n in fields.shape[1:]
+    ]
+    y, x = (
+        np.union1d(half, n - 1 - half) for half, n in zip(halves, fields.shape[1:], strict=True)
+    )
     return fields.to_numpy()[:, y[:, None], x]
 
 

@@ -28,7 +28,13 @@ def summarise(product: xr.Dataset, name: str, sea_cells: int) -> pd.DataFrame:
         "narrowest": (high - low).min(places),
     }
     table = pd.DataFrame({column: field.to_numpy() for column, field in columns.items()})
-    every = pd.DataFrame([f(field, places).to_numpy() for field in chances for f in (xr.DataArray.min, xr.DataArray.max)])
+    every = pd.DataFrame(
+        [
+            f(field, places).to_numpy()
+            for field in chances
+            for f in (xr.DataArray.min, xr.DataArray.max)
+        ]
+    )
     return table.assign(least_chance=every.min(), most_chance=every.max())
 
 

@@ -26,7 +26,10 @@ def validate(table: pd.DataFrame, name: str, expectations: list[Expectation]) ->
         site = {
             "class_name": "SiteBuilder",
             "show_how_to_buttons": False,
-            "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": folder},
+            "store_backend": {
+                "class_name": "TupleFilesystemStoreBackend",
+                "base_directory": folder,
+            },
             "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
         }
         config = DataContextConfig(

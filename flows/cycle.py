@@ -8,7 +8,7 @@ from pathlib import Path
 from prefect import flow
 
 from oceancast.config import Region, load_region
-from oceancast.errors import OceancastError, SourceError
+from oceancast.errors import ConfigError, OceancastError, SourceError
 from oceancast.flows.logs import send_logs_to_prefect
 from oceancast.tasks import steps
 from oceancast.tasks.archive import Archive
@@ -58,7 +58,7 @@ def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -
     try:
         run = _forecast(region, chain, as_of, alerts=True)
     except Exception as error:
-        if as_of is None:
+        if as_of is None and not isinstance(error, ConfigError):
             _finish(region, chain, None, outage or error)
         raise outage or error  # noqa: B904
     _finish(region, chain, as_of, outage)

@@ -89,7 +89,9 @@ class Network:
         return training.train(
             network,
             Corrector.loss,
-            lambda _, random: _draw(state, data, range(lesson.until), self.batch, random, flip=True),
+            lambda _, random: _draw(
+                state, data, range(lesson.until), self.batch, random, flip=True
+            ),
             lambda network: float(_error(networks.predict(network, *inputs), missed)),
             replace(
                 self.schedule,

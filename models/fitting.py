@@ -135,7 +135,9 @@ def choose_members(
     able = tuple(member for member in suited if member.years_needed <= years)
     if len(able) == len(suited):
         return able, ()
-    lacking = ", ".join(f"{m.name} (needs {m.years_needed:g} years)" for m in suited if m not in able)
+    lacking = ", ".join(
+        f"{m.name} (needs {m.years_needed:g} years)" for m in suited if m not in able
+    )
     short = f"The record has {steps} observed {design.step}s, too short to train {lacking}."
     if not able:
         raise InputError(f"{short} Give a longer record, or choose a baseline.")

@@ -87,16 +87,24 @@ class Forecaster:
     @cached_property
     def skill(self) -> xr.Dataset:
         """Scores on held-out dates, by model and lead, in log10 for a concentration."""
-        held_out, scale = self.calibration, float(self.climatology.scales[0])
-        scores = skill.summarise(
-            ["blend", *self._names],
-            held_out.skill_by_block,
-            held_out.skill_by_cell,
-            self.climatology.layout,
-            held_out.cells,
-            scale,
+        scores = self._summary(self.calibration)
+        return scores.assign(self.live.scores(float(self.climatology.scales[0])))
+
+    def scored(
+        self, observed: xr.Dataset, *, filled: xr.Dataset | None = None
+    ) -> xr.Dataset | None:
+        """Return the same scores on the steps after training alone, if the record has any."""
+        starts = self.step.calendar(self.trained_until, observed.indexes["time"].max())
+        if len(starts) < 2:
+            return None
+        data, positions = self._read(observed, filled, starts)
+        blank = replace(
+            self.calibration,
+            skill_by_block=self.calibration.skill_by_block[:0],
+            skill_by_cell=0 * self.calibration.skill_by_cell,
         )
-        return scores.assign(self.live.scores(scale))
+        first = int(positions[0])
+        return self._summary(blank.extended(self.fitted.predict, data, first, first + 1))
 
     def forecast(
         self,
@@ -228,6 +236,16 @@ class Forecaster:
     @property
     def _leads(self) -> Indices:
         return np.arange(1, self.horizon + 1)
+
+    def _summary(self, sums: Calibration) -> xr.Dataset:
+        return skill.summarise(
+            ["blend", *self._names],
+            sums.skill_by_block,
+            sums.skill_by_cell,
+            self.climatology.layout,
+            sums.cells,
+            float(self.climatology.scales[0]),
+        )
 
     def _blocks(self, starts: Indices, cells: Indices) -> list[Indices]:
         return in_blocks(starts, VALUES_AT_ONCE // (self.horizon * max(1, len(cells))))

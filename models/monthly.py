@@ -1,14 +1,18 @@
 """The recipe for monthly maps."""
 
 import numpy as np
+import xarray as xr
 
+from oceancast.errors import InputError
 from oceancast.models import seasonal
-from oceancast.models.anomalies import Anomalies
+from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
 from oceancast.models.baselines import CLIMATOLOGY, PERSISTENCE, Damped
-from oceancast.models.coarse import OnBlocks
+from oceancast.models.coarse import Coarse, OnBlocks
 from oceancast.models.design import Design
+from oceancast.models.fitting import usable_variables
 from oceancast.models.knowledge.graph import Triple
-from oceancast.models.layout import Floats, Indices
+from oceancast.models.knowledge.regional import Graph
+from oceancast.models.layout import Floats, Indices, Layout
 from oceancast.models.linear import Linear
 from oceancast.models.okg.member import OKGMember
 from oceancast.steps import Step
@@ -37,7 +41,9 @@ def _feature_maps(data: Anomalies) -> Floats:
     maps += [layout.smooth(other, width) for other in data.values[1:] for width in (1, 5)]
     if layout.is_grid:
         south, north, west, east = layout.neighbours(2).T
-        maps += [x[:, a] - x[:, b] for x in (near, around) for a, b in ((north, south), (east, west))]
+        maps += [
+            x[:, a] - x[:, b] for x in (near, around) for a, b in ((north, south), (east, west))
+        ]
     return np.stack([x.T for x in maps], -1, dtype=np.float32)
 
 
@@ -71,3 +77,16 @@ def design(triples: tuple[Triple, ...] = ()) -> Design:
 
 
 DESIGN = design()
+
+
+def graph_of(record: xr.Dataset, target: str, triples: tuple[Triple, ...] = ()) -> Graph:
+    """Return the knowledge graph that training on a record would use."""
+    times = record.indexes["time"]
+    if target not in record or "lat" not in record.dims or Step.of(times) is not Step.MONTH:
+        raise InputError(f"A sea's graph is derived from monthly maps of {target}.")
+    layout = Layout.of(record[target])
+    variables = usable_variables(record, target, layout)
+    climatology = Climatology.fit(
+        DESIGN, layout, record, variables, calendar_of(record, Step.MONTH)
+    )
+    return OKGMember(triples).graph(Coarse(climatology.anomalies(record)).blocks)

@@ -26,7 +26,9 @@ def judge_batch(batch: Batch, held: Contents | None, chain: Chain) -> tuple[list
     ]
     if batch.unreadable:
         unread = pd.DataFrame(batch.unreadable, columns=["time", "variable", "source", "fault"])
-        tables.append(unread.assign(**dict.fromkeys(LIMITS, 0.0) | {"unreadable": 1.0}, checksum=np.uint64(0)))
+        tables.append(
+            unread.assign(**dict.fromkeys(LIMITS, 0.0) | {"unreadable": 1.0}, checksum=np.uint64(0))
+        )
     table = pd.concat(tables, ignore_index=True)
     verdict = validate(table[list(LIMITS)], f"{chain.name}-input", inputs.input_suite())
     if not verdict.passed and not verdict.failures:
@@ -53,7 +55,9 @@ def check_forecast(region: Region, chain: Chain, product: xr.Dataset, sea_cells:
     verdict = validate(table, f"{chain.name}-forecast", outputs.output_suite(chain))
     keep_docs(region, f"{chain.name}-forecast", verdict)
     if not verdict.passed:
-        faults = sorted({outputs.REASONS[c] for columns in verdict.failures.values() for c in columns})
+        faults = sorted(
+            {outputs.REASONS[c] for columns in verdict.failures.values() for c in columns}
+        )
         raise InputError(
             f"The {chain.product} forecast was not published: {'; '.join(faults) or 'it lacks leads'}."
             " Look at the latest input, or go back a model with `oceancast models rollback`."
@@ -76,7 +80,9 @@ def _history(fields: Fields, held: Contents | None) -> History | None:
         return None
     accepted = held.steps_of(fields.name)
     others = accepted.difference(fields.times)
-    before = np.subtract.outer(np.unique(others.searchsorted(fields.times)), np.arange(CONTEXT_STEPS) + 1)
+    before = np.subtract.outer(
+        np.unique(others.searchsorted(fields.times)), np.arange(CONTEXT_STEPS) + 1
+    )
     context = held.read(fields.name, others[np.unique(before[before >= 0])])
     if "site" in context.dims:
         context = context.reindex(site=fields.values.site)

@@ -20,7 +20,10 @@ SHA256_LENGTH = 64
 
 
 def clean_up(region: Region, chain: Chain, now: datetime) -> None:
-    with locked(state(region), f"cycle-{chain.name}"), locked(state(region), f"training-{chain.name}"):
+    with (
+        locked(state(region), f"cycle-{chain.name}"),
+        locked(state(region), f"training-{chain.name}"),
+    ):
         index = _retire_products(region, chain)
         cited = {release.snapshot for release in index.runs}
         Archive(region, chain).expire(cited, now - timedelta(SNAPSHOT_DAYS))

@@ -88,7 +88,9 @@ def _admit(archive: Archive, batch: Batch) -> int:
             gate.keep_docs(region, f"{chain.name}-input", verdict)
     if passed:
         first, last = min(f.times[0] for f in passed), max(f.times[-1] for f in passed)
-        log.info("Archived %s, %s to %s", ", ".join(f.name for f in passed), first.date(), last.date())
+        log.info(
+            "Archived %s, %s to %s", ", ".join(f.name for f in passed), first.date(), last.date()
+        )
     return sum(len(fields.times) for fields in passed)
 
 
@@ -104,7 +106,9 @@ def _without_stray_values(fields: Fields) -> Fields:
     if not stray.any():
         return fields
     places = tuple(range(1, values.ndim))
-    share = stray.sum(places, keepdims=True) / np.isfinite(values).sum(places, keepdims=True).clip(1)
+    share = stray.sum(places, keepdims=True) / np.isfinite(values).sum(places, keepdims=True).clip(
+        1
+    )
     # One site's broken sensor must not cost the other sites their day.
     few = share < 0.5 if "site" in fields.values.dims else share <= LIMITS["out_of_range"]
     cleaned = fields.values.copy(data=np.where(stray & few, np.nan, values))
@@ -121,7 +125,9 @@ def _changes(offered: list[Fields], held: Contents | None) -> tuple[list[Fields]
         checksum = held.checksums[fields.name].reindex(fields.times, fill_value=0).to_numpy()
         provisional, version = (c[fields.name].reindex(fields.times) for c in columns.values())
         new = fields.ledger
-        outranked = (checksum != 0) & provisional.eq(False).to_numpy() & new["provisional"].to_numpy()
+        outranked = (
+            (checksum != 0) & provisional.eq(False).to_numpy() & new["provisional"].to_numpy()
+        )
         same = checksum == new["checksum"].to_numpy()
         stale = (version.ne(new["version"]) | provisional.ne(new["provisional"])).to_numpy()
         changed.append(fields.where(~same & ~outranked))

@@ -40,7 +40,9 @@ def describe(region: Region, status: Status) -> str:
     for hook in region.webhooks:
         cursor = read_cursor(region, hook)
         if events := waiting(journal, hook, cursor):
-            lines.append(f"  ! {len(events)} event(s) wait for {hook.url_env}: {cursor.fault or 'not tried yet'}")
+            lines.append(
+                f"  ! {len(events)} event(s) wait for {hook.url_env}: {cursor.fault or 'not tried yet'}"
+            )
     for chain in region.chains:
         lines += _chain_lines(region, chain, status)
     if region.physics:
@@ -57,7 +59,9 @@ def skill_table(chain: Chain, version: ModelVersion) -> list[str]:
     head = f"held-out RMSE, {units}; {chain.step}"
     rows = [f"{head:<28}" + "".join(f"{lead:>7}" for lead in version.leads)]
     for name, errors in version.rmse.items():
-        rows.append(f"{name:<28}" + "".join("      -" if e is None else f"{e:7.3f}" for e in errors))
+        rows.append(
+            f"{name:<28}" + "".join("      -" if e is None else f"{e:7.3f}" for e in errors)
+        )
     return [*rows, *version.notes]
 
 
@@ -76,5 +80,7 @@ def _chain_lines(region: Region, chain: Chain, status: Status) -> list[str]:
         lines.append(f"Failed on {cycle.ran}: {cycle.failure}")
     refused = read_quarantine(Archive(region, chain))
     lines += [f"{len(refused)} field(s) in quarantine:"] * bool(refused)
-    lines += [f"  {r.time} {r.variable} ({r.source}): {r.reason}" for r in refused[-LISTED_REFUSALS:]]
+    lines += [
+        f"  {r.time} {r.variable} ({r.source}): {r.reason}" for r in refused[-LISTED_REFUSALS:]
+    ]
     return ["", chain.product, *(f"  {line}" for line in lines)] if lines else []

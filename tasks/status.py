@@ -102,7 +102,9 @@ def read_status(region: Region, now: datetime) -> Status:
         problems=problems,
         chains=chains,
         alerts=[
-            ActiveAlert(alert_id=s.alert.id, site=s.alert.site, level=s.alert.level, summary=s.summary)
+            ActiveAlert(
+                alert_id=s.alert.id, site=s.alert.site, level=s.alert.level, summary=s.summary
+            )
             for s in journal.alerts.values()
             if s.alert.is_active
         ],

@@ -54,7 +54,11 @@ def verify_forecasts(run: Run) -> None:
     board.scored_to_lead = {day: board.scored_to_lead.get(day, 0) for day in sorted(first)}
     observed = run.observations(2 * run.chain.horizon, [run.chain.target])[run.chain.target]
     for issued, done in board.scored_to_lead.items():
-        due = [lead for lead in run.chain.reported_leads if done < lead <= step.count(issued, run.issued)]
+        due = [
+            lead
+            for lead in run.chain.reported_leads
+            if done < lead <= step.count(issued, run.issued)
+        ]
         if not due:
             continue
         forecast = read_forecast(run.region, run.chain, first[issued])

@@ -19,9 +19,7 @@ COAST_REACH_KM = 50.0  # about the width of a coastal current
 POINT_REACH_KM = 100.0  # about the length of a large river's plume
 
 _NUMBER = r"\d+(?:\.\d+)?"
-_ANGLE = (
-    rf"([-+\u2212]?)({_NUMBER})\s*(?:[°º]\s*(?:({_NUMBER})\s*['\u2032\u2019])?)?\s*([NSEW]?)"
-)
+_ANGLE = rf"([-+\u2212]?)({_NUMBER})\s*(?:[°º]\s*(?:({_NUMBER})\s*['\u2032\u2019])?)?\s*([NSEW]?)"
 _TWO_ANGLES = re.compile(rf"'?{_ANGLE}(?:\s*(?:[,;\u2013-]|TO)\s*|\s+?){_ANGLE}")
 
 

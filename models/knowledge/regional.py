@@ -101,7 +101,9 @@ def _waters(element: str, mean: Floats) -> dict[str, NDArray[np.bool_]]:
 def _facts_of_waters(
     waters: str, element: str, cycle: Floats, coastal: Floats, southern: bool
 ) -> Iterator[Triple]:
-    means = {name: cycle[list(months)].mean() for name, months in seasons(southern=southern).items()}
+    means = {
+        name: cycle[list(months)].mean() for name, months in seasons(southern=southern).items()
+    }
     ordered = sorted(means, key=means.__getitem__)
     yield Triple("spatial", waters, "type", "coastal" if coastal.mean() > 0.4 else "offshore")
     yield Triple("spatial", waters, f"{element}_highest", ordered[-1])

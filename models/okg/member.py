@@ -25,8 +25,13 @@ from oceancast.models.training import Schedule
 
 ARCHITECTURE = Architecture(patch=2, kernel=3)
 RECIPE = Recipe(
-    batch=4, teacher_share=0.5, teacher_decay=0.01, leads=(1, 2, 1, 5), lead_decay=0.5,
-    others_weight=0.1, flip=True,
+    batch=4,
+    teacher_share=0.5,
+    teacher_decay=0.01,
+    leads=(1, 2, 1, 5),
+    lead_decay=0.5,
+    others_weight=0.1,
+    flip=True,
 )
 SCHEDULE = Schedule(steps=300, learning_rate=5e-3, weight_decay=0.1, validate_every=50, patience=3)
 RANGE = 8.0  # the winsorised range is stretched to this, which gives anomalies about unit size
@@ -56,7 +61,9 @@ class OKGMember:
         for number in range(int(state["seeds"])):
             schedule = replace(
                 self.schedule,
-                steps=max(4, round(self.schedule.steps * share * min(1, effort.share * self.seeds))),
+                steps=max(
+                    4, round(self.schedule.steps * share * min(1, effort.share * self.seeds))
+                ),
                 learning_rate=self.schedule.learning_rate * share,
                 seconds=lesson.seconds,
                 seed=effort.seed * self.seeds + number,

@@ -104,7 +104,9 @@ class OKGConvGRU(nn.Module):
         return features, decoded
 
 
-def _run_stack(stack: nn.ModuleList, features: Tensor, states: Memory | None) -> tuple[Tensor, Memory]:
+def _run_stack(
+    stack: nn.ModuleList, features: Tensor, states: Memory | None
+) -> tuple[Tensor, Memory]:
     """Each layer adds to its input, so that what the CAFM gave survives four layers of gates."""
     reached: Memory = []
     for cell, state in zip(stack, states or [None] * len(stack), strict=True):

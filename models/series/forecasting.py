@@ -24,7 +24,6 @@ class Recipe:
     architecture: Architecture = Architecture()
     schedule: Schedule = Schedule(steps=1500, validate_every=100, weight_decay=0.1)
     batch_size: int = 128
-    blank: float = 0.0
 
 
 class LeastSquares:
@@ -70,7 +69,7 @@ class Corrected:
 
         def batch(step: int, random: np.random.Generator) -> tuple[Tensor, ...]:
             origins = random.choice(windows.training, recipe.batch_size)
-            return *self._inputs(origins, random, recipe.blank), self._missed(origins)
+            return *self._inputs(origins), self._missed(origins)
 
         def validate(network: nn.Module) -> float:
             return masked_mse(predict(network, *inputs), missed).item() * self.output_scale**2
@@ -81,13 +80,9 @@ class Corrected:
         correction = predict(self.network, *self._inputs(origins)).numpy()
         return np.asarray(self.base(origins) + self.output_scale * correction)
 
-    def _inputs(self, origins: np.ndarray, random=None, blank=0) -> tuple[Tensor, Tensor]:
+    def _inputs(self, origins: np.ndarray) -> tuple[Tensor, Tensor]:
         target = (self.windows.differenced(origins) / self.input_scale).astype(np.float32)
         others = self.windows.past(self.windows.inputs, origins)
-        if blank:
-            others *= (
-                (random.random((len(origins), 1, others.shape[2])) > blank) / (1 - blank)
-            ).astype("f4")
         history = np.concatenate([target[..., None], others], axis=2)
         return torch.from_numpy(history), torch.from_numpy(np.hstack([target, others[:, -1]]))
 

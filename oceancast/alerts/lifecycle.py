@@ -28,7 +28,9 @@ class Change(NamedTuple):
     cause: str = ""  # of a withdrawal
 
 
-def advance(alert: Alert | None, outlook: Outlook, watch_chance: float) -> tuple[Alert | None, list[Change]]:
+def advance(
+    alert: Alert | None, outlook: Outlook, watch_chance: float
+) -> tuple[Alert | None, list[Change]]:
     """Return a subject's latest alert after this outlook, and the changes to announce."""
     changes = []
     if alert and alert.is_active and (cause := _undone(alert, outlook, watch_chance)):
@@ -49,7 +51,11 @@ def _undone(alert: Alert, outlook: Outlook, watch_chance: float) -> str | None:
     if alert.level == "watch":
         same_day = alert.judged == outlook.issued
         unlikely = outlook.prospect.chance < watch_chance / 2 and not past.active[-1]
-        return cause if unlikely and (resettled or (same_day and alert.changed == alert.judged)) else None
+        return (
+            cause
+            if unlikely and (resettled or (same_day and alert.changed == alert.judged))
+            else None
+        )
     age = (outlook.issued - alert.warned).days + 1 if alert.warned else 1
     since = past[-age:]
     if resettled and np.isfinite(past.temperature[-1]):
@@ -81,7 +87,9 @@ def _next(alert: Alert | None, outlook: Outlook, watch_chance: float) -> Change 
         return change("warning", "warning", category=category, warned=today, began=began)
     if live:
         faded = chance < watch_chance / 2 and _cool_days(past) > MAX_GAP
-        return change("all_clear", "over") if faded and (today - live.changed).days > MAX_GAP else None
+        return (
+            change("all_clear", "over") if faded and (today - live.changed).days > MAX_GAP else None
+        )
     rested = alert is None or (today - alert.changed).days >= REST_DAYS
     if chance >= watch_chance and rested:
         return change("watch", "watch", category=outlook.prospect.category)

@@ -103,7 +103,13 @@ def chances(paths: Graded) -> Floats:
 
 
 def site_past(
-    site: Site, rule: Rule, days: Graded, cell: int, given: Floats, mean: Floats, times: pd.DatetimeIndex
+    site: Site,
+    rule: Rule,
+    days: Graded,
+    cell: int,
+    given: Floats,
+    mean: Floats,
+    times: pd.DatetimeIndex,
 ) -> Past:
     """`given` and `mean` are this cell's own series, before bridging."""
     own = Graded(*(series[cell] for series in vars(days).values()))
@@ -144,7 +150,13 @@ def prospect(active: Flags, temperature: Floats, category: Levels, reach: int) -
     ]
     onset, peak, degc, level, days, outlasts = np.sort(traits)[:, len(spell) // 2]
     return Prospect(
-        float(likely.mean()), int(onset), int(peak), float(degc), int(level), int(days), bool(outlasts)
+        float(likely.mean()),
+        int(onset),
+        int(peak),
+        float(degc),
+        int(level),
+        int(days),
+        bool(outlasts),
     )
 
 

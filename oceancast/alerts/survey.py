@@ -49,14 +49,24 @@ class Survey:
         times, self.rules = observed.indexes["time"], rules
         self.times = pd.date_range(times[0], periods=len(times) + LONGEST_FORECAST_DAYS)
         self.months, days = self.times.month.to_numpy(), day_numbers(self.times)
-        self.mean, self.threshold = (c[:, days].astype(np.float32) for c in (curves.mean, curves.threshold))
+        self.mean, self.threshold = (
+            c[:, days].astype(np.float32) for c in (curves.mean, curves.threshold)
+        )
         self.given, known = observed.to_numpy().T, np.s_[:, : len(times)]
         self.past = grade_past(self.given, self.mean[known], self.threshold[known])
         self.subjects = [
             (
                 s,
                 rule,
-                site_past(s.site, rule, self.past, s.cell, self.given[s.cell], self.mean[known][s.cell], times),
+                site_past(
+                    s.site,
+                    rule,
+                    self.past,
+                    s.cell,
+                    self.given[s.cell],
+                    self.mean[known][s.cell],
+                    times,
+                ),
                 _settings(s.site, rule, curves),
             )
             for s in subjects
@@ -83,7 +93,14 @@ class Survey:
                 continue
             ahead = site_prospect(site, rule, paths, subject.cell, months, self.rules.watch_days)
             yield Outlook(
-                site.name, rule, issued.date(), so_far, ahead, settings, site.limit_degc, subject.distance_km
+                site.name,
+                rule,
+                issued.date(),
+                so_far,
+                ahead,
+                settings,
+                site.limit_degc,
+                subject.distance_km,
             )
 
     def _end(self, issued: pd.Timestamp) -> int:
@@ -93,4 +110,6 @@ class Survey:
 def _settings(site: Site, rule: str, curves: Curves) -> str:
     if rule == "limit":
         return fingerprint(site.lat, site.lon, site.limit_degc)
-    return fingerprint(curves.identity, site.lat, site.lon, site.months, site.min_category, site.min_degc)
+    return fingerprint(
+        curves.identity, site.lat, site.lon, site.months, site.min_category, site.min_degc
+    )

@@ -37,7 +37,9 @@ def details(change: Change, outlook: Outlook | None, record: TrackRecord | None,
         sentences.append("It is still unusually warm, but outside this site's alert rules.")
     if outlook.past.bridged[-EASING_DAYS:].any():
         sentences.append("Some recent days were missing, and were interpolated.")
-    place = f", {outlook.distance_km:.0f} km from the site" if outlook.distance_km is not None else ""
+    place = (
+        f", {outlook.distance_km:.0f} km from the site" if outlook.distance_km is not None else ""
+    )
     return " ".join([*filter(None, sentences), f"This is model surface temperature{place}."])
 
 
@@ -56,7 +58,9 @@ def _now(change: Change, outlook: Outlook) -> str:
         if span.hot.any():
             last = outlook.issued - timedelta(int(span.hot[::-1].argmax()))
             peak = span.temperature[span.hot].max()
-            return f"{text}. It ran from {day(alert.began)} to {day(last)}, and reached {peak:.1f} °C."
+            return (
+                f"{text}. It ran from {day(alert.began)} to {day(last)}, and reached {peak:.1f} °C."
+            )
     return f"{text}."
 
 
@@ -69,7 +73,9 @@ def _ahead(change: Change, outlook: Outlook, reach: int) -> str:
     length = f"{'over' if ahead.outlasts_forecast else 'about'} {ahead.days}"
     if change.kind == "watch":
         onset = outlook.issued + timedelta(ahead.onset_lead)
-        when = "It may already have begun" if ahead.onset_lead == 1 else f"Likely start: {day(onset)}"
+        when = (
+            "It may already have begun" if ahead.onset_lead == 1 else f"Likely start: {day(onset)}"
+        )
         return (
             f"The chance within {reach} days is {chance}. {when}; it would last {length} "
             f"day{'s' * (ahead.days != 1)} and peak near {peak}."

@@ -13,6 +13,8 @@ InputPaths = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="A NetCDF cube, provider files, Zarr or a table."),
 ]
+VariableName = Annotated[str, typer.Option("--var", metavar="NAME", help="Its name in the input.")]
+DaskAddress = Annotated[str | None, typer.Option(help="A Dask scheduler; by default, threads.")]
 
 
 def day_option(help: str) -> Any:

@@ -44,13 +44,17 @@ class Filler:
         names = [name for name in record.data_vars if name in self.maps]
         for dim in self.maps.indexes:
             if not self.maps.indexes[dim].equals(record.indexes.get(dim)):
-                raise InputError(f"The input's {dim} differs from the one the filler was fitted on.")
+                raise InputError(
+                    f"The input's {dim} differs from the one the filler was fitted on."
+                )
         fields = [record[name].transpose("time", *self.maps[name].dims[1:]) for name in names]
         times = record.indexes["time"]
         with threadpool_limits(1, "blas"):
             filled = compute(
                 *(
-                    delayed(_carry)(x.data, times, self.step, self.maps[x.name].data, self.maps[x.name].attrs)
+                    delayed(_carry)(
+                        x.data, times, self.step, self.maps[x.name].data, self.maps[x.name].attrs
+                    )
                     for x in fields
                 )
             )
@@ -120,7 +124,9 @@ def _carry(
         news = anomaly_at(index) - guess
         seen = ~np.isnan(news[cells])
         gram = sampled[:, seen] @ sampled[:, seen].T + ridge * np.eye(len(modes))
-        amplitudes = about["mode_weight"] * np.linalg.solve(gram, sampled[:, seen] @ news[cells[seen]])
+        amplitudes = about["mode_weight"] * np.linalg.solve(
+            gram, sampled[:, seen] @ news[cells[seen]]
+        )
         projected = amplitudes.astype(np.float32) @ modes
         news -= projected
         if maps.ndim > 2:

@@ -25,7 +25,12 @@ class Clouds:
         gaps = np.isnan(sample).mean(axis=1)
         clear = np.flatnonzero((gaps <= np.quantile(gaps, 0.6)) & (gaps < 1))
         clear = clear if len(clear) else np.flatnonzero(gaps < 1)
-        count = min(np.clip(TRIAL_VALUES // cells, FEWEST, MOST), len(gaps) // 3 + 1, len(gaps) - 1, len(clear))
+        count = min(
+            np.clip(TRIAL_VALUES // cells, FEWEST, MOST),
+            len(gaps) // 3 + 1,
+            len(gaps) - 1,
+            len(clear),
+        )
         covered = np.sort(random.choice(clear, count, replace=False))
         cloudy = gaps > CLOUDY if (gaps > CLOUDY).any() else gaps > 0
         cloudy[covered] = False
@@ -44,5 +49,7 @@ class Clouds:
 
     def hide(self, sample: Floats) -> Floats:
         hidden = sample.copy()
-        hidden[self.covered] = np.where(self.cover(sample[self.donors]), np.nan, hidden[self.covered])
+        hidden[self.covered] = np.where(
+            self.cover(sample[self.donors]), np.nan, hidden[self.covered]
+        )
         return hidden

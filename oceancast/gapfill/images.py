@@ -95,7 +95,9 @@ def _residuals(
         level, lever = regional[image], leverage[image]
         for cell in range(len(row)):
             fitted[cell] += level
-            out[cell] = (row[cell] - fitted[cell]) * (ONE + min(lever * scarcity[cell], ONE)) / spread[cell]
+            out[cell] = (
+                (row[cell] - fitted[cell]) * (ONE + min(lever * scarcity[cell], ONE)) / spread[cell]
+            )
 
 
 @kernel

@@ -118,13 +118,17 @@ def _regress(field: Field, bases: list[Basis], trials: Trials) -> list[Fit]:
         for blocks, width in zip(row, widths, strict=True):
             window = np.s_[top : top + height, left : left + width]
             parts = [
-                delayed(_sums)(block, field.scale, shared, first, trials.hidden(first, last, window))
+                delayed(_sums)(
+                    block, field.scale, shared, first, trials.hidden(first, last, window)
+                )
                 for block, first, last in zip(blocks, firsts, firsts[1:], strict=False)
             ]
             tiles.append((window, delayed(_solved)(_total(parts), shared)))
             left += width
         top += height
-    rows = np.empty((2, sum(bases[0].terms.shape[1:]) + bases[0].seasonal + 2, *cube.shape[1:]), "f4")
+    rows = np.empty(
+        (2, sum(bases[0].terms.shape[1:]) + bases[0].seasonal + 2, *cube.shape[1:]), "f4"
+    )
     for (window, _), solved in zip(tiles, compute(*(tile for _, tile in tiles)), strict=True):
         for whole, part in zip(rows, solved, strict=True):
             whole[:, *window] = part.reshape(whole[:, *window].shape)

@@ -99,9 +99,16 @@ class Fit:
 
 
 @kernel
-def _depart(values: Floats, usual: Floats, departures: Floats, squares: Floats, seen: Floats) -> None:
+def _depart(
+    values: Floats, usual: Floats, departures: Floats, squares: Floats, seen: Floats
+) -> None:
     for step in range(len(values)):
-        row, out, bits, bit = values[step], departures[step], seen[step // 8], np.uint8(1 << step % 8)
+        row, out, bits, bit = (
+            values[step],
+            departures[step],
+            seen[step // 8],
+            np.uint8(1 << step % 8),
+        )
         level = usual[step]
         for cell in range(len(row)):
             value = row[cell]

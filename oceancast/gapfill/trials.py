@@ -34,7 +34,9 @@ class Trials:
 
     @classmethod
     def read(cls, field: Field, clouds: Clouds, reach: int) -> "Trials":
-        near = np.add.outer(clouds.covered, np.arange(-reach, reach + 1)).clip(0, len(field.given) - 1)
+        near = np.add.outer(clouds.covered, np.arange(-reach, reach + 1)).clip(
+            0, len(field.given) - 1
+        )
         steps = np.union1d(near, clouds.donors.clip(min=0))
         values, truth, scored = field.take(steps), [], []
         masks = clouds.cover(values[steps.searchsorted(clouds.donors)])

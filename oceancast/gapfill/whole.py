@@ -45,7 +45,11 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
                 part.encoding = {}  # packing would round the fill, or wrap it
                 result[f"{name}{suffix}"] = part.transpose(*record[name].dims)
     filled = xr.Dataset(result, attrs=record.attrs)
-    return filled if filled.indexes["time"].equals(record.indexes["time"]) else filled.sel(time=record.time)
+    return (
+        filled
+        if filled.indexes["time"].equals(record.indexes["time"])
+        else filled.sel(time=record.time)
+    )
 
 
 def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:
@@ -54,7 +58,9 @@ def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:
     for span in field.spans():
         parts = delayed(_fill_block, nout=3)(cube[painter.around(span)], span, shared, field.scale)
         shape = (span.stop - span.start, *cube.shape[1:])
-        blocks.append([da.from_delayed(x, shape, kind) for x, kind in zip(parts, kinds, strict=True)])
+        blocks.append(
+            [da.from_delayed(x, shape, kind) for x, kind in zip(parts, kinds, strict=True)]
+        )
     arrays = [da.concatenate(parts) for parts in zip(*blocks, strict=True)]
     if not isinstance(cube, da.Array):
         arrays = _computed(arrays)

@@ -105,7 +105,9 @@ def _pool(values: Doubles, counts: Integers, sums: Doubles, curves: Doubles) -> 
             rank = int(position)
             inner, boundary = _split(values[cell], taken, first, count - 1 - rank)
             mean[day] = total / count
-            threshold[day] = -boundary + ((boundary - inner) * (position - rank) if count > 1 else 0)
+            threshold[day] = -boundary + (
+                (boundary - inner) * (position - rank) if count > 1 else 0
+            )
         _smooth(mean, curves[0, cell])
         _smooth(threshold, curves[1, cell])
 

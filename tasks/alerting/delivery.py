@@ -29,7 +29,9 @@ def deliver(region: Region, now: datetime | None = None) -> int:
     """Return how many events were taken. An endpoint that fails keeps its events for later."""
     write_feed(region)
     with ThreadPoolExecutor(len(region.webhooks) or 1) as pool:
-        sends = [pool.submit(copy_context().run, _serve, region, hook, now) for hook in region.webhooks]
+        sends = [
+            pool.submit(copy_context().run, _serve, region, hook, now) for hook in region.webhooks
+        ]
     return sum(send.result() for send in sends)
 
 
@@ -64,7 +66,9 @@ def _send(region: Region, hook: Webhook, now: datetime) -> int:
             cursor.fault, cursor.is_gone = reply.fault, reply.is_gone
             cursor.next_attempt = now + timedelta(seconds=pause_seconds)
             save_cursor(region, hook, cursor)
-            log.warning("%d event(s) wait for %s: %s", len(events) - sent, hook.url_env, reply.fault)
+            log.warning(
+                "%d event(s) wait for %s: %s", len(events) - sent, hook.url_env, reply.fault
+            )
             return sent
         cursor = Cursor(delivered=event.sequence, url_digest=digest)
         save_cursor(region, hook, cursor)

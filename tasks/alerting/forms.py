@@ -23,7 +23,7 @@ def render(event: Event, form: Form) -> tuple[bytes, str]:
 
 
 def cloudevent(event: Event) -> dict[str, Any]:
-    subject = event.data.get("site") or event.data.get("product")
+    subject = event.data.get("site") or event.data.get("product") or event.data["region"]
     return {
         "specversion": "1.0",
         "id": event.id,
@@ -68,7 +68,7 @@ def cap(event: Event) -> bytes:
     observed = event.kind in ("warning", "update", "all_clear", "stale")
     graded = data.get("category") in ("Strong", "Severe", "Extreme")
     ended = event.kind in ("all_clear", "withdrawn")
-    status = "Test" if data.get("test") else "Exercise" if data["simulated"] else "Actual"
+    status = "Test" if event.kind == "test" else "Exercise" if data["simulated"] else "Actual"
     follows = event.follows and f"{sender},{event.follows[0]},{_cap_time(event.follows[1])}"
     likely = "Likely" if (data.get("probability") or 0) > 0.5 else "Possible"
     message = {
@@ -82,7 +82,9 @@ def cap(event: Event) -> bytes:
         "info": {
             "category": "Env",
             "event": "Input data overdue" if event.kind == "stale" else "Marine heatwave",
-            "responseType": {"all_clear": "AllClear", "withdrawn": "None"}.get(event.kind, "Monitor"),
+            "responseType": {"all_clear": "AllClear", "withdrawn": "None"}.get(
+                event.kind, "Monitor"
+            ),
             "urgency": "Past" if ended else "Immediate" if observed else "Future",
             "severity": "Moderate" if graded else "Minor",
             "certainty": "Observed" if observed else "Unknown" if ended else likely,

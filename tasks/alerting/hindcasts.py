@@ -9,16 +9,19 @@ import pandas as pd
 from oceancast.alerts.replay import Replayed, replay, track_record
 from oceancast.alerts.state import TrackRecord
 from oceancast.alerts.survey import Subject
+from oceancast.config import Region
 from oceancast.config.alerting import Site
+from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.models.layout import Layout
 from oceancast.tasks.forecasting.heatwaves import at_cells, mask_of
 from oceancast.tasks.forecasting.thresholds import thresholds
 from oceancast.tasks.model_store.files import load_hindcaster
-from oceancast.tasks.model_store.registry import ModelVersion
-from oceancast.tasks.runs import Run
+from oceancast.tasks.model_store.registry import ModelVersion, read_registry
+from oceancast.tasks.runs import Run, plan_run
 from oceancast.tasks.sites import locate_sites
 from oceancast.tasks.store import Document, state
+from oceancast.variables import PHYSICS
 
 log = logging.getLogger(__name__)
 
@@ -41,18 +44,26 @@ def regional_record(run: Run, version: ModelVersion) -> TrackRecord:
         def sample(layout: Layout) -> list[Subject]:
             return [Subject(Site(name=f"cell {n}"), int(n)) for n in layout.sample(SAMPLED_CELLS)]
 
-        stored = StoredRecord(settings=settings, record=track_record(_replay(run, version, sample)[1]))
+        stored = StoredRecord(
+            settings=settings, record=track_record(_replay(run, version, sample)[1])
+        )
         store.save("alerts/hindcast-record.json", stored)
     return stored.record
 
 
-def replay_sites(run: Run, version: ModelVersion) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
+def replay_sites(region: Region) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
     """Return the days replayed, and what the configured sites' rules would have sent."""
 
     def sites(layout: Layout) -> list[Subject]:
-        return [Subject(s.site, s.cell, s.distance_km) for s in locate_sites(run.region, layout.sea)]
+        return [Subject(s.site, s.cell, s.distance_km) for s in locate_sites(region, layout.sea)]
 
-    return _replay(run, version, sites)
+    version = read_registry(region, PHYSICS).serving()
+    if version is None or region.physics is None:
+        raise ConfigError(f"{region.name} has no SST model yet. `oceancast run` trains one.")
+    days, log = _replay(plan_run(region, PHYSICS, None), version, sites)
+    if days.empty:
+        raise ConfigError("A preview needs [[sites]], and three whole years of data.")
+    return days, log
 
 
 def _replay(

@@ -6,7 +6,7 @@ A change and its message are saved by the same write, so no kill can separate th
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -18,13 +18,13 @@ from oceancast.tasks.locks import locked
 from oceancast.tasks.store import Document, state
 
 KEY = "alerts/journal.json"
-TOPICS = {"stale": "input", "published": "forecast"}
+TOPICS = {"stale": "input", "published": "forecast", "test": "webhook"}
 
 
 class Event(BaseModel):
     sequence: int = 0
     id: str
-    kind: EventKind
+    kind: EventKind | Literal["test"]
     time: datetime
     data: dict[str, Any]
     follows: tuple[str, datetime] | None = None  # the id and time of its alert's last event
@@ -50,7 +50,13 @@ class Journal(Document):
     sequence: int = 0
     events: list[Event] = Field(default_factory=list)
 
-    def add(self, region: Region, kind: EventKind, data: dict[str, Any], follows: tuple[str, datetime] | None = None) -> Event:
+    def add(
+        self,
+        region: Region,
+        kind: EventKind,
+        data: dict[str, Any],
+        follows: tuple[str, datetime] | None = None,
+    ) -> Event:
         event = new_event(region, kind, data, follows)
         self.sequence += 1
         event.sequence = self.sequence
@@ -60,7 +66,10 @@ class Journal(Document):
 
 
 def new_event(
-    region: Region, kind: EventKind, data: dict[str, Any], follows: tuple[str, datetime] | None = None
+    region: Region,
+    kind: EventKind | Literal["test"],
+    data: dict[str, Any],
+    follows: tuple[str, datetime] | None = None,
 ) -> Event:
     """The id follows from the facts, so a receiver can drop an event that a restore repeats."""
     label = "SIMULATED. " * region.simulated

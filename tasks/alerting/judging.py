@@ -45,7 +45,9 @@ def withdraw_alert(region: Region, alert_id: str) -> None:
     with changing_journal(region) as journal:
         active = {s.alert.id: key for key, s in journal.alerts.items() if s.alert.is_active}
         if alert_id not in active:
-            raise ConfigError(f"No active alert has the id {alert_id}. See `oceancast alerts list`.")
+            raise ConfigError(
+                f"No active alert has the id {alert_id}. See `oceancast alerts list`."
+            )
         _withdraw(region, journal, active[alert_id], "the operator withdrew it")
 
 

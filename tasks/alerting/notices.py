@@ -1,11 +1,12 @@
 """The events that are not about heatwaves: input has stopped, or a run has landed."""
 
 import logging
+import uuid
 from datetime import date
 
 from oceancast.config import Region
 from oceancast.steps import Step
-from oceancast.tasks.alerting.journal import Journal, changing_journal
+from oceancast.tasks.alerting.journal import Event, Journal, changing_journal, new_event
 from oceancast.tasks.publishing.index import read_latest
 from oceancast.tasks.publishing.labels import title
 from oceancast.variables import Chain
@@ -36,7 +37,13 @@ def notice_of_stale_input(
     headline = f"No fresh {product} data for {site or region.name} since {last}"
     effect = "Heatwaves cannot be judged, and active alerts stand: this is not an all-clear."
     summary = f"{headline}. {effect if product == 'sst' else 'The forecast is out of date.'}"
-    data = {"site": site, "product": product, "issued": str(last), "headline": headline, "summary": summary}
+    data = {
+        "site": site,
+        "product": product,
+        "issued": str(last),
+        "headline": headline,
+        "summary": summary,
+    }
     journal.add(region, "stale", data)
     log.warning("%s", summary)
 
@@ -58,3 +65,10 @@ def announce_run(region: Region, chain: Chain) -> None:
             "summary": f"{headline}, is published as version {latest.version}.",
         }
         journal.add(region, "published", data)
+
+
+def test_event(region: Region) -> Event:
+    """It has a type of its own, so that no receiver takes it for an alert."""
+    headline = f"Test message from oceancast for {region.name}"
+    data = {"headline": headline, "summary": f"{headline}. No action is needed."}
+    return new_event(region, "test", data).model_copy(update={"id": f"evt_{uuid.uuid4().hex[:16]}"})

@@ -48,6 +48,13 @@ class Endpoint:
             raise ConfigError(f"set {hook.secret_env} to whsec_ and 24 to 64 bytes in base64")
         return cls(hook, url, keys)
 
+    def knock(self) -> None:
+        """Check that a server answers, with any status, and send it no event."""
+        try:
+            httpx.head(self.url, timeout=TIMEOUT_SECONDS)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ConfigError(f"it cannot be reached ({type(error).__name__})") from None
+
     def post(self, event: Event) -> Reply:
         body, media = render(event, self.hook.format)
         now = datetime.now(UTC)
@@ -58,9 +65,13 @@ class Endpoint:
         }
         if self.keys:
             signers = map(standardwebhooks.Webhook, self.keys)
-            headers["webhook-signature"] = " ".join(s.sign(event.id, now, body.decode()) for s in signers)
+            headers["webhook-signature"] = " ".join(
+                s.sign(event.id, now, body.decode()) for s in signers
+            )
         try:  # the reply's body is never read, so an endless one cannot hold us
-            with httpx.stream("POST", self.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS) as reply:
+            with httpx.stream(
+                "POST", self.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
+            ) as reply:
                 if reply.is_success:
                     return Reply()
                 wait = _seconds(reply.headers.get("retry-after", "0"), now)

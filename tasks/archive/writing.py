@@ -39,7 +39,9 @@ class Fields:
     ledger: pd.DataFrame
 
     @classmethod
-    def of(cls, values: xr.DataArray, source: object, version: object, provisional: object) -> "Fields":
+    def of(
+        cls, values: xr.DataArray, source: object, version: object, provisional: object
+    ) -> "Fields":
         """The last three are each one value, or one for each step."""
         values = values.astype(np.float32, copy=False)
         rows = values.to_numpy().reshape(len(values), -1)

@@ -51,7 +51,9 @@ def write_panel(
             forecast=value,
             low=low,
             high=high,
-            threshold=_series(limits.fields["thresh"].isel(located.place)[day_numbers(times)]) if limits else [],
+            threshold=_series(limits.fields["thresh"].isel(located.place)[day_numbers(times)])
+            if limits
+            else [],
         )
 
     weak = product["lead"].to_numpy()[product["no_better_than_climatology"].to_numpy() > 0]
@@ -87,7 +89,9 @@ def _changes(run: Run, version: ModelVersion, product: xr.Dataset, units: str) -
         return ["This is the first forecast."]
     last, name = earlier[-1], run.chain.published_as
     before = read_forecast(run.region, run.chain, last)[name]
-    changes = [f"Model {version.number} replaces model {last.model}."] * (last.model != version.number)
+    changes = [f"Model {version.number} replaces model {last.model}."] * (
+        last.model != version.number
+    )
     same_kind = before.dims == product[name].dims
     now, then = xr.align(product[name], before) if same_kind else (before[:0], before[:0])
     steps = min(len(now), 7 if run.chain.step is Step.DAY else 1)
@@ -99,4 +103,7 @@ def _changes(run: Run, version: ModelVersion, product: xr.Dataset, units: str) -
     else:
         shift = f"{np.nanmean(now - then):+.2f} {units}"
     period = f"the next {steps} days" if steps > 1 else f"the next {run.chain.step}"
-    return [f"Since the run of {last.issued}, the mean forecast for {period} moved by {shift}.", *changes]
+    return [
+        f"Since the run of {last.issued}, the mean forecast for {period} moved by {shift}.",
+        *changes,
+    ]

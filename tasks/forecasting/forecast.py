@@ -10,8 +10,8 @@ import xarray as xr
 from oceancast.alerts.outlook import Outlook
 from oceancast.steps import Step
 from oceancast.tasks.bulletin.building import write_panel
+from oceancast.tasks.cluster import on_dask
 from oceancast.tasks.forecasting.heatwaves import heatwave_outlooks
-from oceancast.tasks.forecasting.model import on_dask
 from oceancast.tasks.forecasting.thresholds import NO_THRESHOLDS, thresholds
 from oceancast.tasks.model_store.files import load_model
 from oceancast.tasks.model_store.registry import ModelVersion
@@ -42,8 +42,12 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
         def ensemble(mask: xr.DataArray) -> xr.DataArray:
             return forecaster.ensemble(observed, filled=filled, provider=provider, where=mask)
 
-        fields, outlooks = heatwave_outlooks(run.region, observed[target], forecaster.sea, ensemble, limits)
-        forecast = forecast.assign(fields).assign_attrs(heatwave_baseline="{}-{}".format(*limits.years))
+        fields, outlooks = heatwave_outlooks(
+            run.region, observed[target], forecaster.sea, ensemble, limits
+        )
+        forecast = forecast.assign(fields).assign_attrs(
+            heatwave_baseline="{}-{}".format(*limits.years)
+        )
         notes += filter(None, [limits.note])
     elif run.chain.step is Step.DAY:
         notes.append(NO_THRESHOLDS)
@@ -54,7 +58,16 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
     files.mkdir()
     netcdf.write_product(product, files / FORECAST)
     tables = site_tables.write_site_tables(run, product, sites, outlooks, files)
-    write_panel(run, version, product, observed[target], dict(zip(tables, sites, strict=True)), limits, notes, files)
+    write_panel(
+        run,
+        version,
+        product,
+        observed[target],
+        dict(zip(tables, sites, strict=True)),
+        limits,
+        notes,
+        files,
+    )
     stac.write_item(run.region, run.chain, release, product, files)
     (work / OUTLOOKS).write_bytes(pickle.dumps(outlooks))
 

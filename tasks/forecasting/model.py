@@ -1,8 +1,7 @@
 """A gap filler and a forecaster that were trained together. The service and `hindcast` share it."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import monotonic
 from typing import Self
@@ -10,7 +9,6 @@ from typing import Self
 import xarray as xr
 
 from oceancast import gapfill
-from oceancast.errors import ConfigError
 from oceancast.models.design import FULL, Design, Effort
 from oceancast.models.forecaster import Forecaster, train
 
@@ -56,22 +54,3 @@ class Model:
     @property
     def steps_read(self) -> int:
         return self.forecaster.history_steps + self.filler.context
-
-
-@contextmanager
-def on_dask(address: str | None) -> Iterator[None]:
-    """Send Dask's work to a cluster, or else leave it to this process's threads."""
-    if address is None:
-        yield
-        return
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=20)
-    except (OSError, ValueError) as error:
-        raise ConfigError(
-            f"No Dask scheduler answers at {address} ({type(error).__name__}). Start it, or leave "
-            "the address out."
-        ) from None
-    with client:
-        yield

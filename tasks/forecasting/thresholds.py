@@ -31,9 +31,7 @@ class Thresholds:
         return Curves(mean, threshold, self.identity)
 
 
-NO_THRESHOLDS = (
-    f"Heatwaves are not judged, and no alert can be sent: that needs {MIN_YEARS} whole years of data."
-)
+NO_THRESHOLDS = f"Heatwaves are not judged, and no alert can be sent: that needs {MIN_YEARS} whole years of data."
 
 
 def thresholds(run: Run) -> Thresholds | None:
@@ -47,9 +45,13 @@ def thresholds(run: Run) -> Thresholds | None:
             continue
     else:
         return None
-    note = shortfall(baseline, years) if asked == baseline else (
-        f"The record misses the baseline {baseline[0]}-{baseline[1]}, so thresholds come from "
-        f"{years[0]}-{years[1]}."
+    note = (
+        shortfall(baseline, years)
+        if asked == baseline
+        else (
+            f"The record misses the baseline {baseline[0]}-{baseline[1]}, so thresholds come from "
+            f"{years[0]}-{years[1]}."
+        )
     )
     reach, target = pd.Timedelta(days=REACH), run.chain.target
     first, last = pd.Timestamp(years[0], 1, 1) - reach, pd.Timestamp(years[1], 12, 31) + reach

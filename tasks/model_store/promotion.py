@@ -28,7 +28,9 @@ def fine_tune(run: Run) -> str:
             return "There is no model to fine-tune; the next cycle trains one."
         child = registry.latest_child(current)
         if child and child.status == "on trial":
-            starts = int((run.archive.steps(run.snapshot, run.as_of).date > child.trained_until).sum())
+            starts = int(
+                (run.archive.steps(run.snapshot, run.as_of).date > child.trained_until).sum()
+            )
             if starts < TRIAL_STARTS[step]:
                 return f"Model {child.number} is on trial: {starts} of {TRIAL_STARTS[step]} starts."
             from oceancast.tasks.model_store.trial import decide

@@ -88,7 +88,9 @@ def changing_registry(region: Region, chain: Chain) -> Iterator[Registry]:
 def roll_back(region: Region, chain: Chain) -> ModelVersion:
     """Withdraw the serving model, and return the one before it, which serves from now on."""
     if read_registry(region, chain).serving() is None:
-        raise ConfigError(f"{region.name} has no {chain.name} model yet. `oceancast run` trains one.")
+        raise ConfigError(
+            f"{region.name} has no {chain.name} model yet. `oceancast run` trains one."
+        )
     with changing_registry(region, chain) as registry:
         current = registry.serving()
         for version in registry.versions:

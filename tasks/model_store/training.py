@@ -13,7 +13,8 @@ from oceancast.config.region import Colour
 from oceancast.models.design import FULL, QUICK, Design, design_for
 from oceancast.models.forecaster import Forecaster
 from oceancast.steps import Step
-from oceancast.tasks.forecasting.model import Model, on_dask
+from oceancast.tasks.cluster import on_dask
+from oceancast.tasks.forecasting.model import Model
 from oceancast.tasks.model_store.files import save_file
 from oceancast.tasks.model_store.registry import ModelVersion, changing_registry, model_folder
 from oceancast.tasks.model_store.serving import model_settings
@@ -113,7 +114,11 @@ def _design(run: Run) -> Design:
 
 def _settled_until(run: Run) -> date:
     step = run.chain.step
-    provisional = run.archive.contents(run.snapshot).ledger("provisional")[run.variables].any(axis=1)
+    provisional = (
+        run.archive.contents(run.snapshot).ledger("provisional")[run.variables].any(axis=1)
+    )
     ends = [step.shift(run.issued, -SETTLING_STEPS[step])]
-    ends += [step.shift(first, -1) for first in pd.DatetimeIndex(provisional.index[provisional][:1])]
+    ends += [
+        step.shift(first, -1) for first in pd.DatetimeIndex(provisional.index[provisional][:1])
+    ]
     return min(ends).date()

@@ -62,10 +62,14 @@ def decide(run: Run, current: ModelVersion, candidate: ModelVersion) -> str:
         return f"Model {serving.number} is promoted ({errors}, over {trial.starts} starts)."
     with changing_registry(run.region, run.chain) as registry:
         registry.put(verdict)
-    return f"Model {candidate.number} is rejected ({errors}). Model {current.number} is recalibrated."
+    return (
+        f"Model {candidate.number} is rejected ({errors}). Model {current.number} is recalibrated."
+    )
 
 
-def compare(current: Model, candidate: Model, observed: xr.Dataset, starts: pd.DatetimeIndex) -> Trial:
+def compare(
+    current: Model, candidate: Model, observed: xr.Dataset, starts: pd.DatetimeIndex
+) -> Trial:
     step, target = current.forecaster.step, current.forecaster.target
     scale = np.log10 if VARIABLES[target].log else np.positive
     truth = observed[target].where(current.forecaster.sea & candidate.forecaster.sea)

@@ -15,9 +15,23 @@ STANDARD_NAMES = {
 }
 HELD_OUT = "On held-out dates of settled data, which overstates live skill."
 AXES: dict[str, Attributes] = {
-    "time": {"standard_name": "time", "long_name": "start of the period", "axis": "T", "bounds": "time_bounds", "units_metadata": "leap_seconds: none"},
-    "forecast_reference_time": {"standard_name": "forecast_reference_time", "long_name": "last observed step", "units_metadata": "leap_seconds: none"},
-    "forecast_period": {"standard_name": "forecast_period", "long_name": "lead time", "units": "days"},
+    "time": {
+        "standard_name": "time",
+        "long_name": "start of the period",
+        "axis": "T",
+        "bounds": "time_bounds",
+        "units_metadata": "leap_seconds: none",
+    },
+    "forecast_reference_time": {
+        "standard_name": "forecast_reference_time",
+        "long_name": "last observed step",
+        "units_metadata": "leap_seconds: none",
+    },
+    "forecast_period": {
+        "standard_name": "forecast_period",
+        "long_name": "lead time",
+        "units": "days",
+    },
     "lead": {"long_name": "lead in time steps", "units": "1"},
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
@@ -42,7 +56,10 @@ def descriptions(chain: Chain) -> dict[str, Attributes]:
         name: (variable.long_name, named | {"cell_methods": "time: mean"}),
         f"{name}_p10": (f"10% quantile of {variable.long_name}", named),
         f"{name}_p90": (f"90% quantile of {variable.long_name}", named),
-        f"{name}_anomaly": (f"departure from the training record's seasonal normal{scale}", anomaly),
+        f"{name}_anomaly": (
+            f"departure from the training record's seasonal normal{scale}",
+            anomaly,
+        ),
         "heatwave_threshold": ("90th percentile of the baseline for the day of the year", level),
         "heatwave_probability": ("chance that the day is part of a marine heatwave", one),
         **{

@@ -47,7 +47,9 @@ def build_product(
         "archive_snapshot": release.snapshot,
         "model_version": version.number,
         "model_sha256": version.forecaster,
-        "sensor": run.archive.contents(run.snapshot).ledger("source").loc[str(run.issued), run.chain.target],
+        "sensor": run.archive.contents(run.snapshot)
+        .ledger("source")
+        .loc[str(run.issued), run.chain.target],
         "filled_share": round(share, 4),
     }
     return product
@@ -72,7 +74,9 @@ def _skill(forecaster: Forecaster) -> dict[str, Any]:
     by_cell = skill["rmse_by_cell"].sel(model="blend")
     return {
         "model_name": ("model", skill["model"].to_numpy().astype(str)),
-        **{key: (("model", "time"), table.to_numpy().astype("f4")) for key, table in tables.items()},
+        **{
+            key: (("model", "time"), table.to_numpy().astype("f4")) for key, table in tables.items()
+        },
         "skill_rmse_by_place": (("time", *by_cell.dims[1:]), by_cell.to_numpy().astype("f4")),
     }
 
@@ -118,7 +122,9 @@ def _discovery(run: Run, release: Release, product: xr.Dataset) -> dict[str, Any
         attrs |= {f"{role}_{key}": getattr(who, key) for key in ("name", "url", "email")}
     if "lat" in product.coords and product["lat"].count():
         south, north, west, east = (
-            float(end) for axis in ("lat", "lon") for end in (product[axis].min(), product[axis].max())
+            float(end)
+            for axis in ("lat", "lon")
+            for end in (product[axis].min(), product[axis].max())
         )
         corners = [(south, west), (north, west), (north, east), (south, east), (south, west)]
         attrs |= {

@@ -34,7 +34,10 @@ log = logging.getLogger(__name__)
 def plan_release(run: Run, model: ModelVersion) -> Release:
     """Return the date's newest version if nothing has changed since, and else the next one."""
     folder, identity = product_folder(run.region, run.chain), _identity(run, model)
-    whole = (folder.load(f"{run.issued}/{name}/{RECEIPT}", Release) for name in folder.names(str(run.issued)))
+    whole = (
+        folder.load(f"{run.issued}/{name}/{RECEIPT}", Release)
+        for name in folder.names(str(run.issued))
+    )
     newest = max(filter(None, whole), key=lambda release: release.version, default=None)
     if newest and newest.fingerprint == identity:
         return newest

@@ -14,20 +14,20 @@ from oceancast.tasks.readers.inputs import floor, step_of
 from oceancast.tasks.readers.piece import Piece
 
 LEVELS = ("", "_p10", "_p90")
-DIFFERENCES = ("_error", "_anomaly")
 
 
 def in_given_units(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
-    """Convert each NAME that the files hold back to their units, with its _p10, _p90 and so on."""
-    return _in_units(result, [Piece(path) for path in find_files(paths)])
+    """Restore the files' coordinates, and the units of each NAME with its _p10, _p90 and so on."""
+    holders = _holders(result, paths)
+    result = _in_units(result, holders)
+    on_file_grid = holders[0].kind != "table" and "site" not in result.dims
+    return _on_grid(result, holders[0]) if on_file_grid else result
 
 
 def as_given(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
-    """Restore the input's units, stamps, longitudes, axis names and axis order."""
-    pieces = [Piece(path) for path in find_files(paths)]
-    holders = [p for p in pieces if any(p.find(str(name)) for name in result.data_vars)] or pieces
-    result = _on_stamps(_in_units(result, holders), holders)
-    piece = holders[0]
+    """Restore the stamps, longitudes, axis names and axis order of input that was not converted."""
+    holders = _holders(result, paths)
+    result, piece = _on_stamps(result, holders), holders[0]
     if piece.kind == "table":
         return result
     if "site" not in result.dims:
@@ -37,6 +37,11 @@ def as_given(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
     return _in_order(result, piece)
 
 
+def _holders(result: xr.Dataset, paths: Iterable[Path | str]) -> list[Piece]:
+    pieces = [Piece(path) for path in find_files(paths)]
+    return [p for p in pieces if any(p.find(str(name)) for name in result.data_vars)] or pieces
+
+
 def _in_units(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
     result = result.copy()
     for name in map(str, list(result.data_vars)):
@@ -44,19 +49,13 @@ def _in_units(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
         if piece is None:
             continue
         theirs = piece.find(name) or name
-        conversion, unit = piece.conversion(name, theirs)
+        conversion, _ = piece.conversion(name, theirs)
         label = piece.given[theirs].attrs.get("units") or (
             "K" if conversion == units.KELVIN else ""
         )
-        for suffix in (*LEVELS, *DIFFERENCES):
-            if name + suffix not in result:
-                continue
-            ours = result[name + suffix]
-            if suffix in DIFFERENCES and ours.attrs.get("units") != unit:
-                continue  # such as an error in log10
-            how = conversion if suffix in LEVELS else units.Conversion(scale=conversion.scale)
-            attrs = ours.attrs | ({"units": label} if label else {})
-            result[name + suffix] = how.undo(ours).assign_attrs(attrs)
+        for key in filter(result.__contains__, (name + suffix for suffix in LEVELS)):
+            attrs = result[key].attrs | ({"units": label} if label else {})
+            result[key] = conversion.undo(result[key]).assign_attrs(attrs)
     return result
 
 

@@ -39,13 +39,14 @@ def read_inputs(
     variables: Mapping[str, str] | None = None,
     *,
     bbox: Box | None = None,
+    convert: bool = True,
 ) -> xr.Dataset:
     """Read NetCDF, Zarr or tables as a record on the steps that they hold.
 
     `variables` is {our name: the name in the files}; without it, every field keeps its own name.
-    Values stay as decoded unless their units differ. Zarr and large cubes come back as Dask arrays.
+    With `convert`, values take the record's units. Zarr and large cubes come back as Dask arrays.
     """
-    pieces = [Piece(path, bbox) for path in find_files(paths)]
+    pieces = [Piece(path, bbox, convert=convert) for path in find_files(paths)]
     step = step_of(pieces)
     wanted = variables or every_variable(pieces)
     offers = [Offer(p, names, floor(p, step)) for p in pieces if (names := match(p, wanted))]

@@ -34,8 +34,8 @@ Position = tuple[NDArray[np.floating], NDArray[np.floating], tuple[Hashable, ...
 class Piece:
     """Knows a file's stamps, space and variables, and reads any of its steps as a record."""
 
-    def __init__(self, path: Path, box: Box | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, box: Box | None = None, *, convert: bool = True) -> None:
+        self.path, self.convert = path, convert
         with naming(path):
             self.kind = kind_of(path)
             self.given = _open(path, self.kind)
@@ -83,6 +83,8 @@ class Piece:
         return name
 
     def conversion(self, ours: str, theirs: str) -> tuple[units.Conversion, str]:
+        if not self.convert:
+            return units.SAME, str(self.given[theirs].attrs.get("units", ""))
         if (ours, theirs) not in self._conversions:
             with naming(self.path):
                 self._conversions[ours, theirs] = units.conversion_for(ours, self._field(theirs))

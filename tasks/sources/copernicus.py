@@ -33,9 +33,13 @@ OVERLAP_DAYS, FEWEST_OVERLAP_DAYS = 730, 14
 def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch]:
     client.credentials()
     chain, section = archive.chain, archive.region.section(archive.chain)
-    names = [n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}]
+    names = [
+        n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}
+    ]
     yesterday = Step.DAY.shift(today, -1)
-    period = Step.DAY.calendar(section.start or ORIGIN, min(yesterday, pd.Timestamp(as_of or today)))
+    period = Step.DAY.calendar(
+        section.start or ORIGIN, min(yesterday, pd.Timestamp(as_of or today))
+    )
     history = client.describe(client.MULTI_YEAR, {name: name for name in names})
     plan = _Plan(archive, history, period, yesterday)
     yield from plan.multi_year()
@@ -52,7 +56,9 @@ class _Plan:
     def multi_year(self) -> Iterator[Batch]:
         history, box = self.history, self.box
         days = self.lacking(history, history.version, self.period.intersection(history.days))
-        cells = (((box[2] - box[0]) % 360) * CELLS_A_DEGREE + 1) * ((box[3] - box[1]) * CELLS_A_DEGREE + 1)
+        cells = (((box[2] - box[0]) % 360) * CELLS_A_DEGREE + 1) * (
+            (box[3] - box[1]) * CELLS_A_DEGREE + 1
+        )
         require_size(int(cells), Step.DAY)
         values = cells * len(history.names)
         if len(days) > 365:

@@ -41,7 +41,9 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     cells = int(((box[2] - box[0]) % 360) * (box[3] - box[1]) * CELLS_A_DEGREE**2)
     require_size(cells, Step.MONTH)
     client.log_in()
-    names = [n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}]
+    names = [
+        n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}
+    ]
     catalogue = {name: _search(section, name, required=name == chain.target) for name in names}
     if not any(catalogue[chain.target].values()):
         raise SourceError(f"NASA lists no monthly {chain.target}. Check the sensors' collections.")
@@ -78,7 +80,10 @@ def _search(section: Colour, name: str, *, required: bool) -> dict[str, Months]:
 
 
 def _wanted(
-    archive: Archive, catalogue: dict[str, dict[str, Months]], start: pd.Timestamp, end: pd.Timestamp
+    archive: Archive,
+    catalogue: dict[str, dict[str, Months]],
+    start: pd.Timestamp,
+    end: pd.Timestamp,
 ) -> list[tuple[str, Granule]]:
     """Choose each month's file, and leave out those that the archive has, or has a better of."""
     held = archive.newest()
@@ -91,7 +96,10 @@ def _wanted(
             if month in sources.index:
                 source = sources.loc[month, name]
                 is_better = source in order[: order.index(granule.sensor)]
-                if is_better or (source, versions.loc[month, name]) == (granule.sensor, _version(granule)):
+                if is_better or (source, versions.loc[month, name]) == (
+                    granule.sensor,
+                    _version(granule),
+                ):
                     continue
             if start <= month < end:
                 wanted.append((name, granule))
@@ -118,7 +126,9 @@ class _Reader:
                 break
             names = [name for name, other in wanted if other == granule]  # PACE's hold several
             try:
-                images = [self.adjusted(batch, image, granule) for image in self.cut(granule, names)]
+                images = [
+                    self.adjusted(batch, image, granule) for image in self.cut(granule, names)
+                ]
             except CredentialsError:
                 raise
             except (InputError, SourceError) as error:
@@ -156,7 +166,9 @@ class _Reader:
         if key not in self.offsets:
             terms = stored_offset(self.archive.newest(), key)
             if terms is None:
-                terms = batch.offsets[key] = self.measure(name, reference, by_sensor[granule.sensor])
+                terms = batch.offsets[key] = self.measure(
+                    name, reference, by_sensor[granule.sensor]
+                )
             self.offsets[key] = terms
         return remove_offset(image, self.offsets[key])
 

@@ -71,7 +71,9 @@ def search(sensor: str, collection: Collection) -> dict[pd.Timestamp, Granule]:
 
 
 def _search(sensor: str, short_name: str, version: str | None, pattern: str) -> Iterator[Granule]:
-    query = {"short_name": short_name, "granule_name": pattern} | ({"version": version} if version else {})
+    query = {"short_name": short_name, "granule_name": pattern} | (
+        {"version": version} if version else {}
+    )
     records = calls.patiently(
         f"Searching NASA's catalogue for {short_name}",
         lambda: earthaccess.search_data(**query),
@@ -93,7 +95,9 @@ def downloaded(granule: Granule) -> Iterator[Path]:
 
         def download() -> Path:
             try:
-                return Path(earthaccess.download([granule.url], folder, show_progress=False, force=True)[0])
+                return Path(
+                    earthaccess.download([granule.url], folder, show_progress=False, force=True)[0]
+                )
             except EulaNotAccepted:
                 raise CredentialsError(
                     "NASA wants a licence accepted first. Do so in your Earthdata profile."

@@ -94,7 +94,9 @@ def open_offers(archive: Archive, paths: list[Path], *, first: bool) -> list[Off
         for name in (chain.target, *named):
             if not any(name in offer.names for offer in offers):
                 fault = inputs.missing_variable(choices[name][0], pieces)
-                raise InputError(f'{fault} Name it under [{chain.name}] as variables = {{ {name} = "..." }}.')
+                raise InputError(
+                    f'{fault} Name it under [{chain.name}] as variables = {{ {name} = "..." }}.'
+                )
         _require_a_record([o for o in offers if chain.target in o.names], chain.step)
     return offers
 
@@ -112,7 +114,9 @@ def _require_a_record(offers: list[Offer], step: Step) -> None:
 
 
 def _steps(offers: list[Offer], more: pd.DatetimeIndex, start: date | None) -> pd.DatetimeIndex:
-    times = pd.DatetimeIndex(np.unique(np.concatenate([more.as_unit("ns"), *(o.times for o in offers)])))
+    times = pd.DatetimeIndex(
+        np.unique(np.concatenate([more.as_unit("ns"), *(o.times for o in offers)]))
+    )
     return times[times >= pd.Timestamp(start or ORIGIN)]
 
 
@@ -159,7 +163,9 @@ def _fields(
         )
         for key, piece in pieces.items()
     }
-    fields = Fields.of(values.rename(name), *map(list, zip(*(about[id(o)] for o in origins), strict=True)))
+    fields = Fields.of(
+        values.rename(name), *map(list, zip(*(about[id(o)] for o in origins), strict=True))
+    )
     # In a table, or a cube of several variables, a blank step only means "not measured".
     is_map_of_target = name == archive.chain.target and "lat" in values.dims
     return fields if is_map_of_target else fields.where(fields.ledger["coverage"].to_numpy() > 0)

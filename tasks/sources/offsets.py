@@ -32,7 +32,9 @@ def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
     sums = np.where(seen, gaps, 0).T @ basis
     regional = np.linalg.solve(grams.sum(axis=0) + 1e-6 * np.eye(count), sums.sum(axis=0))
     prior = PRIOR_STEPS * (1 - seen.mean(axis=0))[:, None] + 1e-6
-    fitted = np.linalg.solve(grams + prior[..., None] * np.eye(count), (sums + prior * regional)[..., None])
+    fitted = np.linalg.solve(
+        grams + prior[..., None] * np.eye(count), (sums + prior * regional)[..., None]
+    )
     terms = np.zeros((3, *reference.shape[1:]), np.float32)
     terms[:count] = fitted[..., 0].T.reshape(count, *reference.shape[1:])
     return terms
@@ -43,7 +45,9 @@ def remove_offset(field: xr.DataArray, terms: Terms) -> xr.DataArray:
     variable, values = VARIABLES[str(field.name)], field.to_numpy()
     moved = values * 10**-offset if variable.log else values - offset
     low, high = variable.limits  # a bad value stays bad, for the gate to find
-    return field.copy(data=np.where((low <= values) & (values <= high), moved.clip(low, high), values))
+    return field.copy(
+        data=np.where((low <= values) & (values <= high), moved.clip(low, high), values)
+    )
 
 
 def _scaled(field: xr.DataArray) -> NDArray[np.float64]:

@@ -17,7 +17,10 @@ def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Da
     if held is None:
         chosen = space.snapped(found)
     elif "site" in found.dims and "site" in held.space.dims:
-        order = [*held.space.indexes["site"], *found.indexes["site"].difference(held.space.indexes["site"])]
+        order = [
+            *held.space.indexes["site"],
+            *found.indexes["site"].difference(held.space.indexes["site"]),
+        ]
         chosen = space.all_sites([held.space, found]).sel(site=order)
     else:
         chosen = held.space

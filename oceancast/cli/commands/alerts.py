@@ -1,0 +1,95 @@
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from oceancast.cli.terminal import ConfigPath, show_progress
+from oceancast.errors import ConfigError, OceancastError
+
+command = typer.Typer(help="List, preview, test and withdraw alerts.", no_args_is_help=True)
+
+
+@command.command("list")
+def list_alerts(
+    config: ConfigPath,
+    history: Annotated[bool, typer.Option("--history", help="Show past events too.")] = False,
+) -> None:
+    """Show the active alerts, with their ids."""
+    from oceancast.config import load_region
+    from oceancast.tasks.alerting.journal import read_journal
+
+    journal = read_journal(load_region(config))
+    for event in journal.events if history else ():
+        if event.kind != "published":
+            typer.echo(f"{event.data['issued']}  {event.data['headline']}")
+    active = [standing for standing in journal.alerts.values() if standing.alert.is_active]
+    for standing in active:
+        typer.echo(f"{standing.alert.id}  {standing.summary}")
+    if not active:
+        typer.echo("No active alert.")
+
+
+@command.command()
+def preview(
+    config: ConfigPath,
+    log: Annotated[bool, typer.Option("--log", help="Show each message too.")] = False,
+) -> None:
+    """Count what each site's rules would have sent in recent years. Nothing is sent."""
+    from oceancast.alerts.replay import track_record
+    from oceancast.alerts.wording import headline
+    from oceancast.config import load_region
+    from oceancast.tasks.alerting.hindcasts import replay_sites
+
+    region = load_region(config)
+    days, replayed = replay_sites(region)
+    entries = list(replayed)
+    for entry in entries if log else ():
+        typer.echo(f"{entry.outlook.issued}  {headline(entry.change, entry.outlook, region.name)}")
+    typer.echo(
+        f"Replayed {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, which the model had not learned from."
+    )
+    years = len(days) / 365.25
+    for site in [s.name for s in region.sites] or sorted({entry.outlook.site for entry in entries}):
+        own = [entry for entry in entries if entry.outlook.site == site]
+        kinds, record = Counter(entry.change.kind for entry in own), track_record(own)
+        typer.echo(
+            f"{site}: {len(own) / years:.1f} messages a year ({kinds['watch'] / years:.1f} watches, "
+            f"{kinds['warning'] / years:.1f} warnings); {record.hits} of {record.watches} watches came true"
+        )
+
+
+@command.command()
+def test(config: ConfigPath) -> None:
+    """Send each webhook one message that is marked as a test."""
+    from oceancast.config import load_region
+    from oceancast.tasks.alerting.notices import test_event
+    from oceancast.tasks.alerting.webhook import Endpoint
+
+    region = load_region(config)
+    if not region.webhooks:
+        raise ConfigError(f"{config} has no [[webhooks]].")
+    failures = 0
+    for hook in region.webhooks:
+        try:
+            fault = Endpoint.of(hook).post(test_event(region)).fault
+        except ConfigError as error:
+            fault = str(error)
+        typer.echo(f"{hook.url_env}: {fault or 'delivered'}")
+        failures += bool(fault)
+    if failures:
+        raise OceancastError(f"{failures} webhook(s) did not take the test.")
+
+
+@command.command()
+def withdraw(config: ConfigPath, alert_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Tell subscribers that an active alert no longer stands."""
+    from oceancast.config import load_region
+    from oceancast.tasks.alerting.delivery import deliver
+    from oceancast.tasks.alerting.judging import withdraw_alert
+    from oceancast.tasks.reporting import publish_status
+
+    region = load_region(config)
+    show_progress()
+    withdraw_alert(region, alert_id)
+    deliver(region)
+    publish_status(region)

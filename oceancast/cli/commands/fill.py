@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oceancast.cli.output import result_file
+from oceancast.cli.terminal import DaskAddress, InputPaths, show_progress
+
+
+def command(
+    inputs: InputPaths,
+    names: Annotated[
+        list[str], typer.Option("--var", metavar="NAME", help="Repeat it to fill several jointly.")
+    ],
+    output: Annotated[Path, typer.Option(help="The NetCDF file to write.")],
+    classic: Annotated[bool, typer.Option("--classic", help="DINEOF as first published.")] = False,
+    max_modes: Annotated[int, typer.Option(help="Cross-validation chooses up to this.")] = 30,
+    time_filter: Annotated[float, typer.Option(help="DINEOF's alpha; 0 turns it off.")] = 0.01,
+    log: Annotated[
+        bool | None, typer.Option(help="Work in log10. [default: if a concentration]")
+    ] = None,
+    seed: int = 0,
+    dask_address: DaskAddress = None,
+) -> None:
+    """Fill gaps with DINEOF. Writes NAME, NAME_filled and NAME_error."""
+    from oceancast.gapfill import Settings, fill
+    from oceancast.tasks.cluster import on_dask
+    from oceancast.tasks.readers import as_given, read_inputs
+    from oceancast.tasks.readers.staging import by_images
+
+    show_progress()
+    settings = Settings(classic, max_modes, time_filter, log, seed)
+    with result_file(output, inputs) as draft, on_dask(dask_address):
+        record = read_inputs(inputs, {name: name for name in names}, convert=False)
+        as_given(fill(by_images(record, draft.parent), settings), inputs).to_netcdf(draft)
+    typer.echo(f"Wrote {output}")

@@ -1,0 +1,53 @@
+from typing import Annotated, Literal
+
+import typer
+
+from oceancast.cli.terminal import ConfigPath
+from oceancast.errors import ConfigError
+
+command = typer.Typer(
+    help="List a region's model versions, or roll one back.", no_args_is_help=True
+)
+
+
+@command.command("list")
+def list_versions(config: ConfigPath) -> None:
+    """List each version with its standing, its held-out error and its trial."""
+    from oceancast.config import load_region
+    from oceancast.tasks.model_store.registry import read_registry
+
+    region = load_region(config)
+    for chain in region.chains:
+        registry = read_registry(region, chain)
+        serving = registry.serving()
+        typer.echo(f"{chain.name}{'' if registry.versions else ': no model yet'}")
+        for version in registry.versions:
+            standing = "serving" if version == serving else version.status
+            line = (
+                f"  {version.number:>3}  {standing:<11}  data to {version.trained_until}  "
+                f"RMSE at {chain.step} 1: {version.rmse['blend'][0]}  {version.forecaster[:12]}"
+            )
+            if trial := version.trial:
+                line += (
+                    f"  trial: {trial.candidate_rmse:.4f} against {trial.current_rmse:.4f}, "
+                    f"{trial.starts} starts"
+                )
+            typer.echo(line)
+
+
+@command.command()
+def rollback(
+    config: ConfigPath,
+    chain: Annotated[
+        Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")
+    ] = None,
+) -> None:
+    """Withdraw the serving model. The one before it makes the next forecast."""
+    from oceancast.config import load_region
+    from oceancast.tasks.model_store.registry import roll_back
+
+    region = load_region(config)
+    chosen = [one for one in region.chains if chain in (None, one.name)]
+    if len(chosen) != 1:
+        raise ConfigError(f"Give --chain: {' or '.join(one.name for one in region.chains)}.")
+    typer.echo(f"Model {roll_back(region, chosen[0]).number} serves from the next run.")

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
 Floats = NDArray[np.float32]
@@ -54,7 +54,7 @@ def measure(
     new: xr.DataArray, history: History | None, step: Step, is_target: bool
 ) -> pd.DataFrame:
     """Return the measures of each step of one variable, named for it, over (time, place...)."""
-    name, times = str(new.name), new.indexes["time"]
+    name, times = str(new.name), times_of(new)
     rows = new.to_numpy().reshape(len(new), -1)
     seen = np.isfinite(rows).sum(axis=1)
     table = pd.DataFrame(0.0, times, list(LIMITS))
@@ -97,9 +97,9 @@ def _against_last_good(
     if not len(new):
         return np.empty((0, 3))
     name = str(new.name)
-    times = earlier.indexes["time"].append(new.indexes["time"])
+    times = times_of(earlier).append(times_of(new))
     order = times.argsort()
-    steps = times[order].to_period(step.frequency[0]).asi8
+    steps = times[order].to_numpy().astype(f"datetime64[{step.frequency[0]}]").astype(np.int64)
     samples = np.concatenate([_lattice(earlier), _lattice(new)])[order]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN slices
         if VARIABLES[name].log:

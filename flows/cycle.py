@@ -60,7 +60,7 @@ def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -
     except Exception as error:
         if as_of is None and not isinstance(error, ConfigError):
             _finish(region, chain, None, outage or error)
-        raise outage or error  # noqa: B904
+        raise
     _finish(region, chain, as_of, outage)
     if outage:
         raise outage

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from oceancast.errors import InputError
 from oceancast.models.design import Design
 from oceancast.models.layout import Floats, Indices, Layout
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ def is_logged(name: str) -> bool:
 
 def calendar_of(record: xr.Dataset, step: Step) -> pd.DatetimeIndex:
     """Return every step from the record's first to its last, those in holes included."""
-    stamps = record.indexes["time"]
+    stamps = times_of(record)
     if stamps.empty or not stamps.is_unique or not stamps.equals(step.floor(stamps)):
         raise InputError(f"The model needs one value a {step}, stamped with its first midnight.")
     return step.calendar(stamps.min(), stamps.max())
@@ -37,7 +37,7 @@ def model_values(record: xr.Dataset, name: str, layout: Layout, times: pd.Dateti
     """Return a variable over (time, cell), in log10 if a concentration, with NaN for gaps."""
     if name not in record:
         return np.full((len(times), layout.size), np.nan, np.float32)
-    rows = record.indexes["time"].get_indexer(times)
+    rows = times_of(record).get_indexer(times)
     if rows[0] >= 0 and (np.diff(rows) == 1).all():  # a slice copies nothing
         values = layout.gather(record[name].isel(time=slice(rows[0], rows[-1] + 1)))
     else:
@@ -86,7 +86,9 @@ class Climatology:
         self, times: pd.DatetimeIndex, variable: int = 0, cells: Indices | slice = slice(None)
     ) -> Floats:
         """Return the usual value over (time, cell), in log10 for a concentration."""
-        return self.design.seasons(times).astype(np.float32) @ self.weights[variable][:, cells]
+        return np.asarray(
+            self.design.seasons(times).astype(np.float32) @ self.weights[variable][:, cells]
+        )
 
     def anomalies(
         self,
@@ -151,7 +153,7 @@ class Anomalies:
         step, first = self.climatology.design.step, starts.min()
         last = step.shift(self.times[starts.max()], int(leads.max()))
         normal = self.climatology.normal(step.calendar(self.times[first], last), 0, cells)
-        return normal[np.add.outer(starts - first, leads)]
+        return np.asarray(normal[np.add.outer(starts - first, leads)])
 
     def derived(self, compute: Callable[["Anomalies"], T]) -> T:
         """Return `compute(self)`, working it out only once."""

@@ -30,7 +30,7 @@ class Persistence(Normal):
     name: str = "persistence"
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        normal = data.normal(starts, np.arange(state["horizon"] + 1), cells)
+        normal = data.normal(starts, np.arange(int(state["horizon"]) + 1), cells)
         forecast: Floats = (
             _latest(data, starts, cells) + (normal[:, :1] - normal[:, 1:]) / data.scale
         )
@@ -70,7 +70,7 @@ class Damped:
 
 
 def _latest(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-    return data.values[0][starts[:, None, None], cells]
+    return np.asarray(data.values[0][starts[:, None, None], cells])
 
 
 CLIMATOLOGY = Normal()

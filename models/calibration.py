@@ -164,10 +164,10 @@ class Calibration:
         models = list(
             zip([blended, *trials.forecasts], [1, *self.widening[..., None]], strict=True)
         )
-        by_block, by_cell = [], np.float32(0)
+        by_block, by_cell = [], np.zeros((), np.float32)
         for block in trials.blocks:
             size, truth = sizes[block], trials.truth[block]
             sums = np.stack([add_up(f[block], w * size, truth, distribution) for f, w in models])
             by_block.append(sums.sum(axis=-1, dtype=np.float64))
             by_cell = by_cell + sums
-        return np.stack(by_block), np.asarray(by_cell)
+        return np.stack(by_block), by_cell

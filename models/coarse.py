@@ -99,7 +99,7 @@ class Coarse:
         for fine, blocks in zip(self.data.layout.sea.shape, self._shape, strict=True):
             apart = (np.arange(fine)[:, None] + 0.5) / self.factor - 0.5 - np.arange(blocks)
             axes.append(sparse.csr_array((1 - abs(apart)).clip(min=0)))
-        weights = sparse.kron(*axes, format="csr")
+        weights = sparse.kron(axes[0], axes[1], format="csr")
         return _normalised(weights[self.data.layout.positions][:, self.layout.positions])
 
     @property
@@ -138,8 +138,9 @@ def lasting_share(inputs: Floats, observed: Floats, horizon: int) -> Floats:
         np.vdot(inputs[:-lead], known[lead:]) / (np.vdot(inputs[:-lead] ** 2, seen[lead:]) + 1e-6)
         for lead in range(1, horizon + 1)
     ]
-    return np.clip(shares, 0, 1).astype(np.float32)
+    return np.asarray(np.clip(shares, 0, 1).astype(np.float32))
 
 
 def _normalised(weights: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array(weights / weights.sum(axis=1)[:, None], dtype=np.float32)
+    shares: sparse.csr_array = (weights / weights.sum(axis=1)[:, None]).tocsr().astype(np.float32)
+    return shares

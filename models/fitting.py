@@ -13,6 +13,7 @@ from oceancast.models.anomalies import Anomalies
 from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Design, Lesson, Member, State
 from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.steps import times_of
 
 log = logging.getLogger(__name__)
 
@@ -95,8 +96,8 @@ class Progress:
 def observed_steps(observed: xr.Dataset, target: str, design: Design) -> Indices:
     """Return the positions, on a full calendar, of the steps at which the target was seen."""
     field = observed[target]
-    seen = np.isfinite(field).any([dim for dim in field.dims if dim != "time"]).to_numpy()
-    stamps = observed.indexes["time"]
+    seen = xr.ufuncs.isfinite(field).any([dim for dim in field.dims if dim != "time"]).to_numpy()
+    stamps = times_of(observed)
     if seen.sum() < FEWEST_STEPS:
         raise InputError(
             f"{target} has values for {seen.sum()} {design.step}s, and a forecast needs at least "

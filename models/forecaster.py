@@ -24,7 +24,7 @@ from oceancast.models.ensemble import draw_errors
 from oceancast.models.layout import Floats, Indices, Layout
 from oceancast.models.provider import LiveRecord
 from oceancast.models.terciles import LEVELS, Terciles
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ class Forecaster:
         self, observed: xr.Dataset, *, filled: xr.Dataset | None = None
     ) -> xr.Dataset | None:
         """Return the same scores on the steps after training alone, if the record has any."""
-        starts = self.step.calendar(self.trained_until, observed.indexes["time"].max())
+        starts = self.step.calendar(self.trained_until, times_of(observed).max())
         if len(starts) < 2:
             return None
         data, positions = self._read(observed, filled, starts)
@@ -128,7 +128,7 @@ class Forecaster:
         )
         forecast["no_better_than_climatology"] = "time", ~beaten
         if self.terciles:
-            months = forecast.indexes["time"].month.to_numpy()
+            months = times_of(forecast).month.to_numpy()
             quantiles = self.calibration.quantiles(LEVELS)
             lower, upper = self.terciles.chances(months, anomaly[0], sizes[0], quantiles)
             forecast["lower_tercile_probability"] = data.layout.label(lower, "time")
@@ -178,7 +178,7 @@ class Forecaster:
         if not np.isin(chosen, self._leads).all():
             raise InputError(f"The model forecasts leads 1 to {self.horizon}, not {leads}.")
         if starts is None:
-            starts = self.step.calendar(self.trained_until, observed.indexes["time"].max())
+            starts = self.step.calendar(self.trained_until, times_of(observed).max())
         data, positions = self._read(observed, filled, starts)
         cells = np.arange(data.layout.size)
         shape = (len(positions), len(chosen), *self.sea.shape)
@@ -207,15 +207,15 @@ class Forecaster:
         `provider` holds another model's past forecasts, over (forecast_reference_time, lead,
         place...). `revision_error` is the RMS change of the target after it is first received.
         """
-        live, last = self.live, observed.indexes["time"].max()
+        live, last = self.live, times_of(observed).max()
         if revision_error is not None:
             live = replace(live, revision=np.array(float(revision_error)))
         if last <= self.calibrated_until:
             return replace(self, live=live)
         earliest = self.step.shift(self.calibrated_until, 1 - self.horizon)
-        earliest = max(earliest, self.trained_until, observed.indexes["time"].min())
+        earliest = max(earliest, self.trained_until, times_of(observed).min())
         data, starts = self._read(observed, filled, self.step.calendar(earliest, last))
-        new = self.step.count(data.times[0], self.calibrated_until) + 1
+        new = self.step.between(data.times[0], self.calibrated_until) + 1
         if provider is not None:
             ours = partial(self.fitted.blend, self.calibration.weights)
             live = live.extended(ours, provider, data, starts, self.calibration.cells, new)
@@ -257,7 +257,7 @@ class Forecaster:
         if self.target not in observed:
             raise InputError(f"The model forecasts {self.target}, which the input lacks.")
         calendar = calendar_of(observed, self.step)
-        dates = calendar[-1:] if starts is None else pd.DatetimeIndex(starts)
+        dates = calendar[-1:] if starts is None else pd.DatetimeIndex(list(starts))
         if dates.empty or not dates.isin(calendar).all():
             raise InputError(
                 f"A forecast must start on a {self.step} of the record, which runs from "
@@ -349,7 +349,7 @@ def train(
     """
     if target not in observed:
         raise InputError(f"The input has no variable {target!r} to forecast.")
-    design = design or design_for(Step.of(observed.indexes["time"]))
+    design = design or design_for(Step.of(times_of(observed)))
     times, horizon = calendar_of(observed, design.step), horizon or design.horizon
     steps = fitting.observed_steps(observed, target, design)
     layout = Layout.of(observed[target])

@@ -44,7 +44,7 @@ class SplineLayer(nn.Module):
         rows = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().T.contiguous()).T
         rows = rows + intervals * torch.arange(inputs, device=x.device)
         offsets = x - self.knots[:, :-1].flatten()[rows]
-        bases: Tensor = _Cubic.apply(offsets, rows.flatten(), self.pieces)
+        bases: Tensor = _Cubic.apply(offsets, rows.flatten(), self.pieces)  # type: ignore[no-untyped-call]
         return bases
 
     @torch.no_grad()
@@ -69,7 +69,8 @@ class _Cubic(torch.autograd.Function):
         c0.addcmul_(c1.addcmul_(c2.addcmul_(c3, x), x), x)
         if ctx.needs_input_grad[0]:
             ctx.save_for_backward(c1.addcmul_(c2.addcmul_(c3, x), x))
-        return c0.view(*offsets.shape, BASES)
+        bases: Tensor = c0.view(*offsets.shape, BASES)
+        return bases
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:

@@ -26,7 +26,7 @@ class Layout:
     def of(cls, field: xr.DataArray) -> "Layout":
         """Take as sea every place that was ever observed."""
         dims = ("site",) if "site" in field.dims else ("lat", "lon")
-        seen = np.isfinite(field).any("time").transpose(*dims).to_numpy()
+        seen = xr.ufuncs.isfinite(field).any("time").transpose(*dims).to_numpy()
         return cls(xr.DataArray(seen, {dim: field[dim].to_numpy() for dim in dims}, dims))
 
     @property
@@ -98,7 +98,7 @@ class Layout:
         return self.blur(np.where(seen, values, 0), width) / np.where(weight > 0, weight, np.nan)
 
     def neighbours(self, reach: int) -> Indices:
-        """Return the cells that far south, north, west and east of each; itself, if that is land."""
+        """Return the cells that far south, north, west and east of each, or itself for land."""
         numbers = self.scatter(np.arange(self.size, dtype=np.float32), land=-1).astype(int)
         padded = np.pad(numbers, reach, constant_values=-1)
         rolled = [np.roll(padded, side * reach, axis) for axis in (0, 1) for side in (1, -1)]

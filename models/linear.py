@@ -69,7 +69,9 @@ class Linear:
             moments.append(x.mT @ np.nan_to_num(y - x @ slopes[:, knots - 1]))
         gram, moment = np.concatenate(grams), np.concatenate(moments)
         if self.pooling:
-            gram, moment = (data.layout.smooth(x.T, self.pooling).T for x in (gram, moment))
+            gram, moment = (
+                np.asarray(data.layout.smooth(x.T, self.pooling).T, x.dtype) for x in (gram, moment)
+            )
         size = np.sqrt(gram.mean(axis=0).diagonal()[:, None] + 1e-6)
         strengths, axes = np.linalg.eigh(gram / size / size.T)  # one factoring serves every lead
         damped = strengths[..., None] + self.local_penalty * knots**self.growth

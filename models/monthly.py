@@ -15,7 +15,7 @@ from oceancast.models.knowledge.regional import Graph
 from oceancast.models.layout import Floats, Indices, Layout
 from oceancast.models.linear import Linear
 from oceancast.models.okg.member import OKGMember
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.variables import COLOUR
 
 RECENT_MONTHS = 4
@@ -29,7 +29,7 @@ def _feature_maps(data: Anomalies) -> Floats:
     """
     layout, anomaly, month = data.layout, data.values[0], data.times.month.to_numpy() - 1
     near, around, wide = (layout.smooth(anomaly, width) for width in (1, 3, 10))
-    recent = sum(_earlier(anomaly, lag) for lag in range(RECENT_MONTHS)) / np.float32(RECENT_MONTHS)
+    recent = np.mean([_earlier(anomaly, lag) for lag in range(RECENT_MONTHS)], axis=0)
     usual = data.climatology.weights[0]
     richness = ((usual - usual.mean()) / (usual.std() + 1e-6)).clip(-2, 2)[month]
     tamed, angle = np.tanh(anomaly), month[:, None] * np.pi / 6
@@ -81,7 +81,7 @@ DESIGN = design()
 
 def graph_of(record: xr.Dataset, target: str, triples: tuple[Triple, ...] = ()) -> Graph:
     """Return the knowledge graph that training on a record would use."""
-    times = record.indexes["time"]
+    times = times_of(record)
     if target not in record or "lat" not in record.dims or Step.of(times) is not Step.MONTH:
         raise InputError(f"A sea's graph is derived from monthly maps of {target}.")
     layout = Layout.of(record[target])

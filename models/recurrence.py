@@ -23,7 +23,7 @@ class GatedRecurrence(nn.Module):
 
     def forward(self, sequence: Tensor, attention: Tensor | None = None) -> Tensor:
         """Turn [time, batch, inputs] and [time, batch, 1] into states, [time, batch, size]."""
-        states: Tensor = _Recur.apply(self.input(sequence), self.recurrent, attention)
+        states: Tensor = _Recur.apply(self.input(sequence), self.recurrent, attention)  # type: ignore[no-untyped-call]
         return states
 
 

@@ -21,7 +21,7 @@ NEARBY_MONTHS = np.exp(-0.5 * (_APART / 0.9) ** 2).astype(np.float32)
 
 def months(times: pd.DatetimeIndex) -> Floats:
     """Return a row for each time, with 1 in the column of its calendar month."""
-    return np.eye(12, dtype=np.float32)[times.month.to_numpy() - 1]
+    return np.asarray(np.eye(12, dtype=np.float32)[times.month.to_numpy() - 1])
 
 
 def fit_normals(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floats:

@@ -2,9 +2,13 @@
 
 from datetime import date
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class Step(StrEnum):
@@ -34,7 +38,7 @@ class Step(StrEnum):
         """Return the stamp of the step that lies `steps` after the one holding `time`."""
         return (pd.Period(pd.Timestamp(time), self.frequency[0]) + steps).to_timestamp()
 
-    def count(self, start: date, end: date) -> int:
+    def between(self, start: date, end: date) -> int:
         """Return how many steps `end` lies after `start`."""
         first, last = (pd.Period(pd.Timestamp(time), self.frequency[0]) for time in (start, end))
         return last.ordinal - first.ordinal
@@ -42,3 +46,7 @@ class Step(StrEnum):
     def calendar(self, start: date, end: date) -> pd.DatetimeIndex:
         """Return every step from the one holding `start` to the one holding `end`."""
         return pd.date_range(self.shift(start), self.shift(end), freq=self.frequency, unit="ns")
+
+
+def times_of(record: "xr.Dataset | xr.DataArray") -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(record.indexes["time"])

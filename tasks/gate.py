@@ -59,8 +59,9 @@ def check_forecast(region: Region, chain: Chain, product: xr.Dataset, sea_cells:
             {outputs.REASONS[c] for columns in verdict.failures.values() for c in columns}
         )
         raise InputError(
-            f"The {chain.product} forecast was not published: {'; '.join(faults) or 'it lacks leads'}."
-            " Look at the latest input, or go back a model with `oceancast models rollback`."
+            f"The {chain.product} forecast was not published: "
+            f"{'; '.join(faults) or 'it lacks leads'}. "
+            "Look at the latest input, or go back a model with `oceancast models rollback`."
         )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.expectations.measures import LIMITS, out_of_range
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import PROVIDER, Contents
 from oceancast.tasks.archive.writing import Batch, Fields, commit
@@ -78,7 +78,7 @@ def _admit(archive: Archive, batch: Batch) -> int:
         _require_a_start(archive, passed, refused)
 
     provider = batch.provider
-    if provider is not None and held and _holds_forecast(held, provider.indexes["time"]):
+    if provider is not None and held and _holds_forecast(held, times_of(provider)):
         provider = None
     with locked(state(region), f"ingest-{chain.name}"):
         if passed or restamped or (held and (batch.offsets or provider is not None)):

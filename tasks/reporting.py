@@ -40,9 +40,8 @@ def describe(region: Region, status: Status) -> str:
     for hook in region.webhooks:
         cursor = read_cursor(region, hook)
         if events := waiting(journal, hook, cursor):
-            lines.append(
-                f"  ! {len(events)} event(s) wait for {hook.url_env}: {cursor.fault or 'not tried yet'}"
-            )
+            fault = cursor.fault or "not tried yet"
+            lines.append(f"  ! {len(events)} event(s) wait for {hook.url_env}: {fault}")
     for chain in region.chains:
         lines += _chain_lines(region, chain, status)
     if region.physics:

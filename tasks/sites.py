@@ -48,9 +48,8 @@ def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, fl
     if site.lat is None or site.lon is None or "lat" not in cells.coords:
         remedy = f"Name it as the table does: {', '.join(names)}" if names else "Give lat and lon"
         raise ConfigError(f"The site {site.name!r} cannot be placed. {remedy}.")
-    lat, lon, own_lat, own_lon = map(
-        np.radians, (cells["lat"].to_numpy(), cells["lon"].to_numpy(), site.lat, site.lon)
-    )
+    lat, lon = np.radians([cells["lat"].to_numpy(), cells["lon"].to_numpy()])
+    own_lat, own_lon = np.radians([site.lat, site.lon])
     haversine = (
         np.sin((lat - own_lat) / 2) ** 2
         + np.cos(lat) * np.cos(own_lat) * np.sin((lon - own_lon) / 2) ** 2

@@ -57,7 +57,7 @@ def verify_forecasts(run: Run) -> None:
         due = [
             lead
             for lead in run.chain.reported_leads
-            if done < lead <= step.count(issued, run.issued)
+            if done < lead <= step.between(issued, run.issued)
         ]
         if not due:
             continue

@@ -133,7 +133,7 @@ def held_out_ranks(triples: Sequence[Triple], settings: Settings) -> np.ndarray:
     order = np.random.default_rng(0).permutation(len(triples))
     ranks = [np.empty(0)]
     for fold in range(FOLDS):
-        kept, asked = list(triples), []
+        kept, asked = list(triples), list[Triple]()
         for triple in (triples[number] for number in order[fold::FOLDS]):
             others = [other for other in kept if other != triple]
             if _is_taught(triple, others):

@@ -91,8 +91,9 @@ def plot(triples: Sequence[Triple], method: str = "TransE") -> "Figure":
         axes.scatter(*relations.T, color="#d55e00", marker="^", label="relation")
         names = [*model.entities, *model.relations]
         for name, point in list(zip(names, points, strict=True))[:MOST_LABELS]:
-            offset = {"xytext": (4, 3), "textcoords": "offset points"}
-            axes.annotate(name[:40], point, fontsize=7, parse_math=False, **offset)
+            axes.annotate(
+                name[:40], point, (4, 3), textcoords="offset points", fontsize=7, parse_math=False
+            )
         axes.set_title(f"{dimension.capitalize()} graph, {method}")
         axes.legend()
     return figure

@@ -32,7 +32,7 @@ def semantic_vectors(
 
 
 def _mixed(
-    triples: tuple[Triple, ...], weights: list[Floats | None], count: int, method: str
+    triples: tuple[Triple, ...], weights: list[np.ndarray | None], count: int, method: str
 ) -> Floats:
     """Average the triples that apply. Those that always do count as one, or they would drown it."""
     vectors = embed(triples, Settings(method)).vectors(triples)

@@ -45,9 +45,8 @@ class Correction(nn.Module):
         def correct(output: Tensor, lead: int) -> Tensor:
             added, gains = (OUTPUT_GAIN * output).split([variables, FILTERS], -1)
             steered = ((gains + self.gains[lead]) * filtered).sum(-1, keepdim=True)
-            return (
-                self.damping[lead] * latest + added + nn.functional.pad(steered, (0, variables - 1))
-            )
+            kept: Tensor = self.damping[lead] * latest + added
+            return kept + nn.functional.pad(steered, (0, variables - 1))
 
         return correct
 

@@ -88,7 +88,7 @@ def fit(
     schedule: Schedule,
     **options: Any,
 ) -> TrainingReport:
-    """Train on the steps in `learned`, and keep the weights that best forecast those in `checked`."""
+    """Train on the steps in `learned`, and keep the weights that best forecast `checked`."""
     starts = np.arange(max(checked.start - 1, 0), checked.stop - 1)
     held_out = maps.future(starts, MONTHS_OUT, checked.stop)[..., :1]
 

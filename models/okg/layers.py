@@ -32,7 +32,7 @@ class Convolution(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         images = input.flatten(0, -4).permute(0, 3, 1, 2)
-        return super().forward(images).permute(0, 2, 3, 1).unflatten(0, input.shape[:-3])
+        return torch.unflatten(super().forward(images).permute(0, 2, 3, 1), 0, input.shape[:-3])
 
 
 class ConvGRU(nn.Module):

@@ -110,8 +110,8 @@ class OKGMember:
         scaling = MinMax.fit(np.moveaxis(observed, 0, -1))
         damping = [lasting_share(*pair, MONTHS_OUT) for pair in zip(inputs, observed, strict=True)]
         usual = data.climatology.weights[0], fit_variability(data, lesson.until)[0]
-        context = [(x - x.mean()) / (x.std() + 1e-6) for x in usual]
-        context = data.layout.scatter(np.stack([*context, np.ones_like(context[0])]), land=0)
+        maps = [(x - x.mean()) / (x.std() + 1e-6) for x in usual]
+        context = data.layout.scatter(np.stack([*maps, np.ones_like(maps[0])]), land=0)
         spatial, temporal = semantic_vectors(
             self.graph(data), data.layout.sea.to_numpy(), self.architecture.stride, self.embedding
         )

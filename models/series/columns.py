@@ -154,7 +154,7 @@ def _series_keys(table: pd.DataFrame, stamps: pd.Series, target: pd.Series) -> l
     dates, values = pd.factorize(stamps, sort=True)[0], pd.factorize(target)[0]
 
     def split(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        return pd.factorize(groups * (codes.max() + 2) + codes + 1)[0]
+        return np.asarray(pd.factorize(groups * (codes.max() + 2) + codes + 1)[0])
 
     def clashes(groups: np.ndarray) -> int:
         slots = split(groups, dates)

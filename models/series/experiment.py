@@ -47,7 +47,7 @@ class Experiment:
         windows, test = self.windows, self.windows.unit_root_test
 
         def persistence(origins: np.ndarray) -> np.ndarray:
-            return windows.filled[origins, None].repeat(windows.horizon, axis=1)
+            return np.asarray(windows.filled[origins, None].repeat(windows.horizon, axis=1))
 
         return {
             **errors_on_test(windows, self.model),

@@ -1,7 +1,7 @@
 """Fit least squares to a table's target, and a network to what least squares misses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -15,14 +15,15 @@ from oceancast.models.training import Schedule, TrainingReport, train
 
 Forecast = Callable[[np.ndarray], np.ndarray]  # origins -> [origin, lead], standardised
 
+SCHEDULE = Schedule(steps=1500, validate_every=100, weight_decay=0.1)
 VALUES_AT_ONCE = 4_000_000
 VALIDATION_WINDOWS = 2500  # neighbouring windows are nearly the same, so more add little
 
 
 @dataclass(frozen=True)
 class Recipe:
-    architecture: Architecture = Architecture()
-    schedule: Schedule = Schedule(steps=1500, validate_every=100, weight_decay=0.1)
+    architecture: Architecture = field(default_factory=Architecture)
+    schedule: Schedule = SCHEDULE
     batch_size: int = 128
 
 

@@ -28,7 +28,7 @@ class Windows:
         self.differences = min(differences_needed(runs), history - 1)
 
     def past(self, values: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        return values.take(origins[:, None] + np.arange(1 - self.history, 1), axis=0)
+        return np.asarray(values.take(origins[:, None] + np.arange(1 - self.history, 1), axis=0))
 
     def future(self, origins: np.ndarray) -> np.ndarray:
         """What followed each origin. NaN in gaps, and past the end of its run or part."""

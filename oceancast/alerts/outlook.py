@@ -132,7 +132,7 @@ def rules_of(site: Site) -> tuple[Rule, ...]:
 
 
 def prospect(active: Flags, temperature: Floats, category: Levels, reach: int) -> Prospect:
-    """Describe the first spell of each trajectory, over (member, lead), that starts within reach."""
+    """Describe each trajectory's first spell, over (member, lead), if it starts within reach."""
     likely = active[:, :reach].any(axis=1)
     if not likely.any():
         return Prospect(0.0)

@@ -21,6 +21,7 @@ from oceancast.config.alerting import Heatwaves, Site
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves.calendar import day_numbers
 from oceancast.heatwaves.rules import Floats
+from oceancast.steps import times_of
 
 LONGEST_FORECAST_DAYS = 45
 
@@ -46,7 +47,7 @@ class Survey:
         self, observed: xr.DataArray, curves: Curves, subjects: Sequence[Subject], rules: Heatwaves
     ) -> None:
         """`observed` holds consecutive days over (time, cell)."""
-        times, self.rules = observed.indexes["time"], rules
+        times, self.rules = times_of(observed), rules
         self.times = pd.date_range(times[0], periods=len(times) + LONGEST_FORECAST_DAYS)
         self.months, days = self.times.month.to_numpy(), day_numbers(self.times)
         self.mean, self.threshold = (

@@ -48,7 +48,8 @@ def _now(change: Change, outlook: Outlook) -> str:
     water = "the sea averaged" if outlook.rule == "area" else "the water was"
     text = f"On {day(outlook.issued)} {water} {past.temperature[-1]:.1f} °C"
     if abs(past.anomaly[-1]) >= 0.05:
-        text += f", {abs(past.anomaly[-1]):.1f} °C {'above' if past.anomaly[-1] > 0 else 'below'} normal"
+        side = "above" if past.anomaly[-1] > 0 else "below"
+        text += f", {abs(past.anomaly[-1]):.1f} °C {side} normal"
     if outlook.share is not None:
         text += f", with {outlook.share:.0%} of its area in a heatwave"
     if alert.began and alert.is_active:
@@ -68,7 +69,8 @@ def _ahead(change: Change, outlook: Outlook, reach: int) -> str:
     ahead = outlook.prospect
     chance = f"{min(max(round(20 * ahead.chance), 1), 19) * 5}%"  # 100 members cannot say more
     if change.kind == "all_clear":
-        return f"The chance of {'another' if change.alert.warned else 'one'} within {reach} days is {chance}."
+        what = "another" if change.alert.warned else "one"
+        return f"The chance of {what} within {reach} days is {chance}."
     peak = f"{ahead.peak_degc:.1f} °C around {day(outlook.issued + timedelta(ahead.peak_lead))}"
     length = f"{'over' if ahead.outlasts_forecast else 'about'} {ahead.days}"
     if change.kind == "watch":
@@ -91,7 +93,9 @@ def _ahead(change: Change, outlook: Outlook, reach: int) -> str:
 def _record(change: Change, record: TrackRecord | None) -> str:
     if change.kind == "all_clear":
         return ""
-    if record and change.alert.rule == "heatwave":
+    if change.alert.rule != "heatwave":
+        return "Hindcasts score heatwave alerts at single places, and not this kind."
+    if record:
         if change.kind == "watch" and record.watches >= FEWEST_ALERTS:
             share = record.hits / record.watches
             return f"In this region's hindcasts, {share:.0%} of {record.watches} watches came true."

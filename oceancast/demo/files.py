@@ -48,7 +48,7 @@ def write_nasa(colour: xr.Dataset, folder: Path, names: Iterable[str] = NASA_PRO
         suite, units, packing = NASA_PRODUCTS[name]
         encoding: dict[str, object] = {"_FillValue": -32767}
         if packing:
-            scale, offset = np.float32(packing)
+            scale, offset = map(np.float32, packing)
             encoding |= {"dtype": "int16", "scale_factor": scale, "add_offset": offset}
         for step, month in enumerate(images.indexes["time"]):
             period = f"{month:%Y%m%d}_{month + pd.offsets.MonthEnd():%Y%m%d}"

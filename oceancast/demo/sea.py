@@ -40,7 +40,7 @@ class Sea:
             - 0.02 * days_left / 365
             + 3.0 * np.clip(1.3 - 1.3 * days_left / HEATWAVE_DAYS, 0, 1)
         )
-        northward, eastward = np.gradient(eddies, axis=(1, 2))
+        northward, eastward = (np.gradient(eddies, axis=axis) for axis in (1, 2))
         return grid.dataset(
             thetao=15 + 2.8 * grid.summer + 0.8 * grid.northing - 0.7 * grid.coastal + warmth,
             bottomT=4 + 7 * grid.coastal + 0.1 * eddies,

@@ -16,7 +16,7 @@ from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.learning import Learned, learn
 from oceancast.gapfill.sampling import seasons
 from oceancast.gapfill.settings import Settings
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 
 VERSION = 1
 CONTEXT = {Step.DAY: 60, Step.MONTH: 12}
@@ -48,7 +48,7 @@ class Filler:
                     f"The input's {dim} differs from the one the filler was fitted on."
                 )
         fields = [record[name].transpose("time", *self.maps[name].dims[1:]) for name in names]
-        times = record.indexes["time"]
+        times = times_of(record)
         with threadpool_limits(1, "blas"):
             filled = compute(
                 *(
@@ -79,7 +79,7 @@ def fit(record: xr.Dataset, settings: Settings | None = None) -> Filler:
     with threadpool_limits(1, "blas"):
         learned = learn(fields, settings) if fields else []
     maps = {x.given.name: _maps(x, one) for x, one in zip(fields, learned, strict=True)}
-    return Filler(xr.Dataset(maps, attrs={"step": str(Step.of(record.indexes["time"]))}))
+    return Filler(xr.Dataset(maps, attrs={"step": str(Step.of(times_of(record)))}))
 
 
 def _maps(field: Field, learned: Learned) -> xr.DataArray:
@@ -103,7 +103,7 @@ def _maps(field: Field, learned: Learned) -> xr.DataArray:
 def _carry(
     given: Floats, times: pd.DatetimeIndex, step: Step, maps: Floats, about: dict[str, float]
 ) -> Floats:
-    """An image's anomaly is the last one, faded, plus the modes and interpolation of what is new."""
+    """An anomaly is the last one, faded, plus the modes and interpolation of what is new."""
     flat, count = maps.reshape(len(maps), -1), int(about["seasonal"])
     spread, cycle, modes = flat[0], flat[1 : 1 + count], flat[1 + count :]
     sea, scale, terms = ~np.isnan(spread), Scale(bool(about["log"])), seasons(times, count)
@@ -116,10 +116,10 @@ def _carry(
         anomaly: Floats = (scale.apply(rows[index]) - terms[index] @ cycle) / spread
         return anomaly
 
-    for index in np.flatnonzero((np.isnan(rows) & sea).any(axis=1)):
+    for index in map(int, np.flatnonzero((np.isnan(rows) & sea).any(axis=1))):
         guess = np.zeros_like(spread)
         if index:
-            faded = about["memory"] ** step.count(times[index - 1], times[index])
+            faded = about["memory"] ** step.between(times[index - 1], times[index])
             guess += np.float32(faded) * np.nan_to_num(anomaly_at(index - 1))
         news = anomaly_at(index) - guess
         seen = ~np.isnan(news[cells])

@@ -44,9 +44,12 @@ class Painter:
         around = self.around(span)
         base = np.tensordot(self.terms[around], self.coefficients, 1)
         residuals, spread = np.empty_like(base), self.spread.ravel()
+        flat = _flat(values), _flat(base), _flat(residuals)
         by_time = self.regional[around], self.leverage[around]
-        _residuals(*map(_flat, (values, base, residuals)), *by_time, spread, self.scarcity.ravel())
-        known = np.empty((0, *base.shape[1:]), np.float32)  # each pass's estimate feeds the next
+        _residuals(*flat, *by_time, spread, self.scarcity.ravel())
+        known: Floats = np.empty(
+            (0, *base.shape[1:]), np.float32
+        )  # each pass's estimate feeds the next
         first = around.start
         for left in range(self.reach, -1, -1):
             part = replace(self, reach=left).around(span)
@@ -68,14 +71,23 @@ class Painter:
         residuals[unknown] = 0
         return unknown.astype(np.float32)
 
-    def merge(self, given: Floats, guess: Floats, unknown: Floats) -> tuple[Floats, Floats, Floats]:
+    def merge(
+        self, given: Floats, guess: Floats, unknown: Floats
+    ) -> tuple[Floats, np.ndarray, Floats]:
         """Return the filled images, their flags and their errors. `unknown` is overwritten."""
         filled, flags = guess.astype(given.dtype, copy=False), np.empty(given.shape, np.int8)
-        _merge(*map(_flat, (given, filled, flags, unknown)), self.spread.ravel(), self.errors)
+        _merge(
+            _flat(given),
+            _flat(filled),
+            _flat(flags),
+            _flat(unknown),
+            self.spread.ravel(),
+            self.errors,
+        )
         return filled, flags, unknown
 
 
-def _flat(images: Floats) -> Floats:
+def _flat(images: np.ndarray) -> np.ndarray:
     return images.reshape(len(images), images.shape[1] * images.shape[2])
 
 
@@ -101,7 +113,7 @@ def _residuals(
 
 
 @kernel
-def _shift(images: Floats, known: Floats, links: Floats, first: int, sign: float) -> None:
+def _shift(images: Floats, known: Floats, links: Floats, first: int, sign: np.float32) -> None:
     """Add, or take off, what the images either side foretell. `first` is the first's place."""
     for image in range(len(images) if len(known) else 0):
         before = known[max(first + image - 1, 0)]

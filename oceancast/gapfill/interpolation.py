@@ -25,7 +25,7 @@ def interpolate(fields: Floats, *, rounds: int = 2) -> Floats:
     shapes = [fields.shape[1:]]
     while max(shapes[-1]) > 1:
         shapes.append(tuple((side + 1) // 2 for side in shapes[-1]))
-    padded = np.array(shapes) + 2
+    padded = np.array(shapes, np.int64) + 2
     starts = np.cumulative_sum(5 * padded.prod(axis=1), include_initial=True)
     damping = (4.0 ** np.arange(len(shapes)) / LENGTH**2).astype(np.float32)
     _interpolate(fields, unknown, damping, np.zeros(starts[-1], np.float32), starts, padded, rounds)

@@ -1,7 +1,7 @@
 """DINEOF itself (Beckers and Rixen 2003), on a sample of cells: the record's modes in time.
 
-A sweep finds the leading modes of the filled matrix, and fills the gaps again from them. One step of
-subspace iteration stands in for the eigenproblem, since the matrix hardly changes between sweeps.
+A sweep finds the leading modes of the filled matrix, and fills the gaps again from them. One step
+of subspace iteration stands in for the eigenproblem, as the matrix hardly changes between sweeps.
 """
 
 from dataclasses import dataclass
@@ -113,7 +113,7 @@ def _refill(observed: Floats, rebuilt: Floats, filled: Floats) -> tuple[float, f
 
 def _bridged(modes: Modes, observed: Floats, days: Floats) -> Modes:
     """Give empty images the value that each mode's own memory expects, from those around them."""
-    seen = ~np.isnan(observed).all(axis=1)
+    seen = np.asarray(~np.isnan(observed).all(axis=1))
     if seen.all() or not (pairs := seen[1:] & seen[:-1]).any():
         return modes
     vectors, steps = modes.vectors.copy(), np.diff(days) / np.median(np.diff(days))

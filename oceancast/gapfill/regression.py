@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from oceancast.gapfill.kernels import ZERO, Floats, kernel
+from oceancast.gapfill.kernels import ZERO, Floats, Indices, kernel
 
 LANES = 256  # cells solved side by side
 PRIOR_COUNT = 2
@@ -33,7 +33,7 @@ class Basis:
         terms = self.terms[:, :count].astype(float)
         gram = (terms.T * coverage) @ terms + np.diag(self.ridge[:count])
         own = np.einsum("tk,kt->t", terms, np.linalg.solve(gram, terms.T))
-        return (own / (1 - coverage * own)).astype(np.float32)
+        return np.asarray((own / (1 - coverage * own)).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,14 @@ class Fit:
     @property
     def scarcity(self) -> Floats:
         """How much more than a typical cell's fit each cell's leans on one value."""
-        return (self.counts[self.counts > 0].mean() + PRIOR_COUNT) / (self.counts + PRIOR_COUNT)
+        return np.asarray(
+            (self.counts[self.counts > 0].mean() + PRIOR_COUNT) / (self.counts + PRIOR_COUNT)
+        )
 
 
 @kernel
 def _depart(
-    values: Floats, usual: Floats, departures: Floats, squares: Floats, seen: Floats
+    values: Floats, usual: Floats, departures: Floats, squares: Floats, seen: np.ndarray
 ) -> None:
     for step in range(len(values)):
         row, out, bits, bit = (
@@ -120,7 +122,7 @@ def _depart(
 
 @kernel
 def _solve_cells(
-    pairs: Floats, seen: Floats, products: Floats, ridge: Floats, sea: Floats, solved: Floats
+    pairs: Floats, seen: np.ndarray, products: Floats, ridge: Floats, sea: Indices, solved: Floats
 ) -> None:
     size = len(ridge)
     seasonal = len(solved) - size - 1

@@ -10,6 +10,7 @@ from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.modes import Modes
 from oceancast.gapfill.regression import Basis, Sums
 from oceancast.gapfill.settings import Settings
+from oceancast.steps import times_of
 
 SAMPLE_VALUES = 250_000
 FEWEST_CELLS, MOST_CELLS = 400, 4000
@@ -35,7 +36,7 @@ class Sample:
     def draw(
         cls, field: Field, variables: int, settings: Settings, random: np.random.Generator
     ) -> "Sample":
-        times = field.given.indexes["time"]
+        times = times_of(field.given)
         wanted = np.clip(SAMPLE_VALUES // len(times), FEWEST_CELLS, MOST_CELLS) // variables**0.5
         values = _lattice(field, int(wanted), random)
         cyclic = not settings.classic and (times[-1] - times[0]).days >= SEASONS_FROM_DAYS

@@ -17,6 +17,7 @@ from oceancast.gapfill.images import Painter
 from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.learning import learn
 from oceancast.gapfill.settings import Settings
+from oceancast.steps import times_of
 
 FLAG = {"flag_values": np.array([0, 1], np.int8), "flag_meanings": "not_filled filled"}
 
@@ -45,11 +46,7 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
                 part.encoding = {}  # packing would round the fill, or wrap it
                 result[f"{name}{suffix}"] = part.transpose(*record[name].dims)
     filled = xr.Dataset(result, attrs=record.attrs)
-    return (
-        filled
-        if filled.indexes["time"].equals(record.indexes["time"])
-        else filled.sel(time=record.time)
-    )
+    return filled if times_of(filled).equals(times_of(record)) else filled.sel(time=record.time)
 
 
 def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:

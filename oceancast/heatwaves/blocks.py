@@ -67,13 +67,14 @@ def map_blocks(job: Callable[[Floats, Integers], T], cube: Cube) -> Iterator[T]:
     if cube.values.chunks is None:
         yield job(data, cells.ravel())
         return
-    import dask
+    from dask.base import compute
+    from dask.delayed import delayed
 
     windows = _windows(cube.values.chunks[1:], BLOCK_VALUES // len(data))
     for start in range(0, len(windows), BLOCKS_AT_ONCE):
-        yield from dask.compute(  # type: ignore[attr-defined]
+        yield from compute(
             *(
-                dask.delayed(job)(data[:, *window], cells[window].ravel())  # type: ignore[attr-defined]
+                delayed(job)(data[:, *window], cells[window].ravel())
                 for window in windows[start : start + BLOCKS_AT_ONCE]
             )
         )

@@ -114,7 +114,7 @@ def _pool(values: Doubles, counts: Integers, sums: Doubles, curves: Doubles) -> 
 
 @njit(cache=True, nogil=True, inline="always")
 def _split(columns: Doubles, taken: Integers, first: int, wanted: int) -> tuple[float, float]:
-    """Adjust `taken` until it marks a pool's `wanted` least values. Return the last, and the next."""
+    """Adjust `taken` until it marks a pool's `wanted` least values. Return the last and next."""
     surplus = -wanted
     for column in range(first, first + POOL):
         surplus += taken[column]

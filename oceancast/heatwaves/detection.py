@@ -184,4 +184,4 @@ class _Job:
                 series = series[sea]
                 if self.bridge_days:
                     series = bridge_gaps(series, self.bridge_days, ends=True)
-                yield start + sea, series
+                yield start + sea.astype(np.int64), np.asarray(series, np.float64)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from oceancast.alerts import wording
-from oceancast.alerts.lifecycle import Change, advance
+from oceancast.alerts.lifecycle import EASING_DAYS, Change, advance
 from oceancast.alerts.outlook import Outlook
 from oceancast.alerts.state import TrackRecord
 from oceancast.config import Region
@@ -32,7 +32,9 @@ def judge_heatwaves(
             _withdraw(region, journal, key, "its site or rule is no longer configured")
         for outlook in outlooks:
             standing = journal.alerts.get(outlook.key)
-            alert, changes = advance(standing and standing.alert, outlook, rules.watch_chance)
+            alert, changes = advance(
+                standing.alert if standing else None, outlook, rules.watch_chance
+            )
             for change in changes:
                 _announce(region, journal, outlook.key, change, outlook, record())
             if alert:
@@ -106,7 +108,7 @@ def _figures(change: Change, outlook: Outlook) -> dict[str, object]:
         "onset": onset and str(onset),
         "peak": str(outlook.issued + timedelta(ahead.peak_lead)) if ahead.chance else None,
         "days_ahead": ahead.days,
-        "gap_bridged": bool(past.bridged[-wording.EASING_DAYS :].any()),
+        "gap_bridged": bool(past.bridged[-EASING_DAYS:].any()),
     }
 
 

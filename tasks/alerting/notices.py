@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def is_stale(region: Region, chain: Chain, issued: date, today: date) -> bool:
     rules = region.heatwaves
     limit = rules.stale_after_days if chain.step is Step.DAY else rules.stale_after_months
-    return chain.step.count(issued, today) > limit
+    return chain.step.between(issued, today) > limit
 
 
 def judge_freshness(region: Region, chain: Chain, today: date) -> None:

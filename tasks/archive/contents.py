@@ -66,7 +66,7 @@ class Contents:
 
     def rows(self, times: pd.DatetimeIndex) -> NDArray[np.int64]:
         unit = f"datetime64[{self.chain.step.frequency[0]}]"
-        return (times.to_numpy().astype(unit) - np.array(ORIGIN, unit)).astype(np.int64)
+        return np.asarray((times.to_numpy().astype(unit) - np.array(ORIGIN, unit)).astype(np.int64))
 
     def array(self, name: str) -> "zarr.Array[Any]":
         return zarr.open_array(self.group.store_path / name, zarr_format=3)
@@ -82,7 +82,7 @@ class Contents:
         return self.ledger("checksum")
 
     def steps_of(self, name: str) -> pd.DatetimeIndex:
-        return self.times[self.checksums[name].to_numpy() != 0]
+        return pd.DatetimeIndex(self.times[self.checksums[name].to_numpy() != 0])
 
     def read(self, name: str, times: pd.DatetimeIndex) -> xr.DataArray:
         """Read an array at steps within `self.times`."""

@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 import zarr
 from numpy.typing import NDArray
+from zarr.codecs import BloscCodec
 
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.archive.contents import (
     FIRST_RECEIVED,
     FORMAT,
@@ -52,7 +53,7 @@ class Fields:
             "source": source,
             "version": version,
         }
-        return cls(values, pd.DataFrame(columns, values.indexes["time"]))
+        return cls(values, pd.DataFrame(columns, times_of(values)))
 
     @property
     def name(self) -> str:
@@ -136,7 +137,7 @@ class _Writer:
             fewest = 32 if self.contents.chain.step is Step.DAY and name != PROVIDER else 4
             steps = int(np.clip(CHUNK_VALUES // np.prod(sides), fewest, MOST_CHUNK_STEPS))
             self._create(name, np.float32, np.nan, values.sizes, (steps, *sides))
-        self.arrays[name].oindex[self._index(values.indexes["time"])] = values.to_numpy()
+        self.arrays[name].oindex[self._index(times_of(values))] = values.to_numpy()
 
     def write_ledger(self, batch: list[Fields]) -> None:
         if not batch:
@@ -167,7 +168,7 @@ class _Writer:
 
     def _write_once(self, name: str, values: xr.DataArray) -> None:
         if name in self.arrays and len(values):
-            held = np.asarray(self.arrays[name].oindex[self._index(values.indexes["time"])])
+            held = np.asarray(self.arrays[name].oindex[self._index(times_of(values))])
             values = values[np.isnan(held).reshape(len(held), -1).all(axis=1)]
         if len(values):
             self.write(name, values)
@@ -187,5 +188,5 @@ class _Writer:
             chunks=chunks,
             fill_value=fill,
             dimension_names=list(sizes),
-            compressors=zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle"),
+            compressors=BloscCodec(cname="lz4", shuffle="shuffle"),
         )

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from oceancast.heatwaves.calendar import day_numbers
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.bulletin.maps import draw_maps
 from oceancast.tasks.bulletin.panel import PANEL, Panel, Series, SitePlume
 from oceancast.tasks.forecasting.thresholds import Thresholds
@@ -35,7 +35,7 @@ def write_panel(
     """`sites` are keyed by the name of their CSV."""
     chain, variable = run.chain, VARIABLES[run.chain.target]
     past = observed[-PAST_STEPS[chain.step] :]
-    times = past.indexes["time"].append(product.indexes["time"])
+    times = chain.step.calendar(times_of(past)[0], times_of(product)[-1])
     units = variable.units.replace("degree_Celsius", "°C")
 
     def plume(table: str, located: Located) -> SitePlume:
@@ -93,9 +93,9 @@ def _changes(run: Run, version: ModelVersion, product: xr.Dataset, units: str) -
         last.model != version.number
     )
     same_kind = before.dims == product[name].dims
-    now, then = xr.align(product[name], before) if same_kind else (before[:0], before[:0])
-    steps = min(len(now), 7 if run.chain.step is Step.DAY else 1)
-    now, then = now[:steps].to_numpy(), then[:steps].to_numpy()
+    new, old = xr.align(product[name], before) if same_kind else (before[:0], before[:0])
+    steps = min(len(new), 7 if run.chain.step is Step.DAY else 1)
+    now, then = new[:steps].to_numpy(), old[:steps].to_numpy()
     if not np.isfinite(now + then).any():
         return [*changes, f"The last run, of {last.issued}, has nothing to compare with."]
     if VARIABLES[run.chain.target].log:

@@ -1,4 +1,4 @@
-"""What the bulletin shows of one run. It is published with the run, so the page is cheap to redo."""
+"""What the bulletin shows of one run. Published with the run, it makes the page cheap to redo."""
 
 from datetime import date
 

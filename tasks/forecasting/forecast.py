@@ -35,7 +35,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
     observed, filled = run.observations(forecaster.history_steps), xr.load_dataset(work / FILLED)
     sites, provider = locate_sites(run.region, forecaster.sea), _provider_forecast(run)
     forecast = forecaster.forecast(observed, filled=filled, provider=provider)
-    notes, outlooks = list(version.notes), []
+    notes, outlooks = list(version.notes), list[Outlook]()
     limits = thresholds(run) if run.chain.step is Step.DAY else None
     if limits:
 

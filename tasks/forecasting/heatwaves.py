@@ -14,6 +14,7 @@ from oceancast.config import Region
 from oceancast.config.alerting import AREA, CATEGORIES
 from oceancast.fingerprint import fingerprint
 from oceancast.models.layout import Indices, Layout
+from oceancast.steps import times_of
 from oceancast.tasks.forecasting.thresholds import Thresholds
 from oceancast.tasks.sites import locate_sites
 
@@ -28,7 +29,7 @@ def heatwave_outlooks(
     thresholds: Thresholds,
 ) -> tuple[dict[str, xr.DataArray], list[Outlook]]:
     """`ensemble(mask)` gives the trajectories of some cells, so memory is bounded by a block."""
-    layout, rules, issued = Layout(sea), region.heatwaves, observed.indexes["time"][-1]
+    layout, rules, issued = Layout(sea), region.heatwaves, times_of(observed)[-1]
     sites, days = locate_sites(region, sea), observed.sizes["time"]
     width = np.cos(np.radians(sea["lat"])) if layout.is_grid else 1.0
     areas = layout.gather(sea * width)

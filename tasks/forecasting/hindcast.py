@@ -12,7 +12,7 @@ from oceancast.errors import InputError
 from oceancast.gapfill.field import CONCENTRATION
 from oceancast.models.anomalies import is_logged
 from oceancast.models.design import FULL, Design, Effort, design_for
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.forecasting.model import Model
 from oceancast.tasks.readers.tables import plain
 from oceancast.tasks.sources.places import require_size
@@ -41,7 +41,7 @@ class Hindcast:
         )
         self.name, self.target = name, "chlor_a" if is_chlorophyll else found
         self.leads, self.model_name = list(leads), model
-        times = record.indexes["time"]
+        times = times_of(record)
         step = Step.of(times)
         require_size(record[found][0].size, step)
         design = _design(step, model)

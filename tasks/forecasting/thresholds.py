@@ -31,7 +31,7 @@ class Thresholds:
         return Curves(mean, threshold, self.identity)
 
 
-NO_THRESHOLDS = f"Heatwaves are not judged, and no alert can be sent: that needs {MIN_YEARS} whole years of data."
+NO_THRESHOLDS = f"No heatwave is judged or alerted without {MIN_YEARS} whole years of data."
 
 
 def thresholds(run: Run) -> Thresholds | None:

@@ -36,7 +36,7 @@ def fine_tune(run: Run) -> str:
             from oceancast.tasks.model_store.trial import decide
 
             return decide(run, current, child)
-        if step.count((child or current).trained_until, run.issued) < NEW_STEPS[step]:
+        if step.between((child or current).trained_until, run.issued) < NEW_STEPS[step]:
             return f"Model {current.number} is up to date."
         from oceancast.tasks.model_store.trial import put_on_trial
 

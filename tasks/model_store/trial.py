@@ -9,7 +9,7 @@ import xarray as xr
 from oceancast import scores
 from oceancast.models.design import ISSUED
 from oceancast.models.forecaster import Forecaster
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.forecasting.model import Model
 from oceancast.tasks.model_store.files import load_model, save_file
 from oceancast.tasks.model_store.registry import ModelVersion, Trial, changing_registry
@@ -39,7 +39,7 @@ def decide(run: Run, current: ModelVersion, candidate: ModelVersion) -> str:
     observed = run.observations(len(starts) + run.chain.horizon + models[0].steps_read)
     trial = compare(models[0], models[1], observed, starts)
     version, model = (current, models[0]) if trial.worse else (candidate, models[1])
-    provider = run.archive.provider_forecasts(run.snapshot, observed.indexes["time"])
+    provider = run.archive.provider_forecasts(run.snapshot, times_of(observed))
     forecaster = model.forecaster.recalibrated(
         observed,
         filled=model.filler.update(observed),
@@ -73,8 +73,8 @@ def compare(
     step, target = current.forecaster.step, current.forecaster.target
     scale = np.log10 if VARIABLES[target].log else np.positive
     truth = observed[target].where(current.forecaster.sea & candidate.forecaster.sea)
-    truth = scale(truth.where(truth > 0) if VARIABLES[target].log else truth)
-    actual = np.stack([truth.shift(time=-lead).sel(time=starts) for lead in LEADS[step]], axis=1)
+    truth = truth.where(truth > 0) if VARIABLES[target].log else truth
+    actual = scale(np.stack([truth.shift(time=-n).sel(time=starts) for n in LEADS[step]], axis=1))
     losses = []
     for model in (candidate, current):
         hindcast = model.forecaster.hindcast(

@@ -10,7 +10,7 @@ import xarray as xr
 
 from oceancast import __version__
 from oceancast.models.forecaster import Forecaster
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.model_store.registry import ModelVersion
 from oceancast.tasks.publishing import fields, labels
 from oceancast.tasks.publishing.index import Release
@@ -31,7 +31,9 @@ def build_product(
     notes: list[str],
 ) -> xr.Dataset:
     name = run.chain.published_as
-    product = forecast.rename(value=name, **{x: f"{name}_{x}" for x in ("p10", "p90", "anomaly")})
+    product = forecast.rename(
+        {"value": name} | {x: f"{name}_{x}" for x in ("p10", "p90", "anomaly")}
+    )
     product = product.assign(_skill(forecaster))
     product = _with_axes(product, run)
     for key, attrs in fields.descriptions(run.chain).items():
@@ -82,11 +84,11 @@ def _skill(forecaster: Forecaster) -> dict[str, Any]:
 
 
 def _with_axes(product: xr.Dataset, run: Run) -> xr.Dataset:
-    times, issued = product.indexes["time"], pd.Timestamp(run.issued)
+    times, issued = times_of(product), pd.Timestamp(run.issued)
     ends = run.chain.step.calendar(times[0], run.chain.step.shift(times[-1], 1))[1:]
     product["time_bounds"] = ("time", "bounds"), np.stack([times, ends], axis=1)
     return product.set_coords("model_name").assign_coords(
-        **run.archive.contents(run.snapshot).space.coords,
+        run.archive.contents(run.snapshot).space.coords,
         lead=product["lead"].astype(np.int32),
         forecast_period=("time", (times - issued).days.to_numpy(np.int32)),
     )
@@ -94,7 +96,7 @@ def _with_axes(product: xr.Dataset, run: Run) -> xr.Dataset:
 
 def _discovery(run: Run, release: Release, product: xr.Dataset) -> dict[str, Any]:
     region, chain, who = run.region, run.chain, run.region.publisher
-    now, times = f"{datetime.now(UTC):{STAMP}}", product.indexes["time"]
+    now, times = f"{datetime.now(UTC):{STAMP}}", times_of(product)
     unit = "D" if chain.step is Step.DAY else "M"
     attrs: dict[str, Any] = {
         "Conventions": "CF-1.11, ACDD-1.3",

@@ -11,6 +11,7 @@ from oceancast.alerts.outlook import Outlook
 from oceancast.config.alerting import CATEGORIES
 from oceancast.fingerprint import fingerprint
 from oceancast.spreadsheet import to_csv
+from oceancast.steps import times_of
 from oceancast.tasks.publishing.labels import credit
 from oceancast.tasks.runs import Run
 from oceancast.tasks.sites import Located
@@ -55,7 +56,7 @@ def _forecast_table(run: Run, product: xr.Dataset, located: Located) -> pd.DataF
         {
             "site": located.site.name,
             "issued": run.issued,
-            "time": here.indexes["time"].date,
+            "time": times_of(here).date,
             "lead": here["lead"].to_numpy(),
             **series,
             "units": here[run.chain.published_as].attrs["units"],

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.steps import times_of
 from oceancast.tasks.readers import space, units
 from oceancast.tasks.readers.axes import find_axis
 from oceancast.tasks.readers.files import find_files
@@ -62,9 +63,9 @@ def _in_units(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
 def _on_stamps(result: xr.Dataset, pieces: Sequence[Piece]) -> xr.Dataset:
     step = step_of(pieces)
     stamps = pd.concat([pd.Series(piece.stamps, floor(piece, step)) for piece in pieces])
-    stamps = stamps[~stamps.index.duplicated() & stamps.index.isin(result.indexes["time"])]
+    stamps = stamps[~stamps.index.duplicated() & stamps.index.isin(times_of(result))]
     stamps = stamps if len(pieces) == 1 else stamps.sort_index()
-    if not stamps.index.equals(result.indexes["time"]):
+    if not stamps.index.equals(times_of(result)):
         result = result.sel(time=stamps.index.to_numpy())
     return result.assign_coords(time=("time", stamps.to_numpy(), result["time"].attrs))
 

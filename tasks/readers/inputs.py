@@ -11,7 +11,7 @@ import xarray as xr
 
 from oceancast.config.region import Box
 from oceancast.errors import InputError
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.readers import space
 from oceancast.tasks.readers.files import find_files
 from oceancast.tasks.readers.piece import Piece
@@ -57,7 +57,7 @@ def read_inputs(
     for offer in offers:
         if space.locate(common, offer.piece.space) is None:
             raise InputError(other_grid(offer.piece, common))
-    cells = np.prod(list(common.sizes.values()))
+    cells = int(np.prod(list(common.sizes.values())))
     values = sum(len(offer.times) * len(offer.names) for offer in offers) * cells
     lazy = values > LAZY_FROM_VALUES or any(piece.kind == "zarr" for piece in pieces)
     fields = {name: combine(offers, name, common, lazy=lazy)[0] for name in wanted}
@@ -158,9 +158,9 @@ def combine(
     chosen = {
         stamp: offer
         for part, offer in (parts if is_grid else parts[::-1])
-        for stamp in _keys(part.indexes["time"])
+        for stamp in _keys(times_of(part))
     }
-    return whole, [chosen[stamp] for stamp in _keys(whole.indexes["time"])]
+    return whole, [chosen[stamp] for stamp in _keys(times_of(whole))]
 
 
 def _keys(times: pd.Index) -> list[int]:
@@ -171,7 +171,7 @@ def _stacked(parts: list[xr.DataArray]) -> xr.DataArray:
     whole = parts[0]
     if len(parts) > 1:
         whole = xr.concat(parts, "time", join="override", coords="minimal", compat="override")
-    times = whole.indexes["time"]
+    times = times_of(whole)
     if times.is_monotonic_increasing and times.is_unique:
         return whole
     last = np.flatnonzero(~times.duplicated(keep="last"))

@@ -231,7 +231,7 @@ def _open(path: Path, kind: str) -> xr.Dataset:
             decode_timedelta=False,
             cache=False,
             create_default_indexes=False,
-            **({"consolidated": False} if kind == "zarr" else {}),
+            backend_kwargs={"consolidated": False} if kind == "zarr" else {},
         )
     except (ValueError, KeyError) as error:
         raise InputError(f"cannot be read ({error}). Export it again.") from None
@@ -267,9 +267,10 @@ def _chunked(field: xr.DataArray, stored: xr.DataArray) -> xr.DataArray:
 def _without_fill_values(field: xr.DataArray) -> xr.DataArray:
     """Mask the usual stand-ins for "no value", which files often fail to declare."""
     field = field if field.dtype.kind == "f" else field.astype("float64")
-    return xr.apply_ufunc(
+    masked: xr.DataArray = xr.apply_ufunc(
         _mask_fill_values, field, dask="parallelized", output_dtypes=[field.dtype]
     )
+    return masked
 
 
 def _mask_fill_values(values: NDArray[np.floating]) -> NDArray[np.floating]:

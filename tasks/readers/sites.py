@@ -31,7 +31,7 @@ def open_table(path: Path) -> xr.Dataset:
         if str(name).startswith("Unnamed: ") or table[name].dtype.kind == "M":
             del table[name]
         elif table[name].dtype.kind != "f":
-            column = table.pop(name)
+            column = table.pop(str(name))
             if cells.is_number(column.dropna()).mean() > 0.5:
                 faults[name] = cells.describe_odd_cell(column)
     dataset = _spread(table, keys)
@@ -42,7 +42,7 @@ def open_table(path: Path) -> xr.Dataset:
 
 
 def _take(table: pd.DataFrame, names: tuple[str, ...]) -> pd.Series | None:
-    headings = {plain(heading): heading for heading in table}
+    headings = {plain(heading): str(heading) for heading in table}
     return next((table.pop(headings[name]) for name in names if name in headings), None)
 
 
@@ -64,7 +64,7 @@ def _keys(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     place = ["site"] if "site" in keys else ["lat", "lon"]
     blank = keys[["time", *place]].isna()
     if (lost := blank.any(axis=1) & table.notna().any(axis=1)).any():
-        line = lost.idxmax()
+        line = int(lost.index[lost][0])
         raise InputError(f"line {line} has values but no {blank.loc[line].idxmax()}. Fill it in.")
     keys = keys[~blank.any(axis=1)]
     if "depth" in keys:
@@ -84,7 +84,7 @@ def _take_time(table: pd.DataFrame) -> pd.Series:
     dated = [name for name in table if table[name].dtype.kind == "M"]
     named = [name for name in dated if plain(name) in TIMES]
     if named or len(dated) == 1:
-        return table.pop((named or dated)[0])
+        return table.pop(str((named or dated)[0]))
     if dated:
         raise InputError(f"{' and '.join(map(str, dated))} all hold dates. Name one of them time.")
     if {"year", "month"} <= {plain(name) for name in table}:
@@ -93,7 +93,9 @@ def _take_time(table: pd.DataFrame) -> pd.Series:
         return pd.to_datetime(known, errors="coerce")
     column = _take(table, TIMES)
     if column is None:
-        raise InputError(f"no column holds dates (it has {', '.join(table)}). Add a time column.")
+        raise InputError(
+            f"no column holds dates (it has {', '.join(table.columns)}). Add a time column."
+        )
     column = column.dropna()
     if column.dtype.kind != "f":
         return cells.parse_dates(column).reindex(table.index)
@@ -112,8 +114,8 @@ def _spread(table: pd.DataFrame, keys: pd.DataFrame) -> xr.Dataset:
     if keys.duplicated(axes).any():
         clash = table.groupby(groups).transform("first").ne(table) & table.notna()
         if clash.any(axis=None):
-            line = clash.any(axis=1).idxmax()
-            first = keys[axes].eq(keys.loc[line, axes]).all(axis=1).idxmax()
+            line = int(clash.index[clash.any(axis=1)][0])
+            first = keys[axes].eq(keys[axes].loc[line]).all(axis=1).idxmax()
             raise InputError(
                 f"lines {first} and {line} give different values for {keys['time'][line]:%Y-%m-%d}."
                 " Remove one, or add a site column if they are different places."

@@ -60,7 +60,7 @@ def eastward(lon: NDArray[np.floating], box: Box | None) -> NDArray[np.floating]
 def ascending(values: NDArray[np.floating]) -> Places:
     """Return the places of the distinct finite values, from the least up."""
     distinct, places = np.unique(values, return_index=True)
-    return places[np.isfinite(distinct)]
+    return np.asarray(places[np.isfinite(distinct)])
 
 
 def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Places] | None:

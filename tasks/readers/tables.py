@@ -89,12 +89,10 @@ def _find_header(rows: list[list[str]]) -> tuple[int, int | None]:
     if len(above) > 1 and units.is_row_of_units(rows[above[-1]]):
         return above[-2], above[-1]
     headers = [place for place in above if place in wide]
-    if (
-        len(rows[headers[-1]]) < len(rows[first_values])
-        and _share_of_values(rows[first_values]) < 1
-    ):
-        if not any(cells.is_date(pd.Series(rows[first_values], dtype=str))):
-            return first_values, None  # a header with numbers for names, under a title
+    row = rows[first_values]
+    is_wider = len(rows[headers[-1]]) < len(row) and _share_of_values(row) < 1
+    if is_wider and not any(cells.is_date(pd.Series(row, dtype=str))):
+        return first_values, None  # a header with numbers for names, under a title
     return headers[-1], None
 
 

@@ -29,7 +29,7 @@ def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
         reraise=True,
     )
     try:
-        return retrying(_within, seconds, call)
+        result: T = retrying(_within, seconds, call)
     except OceancastError:
         raise
     except Exception as error:  # noqa: BLE001 - the clients' errors share no base class
@@ -37,6 +37,7 @@ def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
             f"{what} failed {ATTEMPTS} times ({type(error).__name__}). The service may be down or "
             "updating; the next run tries again."
         ) from None
+    return result
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:

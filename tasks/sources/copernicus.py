@@ -11,7 +11,7 @@ import xarray as xr
 
 from oceancast.config.region import Box
 from oceancast.errors import CredentialsError, SourceError
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import ORIGIN, PROVIDER_LEADS, Contents
 from oceancast.tasks.archive.reading import REVISED_DAYS
@@ -103,11 +103,11 @@ class _Plan:
         record = self.fetch(dataset, days)
         for name, terms in self.offsets(batch, dataset, version).items():
             field = remove_offset(record[name], terms)
-            future = field.indexes["time"] > self.yesterday
+            future = times_of(field) > self.yesterday
             if not future.all():
                 batch.fields.append(Fields.of(field[~future], dataset.id, version, True))
             if future.any():
-                leads = (field.indexes["time"][future] - self.yesterday).days
+                leads = (times_of(field)[future] - self.yesterday).days
                 forecast = field[future].assign_coords(time=leads).rename(time="lead")
                 batch.provider = forecast.expand_dims(time=[self.yesterday])
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from oceancast.config.region import Box
 from oceancast.errors import CredentialsError, SourceError
-from oceancast.steps import Step
+from oceancast.steps import Step, times_of
 from oceancast.tasks.readers import space
 from oceancast.tasks.secrets import secret
 from oceancast.tasks.sources import calls
@@ -97,9 +97,9 @@ def fetch(dataset: Dataset, days: pd.DatetimeIndex, box: Box) -> xr.Dataset:
             ) from None
         except copernicusmarine.CoordinatesOutOfDatasetBounds:
             raise SourceError(f"{dataset.id} does not cover this bbox and these days.") from None
-        opened = opened.assign_coords(time=opened.indexes["time"].normalize().as_unit("ns"))
+        opened = opened.assign_coords(time=times_of(opened).normalize().as_unit("ns"))
         # Between two stamps, the toolbox returns the nearest day, which was not asked for.
-        return opened.isel(time=opened.indexes["time"].isin(days)).load()
+        return opened.isel(time=times_of(opened).isin(days)).load()
 
     found = calls.patiently(f"Reading {dataset.id}", load, calls.DOWNLOAD_SECONDS)
     found = found.isel(depth=0, missing_dims="ignore").reset_coords(drop=True).drop_encoding()

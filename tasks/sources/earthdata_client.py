@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import earthaccess
 import pandas as pd
@@ -36,8 +37,8 @@ class Granule:
 
 
 def log_in() -> None:
-    # At login earthaccess sends its bearer token to the cloud metadata address. No setting stops it.
-    earthaccess.Store._running_in_us_west_2 = lambda self: False
+    # At login earthaccess sends its bearer token to the cloud metadata address, with no switch.
+    earthaccess.Store._running_in_us_west_2 = lambda self: False  # type: ignore[method-assign]
     for name in (TOKEN, USERNAME, PASSWORD):
         if value := secret(name):
             os.environ[name] = value
@@ -71,7 +72,7 @@ def search(sensor: str, collection: Collection) -> dict[pd.Timestamp, Granule]:
 
 
 def _search(sensor: str, short_name: str, version: str | None, pattern: str) -> Iterator[Granule]:
-    query = {"short_name": short_name, "granule_name": pattern} | (
+    query: dict[str, Any] = {"short_name": short_name, "granule_name": pattern} | (
         {"version": version} if version else {}
     )
     records = calls.patiently(

@@ -1,10 +1,11 @@
-"""The offset of a second product from the first, by cell and season, measured where they overlap."""
+"""A second product's offset from the first, by cell and season, measured on their overlap."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from oceancast.steps import times_of
 from oceancast.tasks.archive.contents import Contents
 from oceancast.variables import VARIABLES
 
@@ -21,7 +22,7 @@ def stored_offset(held: Contents | None, name: str) -> Terms | None:
 def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
     """An overlap of under ten calendar months gives a mean alone. Concentrations get a ratio."""
     reference, other = xr.align(reference, other)
-    times = reference.indexes["time"]
+    times = times_of(reference)
     gaps = (_scaled(other) - _scaled(reference)).reshape(len(times), -1)
     seen = np.isfinite(gaps)
     basis = _basis(times)[:, : 3 if times.month.nunique() >= 10 else 1]
@@ -41,7 +42,7 @@ def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
 
 
 def remove_offset(field: xr.DataArray, terms: Terms) -> xr.DataArray:
-    offset = np.tensordot(_basis(field.indexes["time"]), terms, axes=1).astype(np.float32)
+    offset = np.tensordot(_basis(times_of(field)), terms, axes=1).astype(np.float32)
     variable, values = VARIABLES[str(field.name)], field.to_numpy()
     moved = values * 10**-offset if variable.log else values - offset
     low, high = variable.limits  # a bad value stays bad, for the gate to find

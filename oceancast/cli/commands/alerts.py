@@ -53,8 +53,9 @@ def preview(
         own = [entry for entry in entries if entry.outlook.site == site]
         kinds, record = Counter(entry.change.kind for entry in own), track_record(own)
         typer.echo(
-            f"{site}: {len(own) / years:.1f} messages a year ({kinds['watch'] / years:.1f} watches, "
-            f"{kinds['warning'] / years:.1f} warnings); {record.hits} of {record.watches} watches came true"
+            f"{site}: {len(own) / years:.1f} messages a year "
+            f"({kinds['watch'] / years:.1f} watches, {kinds['warning'] / years:.1f} warnings); "
+            f"{record.hits} of {record.watches} watches came true"
         )
 
 

@@ -54,7 +54,7 @@ def command(
     if skill:
         with result_file(skill, inputs) as draft:
             scores.to_netcdf(draft)
-    table = scores["rmse"].to_pandas()
+    table = scores["rmse"].to_series().unstack(sort=False)
     table.loc["(10-90% coverage)"] = scores["coverage"][0].to_numpy()
     typer.echo(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}")
     typer.echo(table.rename_axis(index=None, columns=None).to_string(float_format="%.4f"))

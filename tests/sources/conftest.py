@@ -1,0 +1,21 @@
+import pytest
+
+from oceancast.tasks.sources import calls
+from support.providers import providers
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    with providers(tmp_path_factory.mktemp("providers")) as served:
+        yield served
+
+
+@pytest.fixture
+def world(stand_in, monkeypatch):
+    """The providers, with nothing published yet."""
+    served, environment = stand_in
+    served.reset()
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(calls, "FIRST_PAUSE_SECONDS", 0.0)
+    return served

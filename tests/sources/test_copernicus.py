@@ -1,0 +1,182 @@
+"""The real toolbox, against a stand-in for its service."""
+
+import logging
+import time
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oceancast.demo.sea import Sea
+from oceancast.errors import CredentialsError, SourceError
+from oceancast.tasks.checkup import checks
+from oceancast.tasks.ingest import ingest
+from oceancast.tasks.sources import calls
+from oceancast.variables import PHYSICS
+from support import regions
+from support.providers import PASSWORD, Reply
+from support.regions import archive, archived, ledger, refusals
+
+TRUTH = Sea((113, 18, 114, 19), date(2021, 1, 1), date(2023, 6, 30)).physics()
+INSIDE = TRUTH.sel(lon=slice(113.24, 113.76), lat=slice(18.24, 18.76))
+MULTI_YEAR = "cmems_mod_glo_phy_my_0.083deg_P1D-m"
+THETAO = "cmems_mod_glo_phy-thetao_anfc_0.083deg_P1D-m"
+ANALYSES = {
+    THETAO: ["thetao"],
+    "cmems_mod_glo_phy-so_anfc_0.083deg_P1D-m": ["so"],
+    "cmems_mod_glo_phy-cur_anfc_0.083deg_P1D-m": ["uo", "vo"],
+    "cmems_mod_glo_phy_anfc_0.083deg_P1D-m": ["mlotst", "zos", "tob"],
+}
+TODAY = date(2023, 4, 10)
+
+
+def publish(world, today=TODAY, truth=TRUTH, history_end="2023-01-31", version="202311"):
+    """The analyses run warm, by an amount that varies with place and season, on a nudged grid."""
+    world.publish(MULTI_YEAR, version, truth.sel(time=slice(None, history_end)))
+    live = truth.sel(time=slice("2021-10-01", pd.Timestamp(today) + pd.Timedelta(days=9)))
+    season = np.sin(2 * np.pi * live.time.dt.dayofyear / 365.25)
+    live = live.assign(thetao=live.thetao + 0.8 + (live.lat - 18) * season).astype("f4")
+    live = live.rename(bottomT="tob").assign_coords(lon=live.lon + 1e-5)
+    for dataset, names in ANALYSES.items():
+        world.publish(dataset, "202406", live[names])
+
+
+def region(store, variables=("thetao",)):
+    physics = {"source": "copernicus", "variables": list(variables)}
+    return regions.region(store, bbox=[113.25, 18.25, 113.75, 18.75], physics=physics)
+
+
+def assert_is_the_truth(region, until, truth=INSIDE):
+    record = archived(region)
+    assert str(record.time.dt.date[-1].item()) == until
+    for name, field in record.items():
+        np.testing.assert_allclose(field, truth[name].sel(time=slice(None, until)), atol=2e-3)
+
+
+def test_seven_variables_run_to_yesterday_without_a_step(world, store_url, caplog):
+    publish(world)
+    sea = region(store_url, PHYSICS.variables)
+    with caplog.at_level(logging.DEBUG, "oceancast"):
+        ingest(sea, PHYSICS, TODAY)
+
+    assert_is_the_truth(sea, "2023-04-09")
+    assert set(archived(sea)) == set(PHYSICS.variables)
+    assert archived(sea).lon.to_numpy() * 12 == pytest.approx(np.arange(1359, 1366), abs=1e-9)
+    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-02-01")
+    assert ledger(sea, "source")["thetao"].unique().tolist() == [MULTI_YEAR, THETAO]
+    assert "GB to download" in caplog.text
+    assert PASSWORD not in caplog.text
+
+    theirs = archive(sea).provider_forecasts(archive(sea).head(), pd.DatetimeIndex(["2023-04-09"]))
+    np.testing.assert_allclose(
+        theirs[0], INSIDE.thetao.sel(time=slice("2023-04-10", "2023-04-19")), atol=2e-3
+    )
+
+
+def test_a_new_day_a_revision_and_a_reprocessing(world, tmp_path):
+    sea = region(tmp_path)
+    publish(world)
+    ingest(sea, PHYSICS, TODAY)
+    first = archive(sea).head()
+    assert ingest(sea, PHYSICS, TODAY) == 0
+    assert archive(sea).head() == first
+
+    revised = TRUTH.copy(deep=True)
+    revised.thetao.loc["2023-04-08":"2023-04-09"] += 0.3
+    publish(world, date(2023, 4, 11), revised)
+    world.requests.clear()
+    assert ingest(sea, PHYSICS, date(2023, 4, 11)) == 3
+    assert not any(f"arco/{MULTI_YEAR}" in url for url in world.requests)
+    assert_is_the_truth(sea, "2023-04-10", revised.sel(lat=INSIDE.lat, lon=INSIDE.lon))
+    error = archive(sea).revision_error(archive(sea).head(), date(2023, 4, 25))
+    assert error == pytest.approx(0.3, abs=1e-3)
+
+    publish(world, date(2023, 4, 11), history_end="2023-02-28")
+    ingest(sea, PHYSICS, date(2023, 4, 11))
+    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-03-01")
+
+    publish(world, date(2023, 4, 11), TRUTH + 0.1, "2023-02-28", version="202501")
+    ingest(sea, PHYSICS, date(2023, 4, 11))
+    assert_is_the_truth(sea, "2023-04-10", INSIDE + 0.1)
+
+
+def test_an_empty_day_is_quarantined_and_tried_again(world, tmp_path):
+    sea, blank = region(tmp_path), TRUTH.copy(deep=True)
+    blank.thetao.loc["2023-02-15"] = np.nan
+    publish(world, truth=blank)
+    ingest(sea, PHYSICS, TODAY)
+    assert refusals(sea) == {("2023-02-15", "thetao"): "it holds no values"}
+    assert archived(sea).thetao.sel(time="2023-02-16").count() > 0
+
+    publish(world)
+    assert ingest(sea, PHYSICS, TODAY) == 1
+    assert not refusals(sea)
+    assert_is_the_truth(sea, "2023-04-09")
+
+
+def test_a_refused_chunk_is_not_stored_as_gaps(world, tmp_path):
+    sea = region(tmp_path)
+    publish(world)
+    world.faults[f"{MULTI_YEAR}/timeChunked.zarr/thetao/1."] = [Reply(status=403)]
+    ingest(sea, PHYSICS, TODAY)
+    assert len(refusals(sea)) == 100
+
+    ingest(sea, PHYSICS, TODAY)
+    assert_is_the_truth(sea, "2023-04-09")
+
+
+def test_a_backfill_resumes_after_an_outage(world, tmp_path, monkeypatch):
+    from oceancast.tasks.sources import copernicus
+
+    monkeypatch.setattr(copernicus, "MOST_BATCH_DAYS", 400)
+    sea = region(tmp_path)
+    publish(world)
+    world.faults["openid-connect/token"] = [Reply({"access_token": "t"}), *[Reply(status=503)] * 99]
+    with pytest.raises(SourceError, match="next run tries again") as outage:
+        ingest(sea, PHYSICS, TODAY)
+    assert not isinstance(outage.value, CredentialsError)
+    assert archived(sea).sizes["time"] == 400
+
+    world.faults.clear()
+    assert ingest(sea, PHYSICS, TODAY) == archived(sea).sizes["time"] - 400
+    assert_is_the_truth(sea, "2023-04-09")
+
+
+def test_a_predictor_that_is_down_does_not_stop_the_target(world, tmp_path):
+    sea = region(tmp_path, ["thetao", "so"])
+    publish(world)
+    del world.datasets["cmems_mod_glo_phy-so_anfc_0.083deg_P1D-m"]
+    ingest(sea, PHYSICS, TODAY)
+    last = archived(sea).isel(time=-1)
+    assert (bool(last.thetao.count()), bool(last.so.count())) == (True, False)
+
+
+def test_as_of_fetches_nothing_later(world, tmp_path):
+    sea = region(tmp_path)
+    publish(world)
+    ingest(sea, PHYSICS, TODAY, as_of=date(2023, 3, 1))
+    assert_is_the_truth(sea, "2023-03-01")
+    assert not archive(sea).newest().has("provider")
+
+
+@pytest.mark.parametrize(("password", "message"), [("wrong", "refused"), ("", "needs an account")])
+def test_bad_credentials_are_named_and_never_prompted_for(
+    world, tmp_path, monkeypatch, password, message
+):
+    publish(world)
+    monkeypatch.setenv("COPERNICUSMARINE_SERVICE_PASSWORD", password)
+    with pytest.raises(CredentialsError, match=message):
+        ingest(region(tmp_path / "store"), PHYSICS, TODAY)
+    assert not (tmp_path / "store").exists()
+
+
+def test_doctor_reads_the_coverage(world, tmp_path):
+    publish(world)
+    found = dict(checks(region(tmp_path)))["physics from copernicus"]()
+    assert found == "multi-year to 2023-01-31, analysis-forecast to 2023-04-19"
+
+
+def test_a_call_that_hangs_is_given_up(world):
+    with pytest.raises(SourceError, match=r"failed 3 times \(TimeoutError\)"):
+        calls.patiently("Waiting", lambda: time.sleep(5), 0.01)

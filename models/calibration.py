@@ -139,6 +139,11 @@ class Calibration:
             skill_by_cell=self.skill_by_cell + by_cell,
         )
 
+    def widened(self, factor: float) -> "Calibration":
+        slopes = self.slopes.copy()
+        slopes[:, 0] += np.log(factor)
+        return replace(self, slopes=slopes)
+
     def sizes(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         signs = spread.Signs(self.variability, data, starts, cells, len(self.weights))
         return signs.sizes(self.slopes)
@@ -164,7 +169,7 @@ class Calibration:
         models = list(
             zip([blended, *trials.forecasts], [1, *self.widening[..., None]], strict=True)
         )
-        by_block, by_cell = [], np.zeros((), np.float32)
+        by_block, by_cell = [], np.asarray(np.float32(0))
         for block in trials.blocks:
             size, truth = sizes[block], trials.truth[block]
             sums = np.stack([add_up(f[block], w * size, truth, distribution) for f, w in models])

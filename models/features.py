@@ -82,7 +82,7 @@ def _means(sums: Floats, starts: Indices, cells: Indices, spans: tuple[int, ...]
 
 
 def _year_angle(data: Anomalies) -> Floats:
-    angle: Floats = (2 * np.pi / 365.25 * data.times.dayofyear.to_numpy()).astype(np.float32)
+    angle: Floats = (2 * np.pi / 365.25 * data.times.day_of_year.to_numpy()).astype(np.float32)
     return angle
 
 

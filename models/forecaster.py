@@ -396,6 +396,9 @@ def train(
             live = LiveRecord.empty(horizon)
             on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
     data = climatology.anomalies(observed, filled, times)
+    if not previous and design.step is Step.MONTH:
+        # A year or two of held-out months may be unusually calm or wild. The record knows better.
+        calibration = calibration.widened(spread.calmness(data, until))
     return Forecaster(
         climatology,
         progress.fit("final", members, data, lesson, earlier),

@@ -38,6 +38,14 @@ def fit_variability(data: Anomalies, until: int) -> Floats:
     return np.array(tables, np.float32)
 
 
+def calmness(data: Anomalies, until: int) -> float:
+    """Return the anomaly's size over the whole record, over its size from step `until` on."""
+    cells, month = data.layout.sample(4096), data.times.month.to_numpy() - 1
+    usual = np.exp(fit_variability(data, len(month))[0][:, cells] / 2)
+    sizes = abs(data.truth[:, cells]) / usual[month] + SMALLEST_SIZE
+    return float(np.nan_to_num(np.nanmean(sizes) / np.nanmean(sizes[until:]), nan=1))
+
+
 def _in_season(table: Floats, times: pd.DatetimeIndex, step: Step) -> Floats:
     """Interpolate a table over (month, cell) between the middles of the months."""
     position = times.month.to_numpy() - 1.0

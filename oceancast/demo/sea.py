@@ -114,6 +114,6 @@ class _Grid:
 
 
 def _season(time: pd.DatetimeIndex, peak_day: int) -> Field:
-    angle = 2 * np.pi * (time.dayofyear.to_numpy() - peak_day) / 365.25
+    angle = 2 * np.pi * (time.day_of_year.to_numpy() - peak_day) / 365.25
     wave: Field = np.cos(angle).astype("f4")[:, None, None]
     return wave

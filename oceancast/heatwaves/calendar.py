@@ -18,7 +18,7 @@ EDGE = pd.Timedelta(days=7)  # a year still counts if this much of either end is
 
 def day_numbers(times: pd.DatetimeIndex) -> NDArray[np.int64]:
     """Number dates from 0 as in a leap year, so that 1 March is always 60."""
-    day = times.dayofyear.to_numpy().astype(np.int64) - 1
+    day = times.day_of_year.to_numpy().astype(np.int64) - 1
     numbers: NDArray[np.int64] = day + ((day >= LEAP_DAY) & ~np.asarray(times.is_leap_year))
     return numbers
 

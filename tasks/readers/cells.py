@@ -60,7 +60,7 @@ def parse_numbers(column: pd.Series, mark: str) -> pd.Series:
         grouping = "." if mark == "," else ","
         grouped = column.str.match(rf"\D?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{mark}]|$)")
         if mark == "," and not column.str.contains(",").any():
-            grouped[:] = grouped.all()  # else this column keeps decimal points among commas
+            grouped[:] = bool(grouped.all())  # else this column keeps decimal points among commas
         column = column.mask(grouped, column.str.replace(grouping, ""))
         column = column.str.replace(f"[{SPACERS}]", "", regex=True)
         column = column.str.replace(MINUS, "-").str.replace(",", ".")

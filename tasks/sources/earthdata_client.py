@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ TOKEN, USERNAME, PASSWORD = "EARTHDATA_TOKEN", "EARTHDATA_USERNAME", "EARTHDATA_
 REFUSED = f"NASA Earthdata refused the credentials. Check {TOKEN}, or {USERNAME} and {PASSWORD}."
 
 logging.getLogger("earthaccess").setLevel(logging.CRITICAL)
+warnings.filterwarnings("ignore", category=FutureWarning, module="earthaccess")
 
 
 @dataclass(frozen=True)

@@ -59,5 +59,5 @@ def _scaled(field: xr.DataArray) -> NDArray[np.float64]:
 
 
 def _basis(times: pd.DatetimeIndex) -> NDArray[np.float64]:
-    angle = 2 * np.pi * times.dayofyear.to_numpy() / 365.25
+    angle = 2 * np.pi * times.day_of_year.to_numpy() / 365.25
     return np.column_stack([np.ones(len(times)), np.sin(angle), np.cos(angle)])

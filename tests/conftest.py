@@ -33,6 +33,7 @@ def pytest_configure(config):
     os.environ.update(
         QUIET,
         HOME=home.name,
+        OMP_NUM_THREADS="1",  # two workers share the cores
         PYTHONPATH=str(GUARD),
         HTTP_PROXY=proxy,
         HTTPS_PROXY=proxy,
@@ -110,3 +111,13 @@ def oceancast():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """A real server for this process's flows, and for its children's."""
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with servers.prefect(tmp_path_factory.mktemp("prefect")) as url:
+        with temporary_settings({PREFECT_API_URL: url}):
+            yield {"PREFECT_API_URL": url}

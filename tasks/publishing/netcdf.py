@@ -87,8 +87,8 @@ def _with_axes(product: xr.Dataset, run: Run) -> xr.Dataset:
     times, issued = times_of(product), pd.Timestamp(run.issued)
     ends = run.chain.step.calendar(times[0], run.chain.step.shift(times[-1], 1))[1:]
     product["time_bounds"] = ("time", "bounds"), np.stack([times, ends], axis=1)
+    product = product.assign_coords(run.archive.contents(run.snapshot).space.coords)
     return product.set_coords("model_name").assign_coords(
-        run.archive.contents(run.snapshot).space.coords,
         lead=product["lead"].astype(np.int32),
         forecast_period=("time", (times - issued).days.to_numpy(np.int32)),
     )

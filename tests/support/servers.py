@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -104,3 +105,14 @@ def receiver():
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield inbox
         server.shutdown()
+
+
+@contextmanager
+def prefect(home):
+    """Run a Prefect server, and yield its API's URL."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    command = [sys.executable, "-m", "prefect", "server", "start", "--no-ui", "--port", str(port)]
+    with process(command, {"PREFECT_HOME": str(home)}):
+        wait_until(lambda: answers(f"{url}/health"))
+        yield url

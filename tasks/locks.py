@@ -16,7 +16,7 @@ from oceancast.tasks.store import Store, lost_race
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 60.0
-FREE = b"free"
+FREE = (b"free", b"")  # the second is a folder's lock, in a store that was copied to S3
 
 
 @contextmanager
@@ -71,18 +71,18 @@ def _lease(store: Store, key: str, wait_seconds: float) -> Iterator[None]:
         done.set()
         renewer.join()
         with suppress(StoreError):  # an unreleased lease runs out
-            _replace_own(store, key, holder, FREE)
+            _replace_own(store, key, holder, FREE[0])
 
 
 def _acquire(store: Store, key: str, holder: bytes, wait_seconds: float) -> None:
     started = unchanged_since = time.monotonic()
-    seen = b""
+    seen = None
     while not store.create(key, _beat(holder)):
         content, etag = _inspect(store, key)
         if content != seen:
             seen, unchanged_since = content, time.monotonic()
         abandoned = time.monotonic() - unchanged_since > LEASE_SECONDS
-        if (content == FREE or abandoned) and _swap(store, key, etag, _beat(holder)):
+        if (content in FREE or abandoned) and _swap(store, key, etag, _beat(holder)):
             return
         if time.monotonic() - started > wait_seconds:
             raise _busy(store, key)

@@ -1,11 +1,12 @@
 """The top level of a config file."""
 
+import re
 from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from oceancast.config.alerting import Heatwaves, Site, Webhook
+from oceancast.config.alerting import AREA, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
@@ -47,6 +48,13 @@ class Operations(Section):
     keep_products_days: int | None = Field(default=None, ge=1)  # unset: keep them all
     schedules: dict[Scheduled, str] = Field(default_factory=dict)  # cron, in UTC
     cycle_days: int = Field(default=1, ge=1)  # the longest wait between cycles, for the watchdog
+
+    @field_validator("schedules")
+    @classmethod
+    def _are_cron(cls, schedules: dict[Scheduled, str]) -> dict[Scheduled, str]:
+        if any(len(cron.split()) not in (5, 6) for cron in schedules.values()):
+            raise ValueError('write each as cron in UTC, such as "10 6 * * *"')
+        return schedules
 
 
 class Region(Section):
@@ -107,3 +115,21 @@ class Region(Section):
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"give each site its own name: {', '.join(twice)} stands twice")
         return self
+
+    @model_validator(mode="after")
+    def _webhooks_can_be_served(self) -> Self:
+        """A misspelt site would silently get no alert."""
+        hooks, known = [hook.name for hook in self.webhooks], {AREA, *(s.name for s in self.sites)}
+        for hook in self.webhooks:
+            if hooks.count(hook.name) > 1:
+                raise ValueError(f"the webhook {hook.url_env} stands twice; merge the two")
+            if self.sites and (unknown := sorted(set(hook.sites or ()) - known)):
+                raise ValueError(f"{hook.url_env} subscribes to {unknown[0]!r}, which is no site")
+        return self
+
+    @field_validator("store")
+    @classmethod
+    def _is_a_folder_or_a_bucket(cls, store: str) -> str:
+        if "://" in store and not re.match(r"s3://[^/@]+(/|$)", store):
+            raise ValueError("give a folder, or s3://bucket/prefix")
+        return store

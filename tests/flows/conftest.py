@@ -32,7 +32,9 @@ class Service:
     def run(self, as_of="2025-02-10", **options):
         from oceancast.flows.cycle import physics_cycle
 
-        physics_cycle(self.config, as_of and date.fromisoformat(as_of), **{"fine_tune": False} | options)
+        physics_cycle(
+            self.config, as_of and date.fromisoformat(as_of), **{"fine_tune": False} | options
+        )
 
 
 @pytest.fixture(scope="session")

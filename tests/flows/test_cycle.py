@@ -30,7 +30,9 @@ def forecast(service):
 
 
 def at_bay(receiver):
-    return [e["type"].rpartition(".")[2] for e in events(receiver, "heatwave") if e["subject"] == "Bay"]
+    return [
+        e["type"].rpartition(".")[2] for e in events(receiver, "heatwave") if e["subject"] == "Bay"
+    ]
 
 
 def edit_input(service, change):
@@ -52,7 +54,9 @@ def test_a_heatwave_is_published_and_alerted_once(service, receiver):
 
     before, sent = files_under(service.store), len(receiver.requests)
     assert not any(receiver.url.encode() in c or SECRET.encode() in c for c in before.values())
-    assert not any(str(service.folder).encode() in c for c in files_under(service.products).values())
+    assert not any(
+        str(service.folder).encode() in c for c in files_under(service.products).values()
+    )
     service.run()
     assert files_under(service.store) == before
     assert len(receiver.requests) == sent
@@ -68,7 +72,10 @@ def test_an_earlier_date_moves_neither_latest_nor_alerts(service, receiver):
     assert (service.products / "sst/2024-12-01/v1/forecast.nc").exists()
     assert (service.products / "sst/2024-12-03/v1/forecast.nc").exists()
     assert latest(service)["issued"] == "2025-02-10"
-    assert (len(receiver.requests), (service.products / "status.json").read_bytes()) == (sent, status)
+    assert (len(receiver.requests), (service.products / "status.json").read_bytes()) == (
+        sent,
+        status,
+    )
 
 
 def test_later_data_changes_no_forecast(service, trained):
@@ -187,7 +194,9 @@ def test_failed_training_leaves_the_last_good_model(service, monkeypatch):
     assert forecast(service).attrs["model_version"] == 2
 
 
-@pytest.mark.parametrize("key", ["forecast.nc", "run.json", "latest.json", "journal.json", "feed.json"])
+@pytest.mark.parametrize(
+    "key", ["forecast.nc", "run.json", "latest.json", "journal.json", "feed.json"]
+)
 def test_a_full_disk_at_any_write_is_mended_by_the_next_run(service, receiver, monkeypatch, key):
     staged = storage._staged
 
@@ -234,7 +243,9 @@ def test_a_model_is_tried_promoted_verified_and_rolled_back(service):
     board = json.loads((service.products / "sst/scoreboard.json").read_text())["leads"]["7"]
     first = xr.load_dataset(service.products / "sst/2024-11-01/v1/forecast.nc").sst
     second = xr.load_dataset(service.products / "sst/2024-11-08/v1/forecast.nc").sst
-    errors = xr.concat([first[6], second[6]], "time") - xr.load_dataset(service.folder / "sea.nc").thetao.reindex(lat=first.lat, lon=first.lon, method="nearest")
+    errors = xr.concat([first[6], second[6]], "time") - xr.load_dataset(
+        service.folder / "sea.nc"
+    ).thetao.reindex(lat=first.lat, lon=first.lon, method="nearest")
     assert board["scores"]["rmse"] == pytest.approx(float(np.sqrt((errors**2).mean())), rel=1e-4)
 
     assert roll_back(service.region, PHYSICS).number == 1
@@ -284,7 +295,9 @@ def test_housekeeping_spares_what_kept_products_cite(service):
 
 
 def test_a_short_record_gets_the_baselines_and_says_so(service):
-    xr.load_dataset(service.folder / "sea.nc").isel(time=slice(-400, None)).to_netcdf(service.folder / "sea.nc")
+    xr.load_dataset(service.folder / "sea.nc").isel(time=slice(-400, None)).to_netcdf(
+        service.folder / "sea.nc"
+    )
     shutil.rmtree(service.store)
     service.run()
     product = forecast(service)
@@ -304,6 +317,8 @@ def test_the_commands_on_a_store(service, receiver, oceancast):
     assert events(receiver)[-1]["type"] == "oceancast.webhook.test"
 
     listed = oceancast("alerts", "list", service.config).stdout.splitlines()
-    oceancast("alerts", "withdraw", service.config, next(x for x in listed if "Bay" in x).split()[0])
+    oceancast(
+        "alerts", "withdraw", service.config, next(x for x in listed if "Bay" in x).split()[0]
+    )
     service.run()
     assert at_bay(receiver) == ["warning", "withdrawn"]

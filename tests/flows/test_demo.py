@@ -24,7 +24,9 @@ def demo(tmp_path_factory):
     """Install the wheel alone, beside the dependencies that are here, and run it elsewhere."""
     folder = tmp_path_factory.mktemp("demo")
     python = [sys.executable, "-m"]
-    subprocess.run([*python, "build", "--no-isolation", "-o", folder, ROOT], check=True, capture_output=True)
+    subprocess.run(
+        [*python, "build", "--no-isolation", "-o", folder, ROOT], check=True, capture_output=True
+    )
     install = ["pip", "install", "--no-index", "--no-deps", "--target", folder / "site"]
     subprocess.run([*python, *install, *folder.glob("*.whl")], check=True, capture_output=True)
     path = f"{folder / 'site'}{os.pathsep}{os.environ['PYTHONPATH']}"
@@ -46,7 +48,11 @@ def products(demo):
 
 
 def forecast_file(products, product):
-    return products / product / json.loads((products / product / "latest.json").read_text())["forecast"]
+    return (
+        products
+        / product
+        / json.loads((products / product / "latest.json").read_text())["forecast"]
+    )
 
 
 def test_the_wheel_installs_one_name_and_it_is_what_ran(demo):
@@ -82,7 +88,10 @@ def test_the_schema_has_not_drifted(products):
         file = xr.load_dataset(forecast_file(products, product), decode_cf=False)
         table = pd.read_csv(forecast_file(products, product).parent / "sites/simulated-bay.csv")
         found[product] = {
-            "variables": {n: f"{v.dtype.kind} ({', '.join(v.dims)}) {v.attrs.get('units', '')}".strip() for n, v in file.variables.items()},
+            "variables": {
+                n: f"{v.dtype.kind} ({', '.join(v.dims)}) {v.attrs.get('units', '')}".strip()
+                for n, v in file.variables.items()
+            },
             "attributes": " ".join(sorted(file.attrs)),
             "site columns": " ".join(table),
         }
@@ -95,8 +104,14 @@ def test_the_schema_has_not_drifted(products):
 def test_checksums_cover_the_run(products, product):
     run = forecast_file(products, product).parent
     listed = dict(line.split("  ")[::-1] for line in (run / "SHA256SUMS").read_text().splitlines())
-    files = [path for path in run.rglob("*") if path.is_file() and path.name not in ("SHA256SUMS", "run.json")]
-    assert listed == {str(p.relative_to(run)): hashlib.sha256(p.read_bytes()).hexdigest() for p in files}
+    files = [
+        path
+        for path in run.rglob("*")
+        if path.is_file() and path.name not in ("SHA256SUMS", "run.json")
+    ]
+    assert listed == {
+        str(p.relative_to(run)): hashlib.sha256(p.read_bytes()).hexdigest() for p in files
+    }
 
 
 def test_the_catalogue_is_valid_stac(products):
@@ -119,7 +134,10 @@ def test_the_bulletin_works_on_a_phone(products, program):
         page.goto((products / "index.html").as_uri())
         assert all(url.startswith(products.as_uri()) for url in asked)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 12
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
+            == [True] * 12
+        )
         assert page.locator("svg").count() == 2
         assert "Simulated Bay" in page.locator(".alert.warning").first.inner_text()
         assert page.locator("#expired").is_hidden()

@@ -1,0 +1,149 @@
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from oceancast.demo.sea import Sea
+from oceancast.errors import InputError
+from oceancast.models import daily
+from oceancast.models.design import QUICK
+from oceancast.models.forecaster import Forecaster, train
+from oceancast.tasks.forecasting.hindcast import Hindcast
+
+SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
+PAST = SEA.sel(time=slice("2019"))
+BASELINES = replace(daily.DESIGN, members=daily.DESIGN.members[:4])
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train(PAST, "thetao", effort=QUICK)
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Forecasts a record that rises by one a day exactly, if leads are aligned."""
+
+    name: str = "counting"
+    years_needed: float = 0
+
+    def fit(self, data, lesson):
+        return {"horizon": np.array(lesson.horizon)}
+
+    def predict(self, state, data, starts, cells):
+        leads = np.arange(state["horizon"] + 1.0).astype(int)
+        normal = data.normal(starts, leads, cells)
+        latest = normal[:, 0] + data.scale * data.values[0][starts][:, cells]
+        return ((latest[:, None] + leads[:, None] - normal) / data.scale)[:, 1:]
+
+
+def test_leads_are_aligned():
+    times = pd.date_range("2020-01-01", periods=500)
+    count = xr.Dataset(
+        {"day": (("time", "site"), np.arange(500.0)[:, None])}, {"time": times, "site": ["a"]}
+    )
+    model = train(
+        count.isel(time=slice(400)), "day", design=replace(daily.DESIGN, members=(Counting(),))
+    )
+    hindcast = model.hindcast(count, leads=[1, 7]).value.squeeze()
+    np.testing.assert_allclose(hindcast, np.add.outer(np.arange(399, 500), [1, 7]), atol=1e-3)
+    assert float(model.forecast(count).value.sel(time="2021-05-20").squeeze()) == pytest.approx(
+        505, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("monthly", [False, True])
+def test_changing_later_data_changes_no_forecast(monthly):
+    record = (
+        Sea((0, 0, 0.7, 0.7), date(2013, 1, 1), date(2022, 1, 1)).colour()[["chlor_a", "sst"]]
+        if monthly
+        else SEA
+    )
+    record = record.where(
+        np.random.default_rng(0).random(record.sizes["time"])[:, None, None] > 0.05
+    )
+    changed = record.where(record.time < np.datetime64("2021-03-01"), record * 1.3)
+    first, second = (
+        Hindcast(x, next(iter(record)), date(2020, 6, 30), [1, 3], effort=QUICK).forecasts()
+        for x in (record, changed)
+    )
+    before = {"forecast_reference_time": slice("2021-02-28")}
+    xr.testing.assert_equal(first.sel(before), second.sel(before))
+    assert not first.equals(second)
+
+
+def test_a_hindcast_is_the_service_forecast_and_is_calibrated(model):
+    hindcast = model.hindcast(SEA, leads=[3])
+    forecast = model.forecast(SEA.sel(time=slice("2020-05-01")))
+    np.testing.assert_allclose(
+        hindcast.p90.sel(forecast_reference_time="2020-05-01")[0], forecast.p90[2], atol=1e-4
+    )
+    scores = model.scored(SEA).sel(lead=3)
+    assert scores.rmse.sel(model="blend") < scores.rmse.sel(model="damped")
+    assert 0.72 < scores.coverage.sel(model="blend") < 0.88
+
+
+def test_the_ensemble_hangs_together_and_agrees_with_the_quantiles(model):
+    paths, forecast = model.ensemble(PAST), model.forecast(PAST)
+    np.testing.assert_allclose(paths.quantile(0.9, "member", skipna=False), forecast.p90, atol=0.03)
+    here = paths.isel(lat=3, lon=4)
+    assert xr.corr(here[:, 10], here[:, 11]) > 0.85
+    assert xr.corr(here[:, 10], paths[:, 10, 3, 5]) > 0.7
+
+
+def test_a_checkpoint_forecasts_alike_and_refuses_other_places(model):
+    loaded = Forecaster.from_checkpoint(model.to_checkpoint())
+    xr.testing.assert_equal(loaded.forecast(SEA), model.forecast(SEA))
+    assert loaded.forecast(SEA[["thetao"]]).value.count() == model.forecast(SEA).value.count()
+    with pytest.raises(InputError, match="lat axis differs"):
+        loaded.forecast(SEA.assign_coords(lat=SEA.lat + 1))
+
+
+def test_a_killed_training_resumes_to_the_same_model(model):
+    saved = []
+    train(PAST, "thetao", effort=QUICK, on_checkpoint=saved.append)
+    resumed = train(PAST, "thetao", effort=QUICK, resume=saved[len(saved) // 2])
+    xr.testing.assert_equal(resumed.forecast(SEA), model.forecast(SEA))
+
+
+@pytest.mark.parametrize(("noise", "earns"), [(0.02, True), (5.0, False)])
+def test_the_providers_forecast_gets_the_weight_it_earns(noise, earns):
+    model, live = train(PAST, "thetao", design=BASELINES), SEA.sel(time=slice("2020-04"))
+    truth = xr.concat(
+        [SEA.thetao.shift(time=-n) for n in range(1, 11)], pd.Index(range(1, 11), name="lead")
+    )
+    theirs = truth + noise * np.random.default_rng(0).normal(size=truth.shape)
+    tuned = model.recalibrated(live, provider=theirs.rename(time="forecast_reference_time"))
+    share = tuned.weights.reindex(model=["provider"], fill_value=0)[0]
+    assert (share[4] > 0.9, share[4] < 0.05, share[20] == 0) == (earns, not earns, True)
+
+    def width(forecaster):
+        forecast = forecaster.forecast(live)
+        return float((forecast.p90 - forecast.p10)[0].mean())
+
+    assert width(tuned.recalibrated(live, revision_error=0.5)) > 2 * width(tuned)
+
+
+def test_the_command_answers_in_the_inputs_units(tmp_path, oceancast):
+    given = (SEA.thetao + 273.15).rename("analysed_sst").assign_attrs(units="K")
+    given.assign_coords(lon=given.lon + 200).to_netcdf(tmp_path / "in.nc")
+    options = [
+        "--var",
+        "analysed_sst",
+        "--train-until",
+        "2020-12-31",
+        "--leads",
+        "1,7",
+        "--model",
+        "persistence",
+    ]
+    oceancast("hindcast", tmp_path / "in.nc", *options, "--output", tmp_path / "out.nc")
+    made = xr.load_dataset(tmp_path / "out.nc")
+    assert made.analysed_sst_p10.dims == ("forecast_reference_time", "lead", "lat", "lon")
+    np.testing.assert_allclose(made.lon, given.lon + 200)
+    np.testing.assert_allclose(
+        made.analysed_sst.sel(lead=7), given.sel(time=slice("2020-12-31", None)), atol=1e-3
+    )

@@ -1,0 +1,243 @@
+"""Files as people have them give the archive that a clean file gives."""
+
+import shutil
+import signal
+import subprocess
+import sys
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from oceancast.demo.files import write_nasa
+from oceancast.demo.sea import Sea
+from oceancast.errors import InputError, StoreError
+from oceancast.tasks.ingest import ingest
+from oceancast.tasks.readers import read_inputs
+from support import regions
+from support.regions import TODAY, archive, archived, files_under, ledger
+
+CLEAN = (
+    Sea((179, -20, 181, -19), date(2020, 1, 1), date(2020, 2, 20)).physics()[["thetao"]].round(2)
+)
+CLEAN.thetao.attrs["units"] = "degC"
+BOX = [179.5, -20, -179.5, -19]
+SITES = pd.DataFrame(
+    {
+        "time": np.repeat(CLEAN.time.values, 2),
+        "site": ["Île Nord", "South"] * 51,
+        "sst": CLEAN.thetao[:, 0, -2:].values.ravel().astype(float).round(2),
+    }
+)
+
+
+def ingested(folder, chain="physics", store=None, **top):
+    source = {"source": "files", "paths": [str(folder / "in*")]}
+    region = regions.region(store or folder / "store", **{chain: source}, **top)
+    ingest(region, region.chains[0], TODAY)
+    return region
+
+
+def kelvin(sea):
+    return sea.assign(thetao=(sea.thetao + 273.15).assign_attrs(units="K"))
+
+
+def packed(sea):
+    sea = sea.copy(deep=True)
+    sea.thetao.encoding = {
+        "dtype": "int16",
+        "scale_factor": 0.01,
+        "add_offset": 20,
+        "_FillValue": -32767,
+    }
+    return sea
+
+
+CUBES = {
+    "long names": lambda x: x.rename(lat="latitude", lon="Longitude", thetao="analysed_sst"),
+    "axes swapped": lambda x: x.transpose("lon", "lat", "time"),
+    "north first": lambda x: x.sortby("lat", ascending=False),
+    "-180 to 180": lambda x: x.assign_coords(lon=(x.lon + 180) % 360 - 180).sortby("lon"),
+    "float32 axes": lambda x: x.assign_coords(lat=x.lat.astype("f4"), lon=x.lon.astype("f4")),
+    "kelvin": kelvin,
+    "kelvin, unlabelled": lambda x: kelvin(x).drop_attrs(),
+    "packed": packed,
+    "noon": lambda x: x.assign_coords(time=x.time + np.timedelta64(12, "h")),
+    "depths": lambda x: xr.concat([x - 5, x], pd.Index([10.0, 0.5], name="depth")),
+    "ERDDAP": lambda x: x.rename(thetao="sst").expand_dims(altitude=[0.0], axis=1),
+    "undeclared fill": lambda x: x.fillna(-999),
+    "time reversed": lambda x: x.sortby("time", ascending=False),
+}
+
+
+@pytest.mark.parametrize("saved", CUBES)
+def test_a_cube_as_saved(tmp_path, saved):
+    CUBES[saved](CLEAN).to_netcdf(tmp_path / "in.nc")
+    expected = CLEAN.sel(lon=slice(179.49, 180.51))
+    xr.testing.assert_allclose(archived(ingested(tmp_path, bbox=BOX)), expected, atol=1e-4)
+
+
+TABLES = {
+    "semicolons and decimal commas": lambda x: x.to_csv(sep=";", decimal=",", index=False).encode(
+        "cp1252"
+    ),
+    "tabs in UTF-16": lambda x: x.to_csv(sep="\t", index=False).encode("utf-16"),
+    "day first": lambda x: x.to_csv(date_format="%d/%m/%Y", index=False).encode("utf-8-sig"),
+    "capitals": lambda x: x.rename(columns=str.upper).to_csv(index=False).encode(),
+    "title and blank rows": lambda x: (
+        "Logger export\n\n" + x.to_csv(index=False).replace("\n", "\r\n\r\n")
+    ).encode(),
+    "shuffled and repeated": lambda x: (
+        pd.concat([x, x[:5]]).sample(frac=1, random_state=0).to_csv(index=False).encode()
+    ),
+}
+
+
+@pytest.mark.parametrize("saved", TABLES)
+def test_a_table_as_saved(tmp_path, saved):
+    (tmp_path / "in.csv").write_bytes(TABLES[saved](SITES))
+    expected = SITES.set_index(["time", "site"]).sst.to_xarray()
+    np.testing.assert_allclose(
+        archived(ingested(tmp_path)).thetao.sel(site=expected.site.values), expected, atol=1e-5
+    )
+
+
+def netcdf(sea):
+    return bytes(sea.to_netcdf(engine="netcdf4"))
+
+
+BROKEN = {
+    "is empty": lambda: b"",
+    "cannot be read": lambda: netcdf(CLEAN)[:9000],
+    "web page": lambda: b"<!DOCTYPE html><p>Sign in",
+    "Choose from: height": lambda: netcdf(CLEAN.rename(thetao="height")),
+    "is in 'm s-1'": lambda: netcdf(CLEAN.assign(thetao=CLEAN.thetao.assign_attrs(units="m s-1"))),
+    "at least 4": lambda: netcdf(CLEAN.isel(time=[0])),
+    "holds no values": lambda: netcdf(CLEAN * np.nan),
+    "physical range": lambda: netcdf(CLEAN.copy(data={"thetao": CLEAN.thetao.values + 60})),
+    "is monthly": lambda: netcdf(
+        CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="MS"))
+    ),
+    "several values": lambda: netcdf(
+        CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="6h"))
+    ),
+    "the limit": lambda: netcdf(
+        CLEAN.isel(time=slice(4)).interp(
+            lat=np.linspace(-20, -19, 300), lon=np.linspace(179, 181, 300)
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("message", BROKEN)
+def test_a_broken_file_is_named_and_nothing_is_written(tmp_path, message):
+    (tmp_path / "in.nc").write_bytes(BROKEN[message]())
+    with pytest.raises(InputError, match=message):
+        ingested(tmp_path)
+    assert not (tmp_path / "store").exists()
+
+
+def test_dates_that_could_be_either_way_round_are_refused(tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "date,sst\n01/02/2020,15\n03/05/2020,16\n06/07/2020,17\n08/11/2020,15\n"
+    )
+    with pytest.raises(InputError, match="YYYY-MM-DD"):
+        ingested(tmp_path)
+
+
+def test_files_may_overlap_leave_holes_and_arrive_in_any_order(tmp_path, store_url):
+    for name, days in (("in_b", slice(20, 40)), ("in_c", slice(35, None)), ("in_a", slice(15))):
+        CLEAN.isel(time=days).to_netcdf(tmp_path / f"{name}.nc")
+        region = ingested(tmp_path, store=store_url)
+    expected = CLEAN.where(~CLEAN.time.isin(CLEAN.time[15:20]))
+    xr.testing.assert_allclose(archived(region), expected)
+
+    head = archive(region).head()
+    (tmp_path / "in_b.nc").touch()
+    assert archive(ingested(tmp_path, store=store_url)).head() == head
+
+
+def test_a_table_may_gain_a_site(tmp_path):
+    SITES[SITES.site != "South"].to_csv(tmp_path / "in.csv", index=False)
+    ingested(tmp_path)
+    SITES.to_csv(tmp_path / "in.csv", index=False)
+    expected = SITES.set_index(["time", "site"]).sst.to_xarray()
+    np.testing.assert_allclose(
+        archived(ingested(tmp_path)).thetao.sel(site=expected.site.values), expected, atol=1e-5
+    )
+
+
+def test_another_grid_is_refused(tmp_path):
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    ingested(tmp_path)
+    before = files_under(tmp_path / "store")
+    CLEAN.coarsen(lat=2, lon=2).mean().to_netcdf(tmp_path / "in.nc")
+    with pytest.raises(InputError, match="unlike the"):
+        ingested(tmp_path)
+    assert files_under(tmp_path / "store") == before
+
+
+def test_nasa_names_old_and_new_and_refined_over_near_real_time(tmp_path):
+    colour = Sea((10, 40, 11, 41), date(2020, 1, 1), date(2020, 6, 1)).colour()
+    write_nasa(colour, tmp_path / "in", ["chlor_a"])
+    write_nasa(colour * 2, tmp_path / "nrt", ["chlor_a"])
+    january, *_, may = sorted((tmp_path / "in").iterdir())
+    spilled = {
+        "time_coverage_start": "2019-12-31T23:40:00Z",
+        "time_coverage_end": "2020-02-01T02:00:00Z",
+    }
+    xr.load_dataset(january).assign_attrs(spilled).to_netcdf(
+        tmp_path / "in/A20200012020031.L3m_MO_CHL_chlor_a_4km.nc"
+    )
+    january.unlink()
+    may.unlink()
+    for path in (tmp_path / "nrt").iterdir():
+        shutil.copy(path, tmp_path / "in" / path.name.replace(".nc", ".NRT.nc"))
+    region = ingested(tmp_path, "colour")
+    np.testing.assert_allclose(
+        archived(region).chlor_a, colour.chlor_a * np.array([1, 1, 1, 1, 2])[:, None, None]
+    )
+    assert ledger(region, "provisional").chlor_a.tolist() == [False] * 4 + [True]
+
+
+def test_packed_nasa_files_keep_their_values_and_lose_bad_sst(data):
+    poc, sst = (
+        next((data / "colour/nasa_samples").glob(f"*_{name}.nc")) for name in ("poc", "sst")
+    )
+    assert read_inputs([poc]).poc.count() == xr.load_dataset(poc).poc.count() > 0
+    given = xr.load_dataset(sst)
+    assert read_inputs([sst]).sst.count() == given.sst.where(~(given.qual_sst > 1)).count()
+
+
+def test_real_grids_that_differ_by_rounding_are_one_grid(data):
+    folder = data / "physics/copernicus_samples"
+    record = read_inputs(
+        [folder / "cabo_verde_my_2021_06.nc", *folder.glob("cabo_verde_anfc_thetao*")],
+        {"thetao": "thetao"},
+    )
+    assert record.thetao[0].count() == pytest.approx(record.thetao[-1].count(), rel=0.02)
+
+
+def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):
+    CLEAN.isel(time=slice(30)).to_netcdf(tmp_path / "in.nc")
+    region = ingested(tmp_path)
+    (CLEAN + 0.5).to_netcdf(tmp_path / "in.nc")
+    script = (
+        "import os, sys; from oceancast.config import Region; from oceancast.tasks import ingest;"
+        "from oceancast.tasks.archive.writing import _Writer as W;"
+        "W.write_live_record = lambda *_: os.kill(os.getpid(), 9);"
+        "r = Region.model_validate_json(sys.argv[1]); ingest.ingest(r, r.chains[0], None)"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, region.model_dump_json()], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    xr.testing.assert_allclose(archived(region), CLEAN.isel(time=slice(30)))
+    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN + 0.5)
+
+
+def test_a_newer_archive_is_refused(tmp_path, monkeypatch):
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    monkeypatch.setattr("oceancast.tasks.archive.writing.FORMAT", 2)
+    with pytest.raises(StoreError, match="Upgrade oceancast"):
+        archived(ingested(tmp_path))

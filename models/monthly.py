@@ -7,7 +7,7 @@ from oceancast.errors import InputError
 from oceancast.models import seasonal
 from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
 from oceancast.models.baselines import CLIMATOLOGY, PERSISTENCE, Damped
-from oceancast.models.coarse import Coarse, OnBlocks
+from oceancast.models.coarse import OnBlocks
 from oceancast.models.design import Design
 from oceancast.models.fitting import usable_variables
 from oceancast.models.knowledge.graph import Triple
@@ -80,7 +80,7 @@ DESIGN = design()
 
 
 def graph_of(record: xr.Dataset, target: str, triples: tuple[Triple, ...] = ()) -> Graph:
-    """Return the knowledge graph that training on a record would use."""
+    """Return the knowledge graph of a record's sea."""
     times = times_of(record)
     if target not in record or "lat" not in record.dims or Step.of(times) is not Step.MONTH:
         raise InputError(f"A sea's graph is derived from monthly maps of {target}.")
@@ -89,4 +89,4 @@ def graph_of(record: xr.Dataset, target: str, triples: tuple[Triple, ...] = ()) 
     climatology = Climatology.fit(
         DESIGN, layout, record, variables, calendar_of(record, Step.MONTH)
     )
-    return OKGMember(triples).graph(Coarse(climatology.anomalies(record)).blocks)
+    return OKGMember(triples).graph(climatology.anomalies(record))

@@ -60,7 +60,7 @@ def descriptions(chain: Chain) -> dict[str, Attributes]:
             f"departure from the training record's seasonal normal{scale}",
             anomaly,
         ),
-        "heatwave_threshold": ("90th percentile of the baseline for the day of the year", level),
+        "heatwave_threshold": ("90th percentile of the baseline for the day of the year", named),
         "heatwave_probability": ("chance that the day is part of a marine heatwave", one),
         **{
             f"heatwave_{c.lower()}_probability": (f"chance of a heatwave day of category {c}", one)

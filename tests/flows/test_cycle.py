@@ -272,7 +272,8 @@ def test_a_worse_model_is_rejected(service, monkeypatch):
     service.run("2025-01-07", fine_tune=True)
     registry = read_registry(service.region, PHYSICS)
     assert [version.status for version in registry.versions] == ["accepted", "rejected", "accepted"]
-    assert registry.serving().filler == registry.versions[0].filler
+    assert registry.versions[1].trial.worse
+    assert registry.serving().rmse["blend"][0] < 0.5
 
 
 def test_housekeeping_spares_what_kept_products_cite(service):

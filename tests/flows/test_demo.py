@@ -74,12 +74,27 @@ def test_every_output_says_simulated(products):
 @pytest.mark.parametrize("product", PRODUCTS)
 def test_the_file_follows_cf_and_acdd(products, product, tmp_path):
     CheckSuite.load_all_available_checkers()
-    report = tmp_path / "report.txt"
-    for checker, level in (("cf:1.11", "normal"), ("acdd:1.3", "lenient")):
-        passed, crashed = ComplianceChecker.run_checker(
-            str(forecast_file(products, product)), [checker], 0, level, output_filename=str(report)
-        )
-        assert (passed, crashed) == (True, False), report.read_text()
+    file, report = str(forecast_file(products, product)), tmp_path / "report.json"
+    ComplianceChecker.run_checker(
+        file,
+        ["cf:1.11", "acdd:1.3"],
+        0,
+        "normal",
+        output_filename=str(report),
+        output_format="json",
+    )
+    findings = {
+        checker: {
+            text
+            for level in ("high", "medium")
+            for one in found[f"{level}_priorities"]
+            for text in one["msgs"]
+        }
+        for checker, found in json.loads(report.read_text()).items()
+    }
+    assert not findings["cf:1.11"]
+    # CF has no name for a chance or a score, and the surface has no vertical extent.
+    assert {text for text in findings["acdd:1.3"] if "vertical" not in text} == {"standard_name"}
 
 
 def test_the_schema_has_not_drifted(products):

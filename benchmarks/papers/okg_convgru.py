@@ -1,0 +1,186 @@
+"""OKG-ConvGRU's experiments, on monthly maps of chlor_a and any other variables."""
+
+import argparse
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy import stats
+
+from benchmarks.papers import command
+from benchmarks.papers.map_recipe import HORIZON, Study
+from benchmarks.papers.results import Results, digest
+from oceancast import scores
+from oceancast.models import monthly
+from oceancast.models.anomalies import Anomalies
+from oceancast.models.checkpoint import Checkpoint
+from oceancast.models.coarse import OnBlocks
+from oceancast.models.knowledge.evaluation import evaluate
+from oceancast.models.knowledge.graph import paper_triples
+from oceancast.models.knowledge.regional import Graph
+from oceancast.models.okg.member import ARCHITECTURE, OKGMember
+from oceancast.steps import Step
+from oceancast.tasks.forecasting.model import Model
+from oceancast.tasks.readers import read_inputs
+
+STEPS = 900
+OURS = ("climatology", "damped", "linear", "okg-convgru", "blend")
+PLACES = (0, -2, -1)  # the axes to average over, which leaves the lead
+
+
+@dataclass(frozen=True)
+class Shuffled(OKGMember):
+    def graph(self, data: Anomalies) -> Graph:
+        graph, random = super().graph(data), np.random.default_rng(0)
+        columns = [random.permutation(column) for column in zip(*graph.triples, strict=True)]
+        return replace(
+            graph,
+            triples=tuple(
+                type(graph.triples[0])(*map(str, row)) for row in zip(*columns, strict=True)
+            ),
+        )
+
+
+CONTROLS = {
+    "no graph": OKGMember(architecture=replace(ARCHITECTURE, fusion="attention"), name="no graph"),
+    "shuffled graph": Shuffled(name="shuffled graph"),
+}
+
+
+@cache
+def read(paths: tuple[Path, ...]) -> Study:
+    record = read_inputs(paths).load()
+    times = record.indexes["time"]
+    return Study(
+        record[["chlor_a", *sorted(set(record) - {"chlor_a"})]].reindex(
+            time=Step.MONTH.calendar(times[0], times[-1])
+        )
+    )
+
+
+def published(options: argparse.Namespace, model: str, share: float = 1.0) -> Checkpoint:
+    study, steps = read(tuple(options.input)), round(STEPS * options.budget)
+    return Results(options.results).get(
+        model,
+        (digest(study.actual), steps, share),
+        lambda **resuming: study.run(model, steps, share, **resuming),
+    )
+
+
+def ours(options: argparse.Namespace, names: tuple[str, ...] = OURS) -> dict[str, np.ndarray]:
+    """Hindcasts by the product's recipe, trained up to the test months."""
+    study = read(tuple(options.input))
+    controls = tuple(OnBlocks(CONTROLS[name]) for name in names if name in CONTROLS)
+    design = replace(monthly.DESIGN, members=controls or monthly.DESIGN.members)
+
+    def run(**_: Any) -> Checkpoint:
+        model = Model.train(study.record.isel(time=slice(study.tested)), "chlor_a", design)
+        filled = model.filler.update(study.record)
+        made = {n: model.forecaster.hindcast(study.record, filled=filled, model=n) for n in names}
+        return Checkpoint({name: x["value"].to_numpy()[:-1].copy() for name, x in made.items()})
+
+    return dict(Results(options.results).get("ours", (digest(study.actual), names), run).arrays)
+
+
+def every_forecast(options: argparse.Namespace) -> dict[str, np.ndarray]:
+    runs = {model: published(options, model) for model in read(tuple(options.input)).models}
+    made = {
+        name + "*" * (not run.metadata["converged"]): run.arrays["forecast"]
+        for name, run in runs.items()
+    }
+    return made | {
+        f"{name}, ours": x
+        for name, x in sorted(ours(options).items(), key=lambda x: OURS.index(x[0]))
+    }
+
+
+def by_lead(forecasts: dict[str, np.ndarray], actual: np.ndarray, leads: range) -> pd.DataFrame:
+    variance, rows = np.nanvar(actual, axis=PLACES), {}
+    for name, made in forecasts.items():
+        mae, rmse = scores.mae(made, actual, PLACES), scores.rmse(made, actual, PLACES)
+        r2 = 1 - rmse**2 / variance
+        rows[name] = {
+            f"month {n}": f"{mae[n - 1]:.3f} / {rmse[n - 1]:.2f} / {r2[n - 1]:.2f}" for n in leads
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("MAE / RMSE / R2")
+
+
+def correlations(options: argparse.Namespace) -> command.Tables:
+    values = read(tuple(options.input)).training.to_dataframe().dropna().iloc[::7]
+    yield "Spearman correlation", values.corr("spearman").rename_axis("variable")
+
+
+def embeddings(options: argparse.Namespace) -> command.Tables:
+    table = evaluate(paper_triples(), round(8 * options.budget))
+    yield "The paper's graph, embedded", table.iloc[:, :9]
+
+
+def comparison(options: argparse.Namespace) -> command.Tables:
+    study, made = read(tuple(options.input)), every_forecast(options)
+    yield "Chlorophyll in mg m-3", by_lead(made, study.actual, range(1, 6))
+
+    errors = {name: scores.mae(x[:, 0], study.actual[:, 0], (1, 2)) for name, x in made.items()}
+    networks = [x[np.isfinite(x)] for x in list(errors.values())[:7]]
+    anova = stats.f_oneway(*networks)
+    yield (
+        "One-way ANOVA of the seven networks' month-1 MAE, a value for each test month",
+        pd.DataFrame({"F": [anova.statistic], "p": [anova.pvalue]}),
+    )
+
+    figure = Figure(figsize=(12, 1.7 * -(-len(made) // 3)), layout="constrained")
+    maps = {name: scores.mae(x[:, 0], study.actual[:, 0], 0) for name, x in made.items()}
+    for number, (name, errors) in enumerate(maps.items(), 1):
+        axes = figure.add_subplot(-(-len(made) // 3), 3, number, xticks=[], yticks=[], title=name)
+        mesh = axes.pcolormesh(errors, norm="log", vmin=0.01, vmax=3, cmap="magma_r")
+    figure.colorbar(mesh, ax=figure.axes, label="month-1 MAE, mg m-3", shrink=0.6)
+    figure.savefig(options.results / "error-maps.png", dpi=70)
+
+
+def rolling(options: argparse.Namespace) -> command.Tables:
+    run, baselines = published(options, "OKG-ConvGRU").arrays, ours(options)
+    made = {"Seq2Seq, then rolling": run["forecast"], "plain rolling": run["rolled"]}
+    made |= {f"{name}, ours": baselines[name] for name in ("climatology", "blend")}
+    yield "To month 10", by_lead(made, read(tuple(options.input)).actual, range(2, HORIZON + 1, 2))
+
+
+def data_shares(options: argparse.Namespace) -> command.Tables:
+    runs = {
+        f"{m}, {share:.0%}": published(options, m, share)
+        for m in ("ConvGRU", "OKG-ConvGRU")
+        for share in (0.4, 0.6, 0.8, 1.0)
+    }
+    made = {
+        name + "*" * (not run.metadata["converged"]): run.arrays["forecast"]
+        for name, run in runs.items()
+    }
+    yield (
+        "Share of the training months",
+        by_lead(made, read(tuple(options.input)).actual, range(1, 6, 2)),
+    )
+
+
+def graph_effect(options: argparse.Namespace) -> command.Tables:
+    actual = np.log10(read(tuple(options.input)).actual[:, 0])
+    made = ours(options, tuple(CONTROLS)) | {"graph": ours(options)["okg-convgru"]}
+    losses = {name: (np.log10(x[:, 0]) - actual) ** 2 for name, x in made.items()}
+    rows = {
+        n: map(float, scores.paired_difference(losses["graph"], losses[n], 2, root=True))
+        for n in CONTROLS
+    }
+    table = pd.DataFrame(
+        {n: [f"{x:+.4f}" for x in row] for n, row in rows.items()}, ["change", "2.5%", "97.5%"]
+    ).T
+    yield "The graph's effect on month-1 RMSE (log10), in our recipe", table.rename_axis("against")
+
+
+if __name__ == "__main__":
+    parser = command.options("okg_convgru", __doc__)
+    parser.add_argument(
+        "input", nargs="*", type=Path, default=[command.sample_data("colour/gulf_of_mexico.nc")]
+    )
+    experiments = (correlations, comparison, rolling, graph_effect, embeddings, data_shares)
+    command.run(parser, {f.__name__: f for f in experiments})

@@ -17,7 +17,7 @@ from oceancast.heatwaves.rules import MAX_GAP, MIN_DURATION, Flags
 CLEAR_DAYS = 5  # cool days that end an alert, if the forecast agrees
 SURE_DAYS = 10  # and whatever the forecast says
 LAPSE_DAYS = 30  # without a heatwave day, however many single hot ones
-EASING_DAYS = 14  # below its category, before a warning steps down
+EASING_DAYS = 28  # below its category, before a warning steps down
 REST_DAYS = 5  # after an alert ends, before the next watch
 REVISABLE_DAYS = 365
 

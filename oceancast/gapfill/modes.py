@@ -49,7 +49,7 @@ def find_modes(
     """
     most = min(settings.max_modes, len(days) // 3, len(days) - 1 - SPARE, trial.shape[1])
     hidden = np.flatnonzero(np.isnan(trial) & ~np.isnan(whole))
-    if most < 1 or not len(hidden):
+    if most < 1 or not len(hidden) or np.isnan(trial).all():
         none = Modes(np.empty((len(days), 0), np.float32), np.empty(0, np.float32))
         return none, none
     search, truth = _Sweeper(days, most, settings, np.nan_to_num(trial)), whole.ravel()[hidden]

@@ -17,6 +17,7 @@ NORMAL_90 = 1.645
 GROUPS = 8  # of hidden values, from the nearest to an observation to the farthest
 FEWEST_IN_GROUP = 30
 MOST_SCORED = 12_000  # in an image
+LEAST_ERROR = 0.01  # in spreads: a lucky trial proves no fill exact
 TASKS = 4
 CAUTION = 0.8  # the same clouds chose the modes, and flatter them
 STRONGEST_LINK = 0.5  # to each side
@@ -106,7 +107,7 @@ def _error_curve(sizes: Floats, unknown: Floats) -> Floats:
     groups = np.array_split(roots.argsort(), np.clip(len(sizes) // FEWEST_IN_GROUP, 1, GROUPS))
     at = [roots[group].mean() for group in groups]
     errors = np.array([np.quantile(sizes[group], 0.9) / NORMAL_90 for group in groups])
-    rising = isotonic_regression(errors).x
+    rising = isotonic_regression(errors.clip(min=LEAST_ERROR)).x
     if at[-1] < 0.9:
         at, rising = [*at, 1], np.r_[rising, max(1, rising[-1])]
     return np.interp(np.linspace(0, 1, ERROR_BINS), at, rising).astype(np.float32)

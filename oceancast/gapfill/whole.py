@@ -19,6 +19,7 @@ from oceancast.gapfill.learning import learn
 from oceancast.gapfill.settings import Settings
 from oceancast.steps import times_of
 
+FEWEST_STEPS = 3
 FLAG = {"flag_values": np.array([0, 1], np.int8), "flag_meanings": "not_filled filled"}
 
 
@@ -32,6 +33,10 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
     fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
     if not fields:
         raise InputError("Gap filling needs a variable along a `time` axis.")
+    if len(fields[0].given) < FEWEST_STEPS:
+        raise InputError(
+            f"Gap filling needs at least {FEWEST_STEPS} time steps. Give a longer record."
+        )
     result: dict[Hashable, xr.DataArray] = {}
     with threadpool_limits(1, "blas"):  # Dask has the cores
         for field, learned in zip(fields, learn(fields, settings), strict=True):

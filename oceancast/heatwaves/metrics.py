@@ -60,7 +60,7 @@ def _scan(
     return found
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _anomaly(values: Doubles, mean: Doubles, days: Integers, day: int) -> float:
     """A missing day counts as the seasonal mean."""
     anomaly: float = values[day] - mean[days[day]]
@@ -77,9 +77,11 @@ def _measure(
     for category in range(1, 5):
         row[5 + category] = 0
     for day in range(first, last + 1):
-        if (anomaly := _anomaly(values, mean, days, day)) > highest:
+        anomaly = _anomaly(values, mean, days, day)
+        if anomaly > highest:
             peak, highest = day, anomaly
-        if category := category_of(values[day], mean[days[day]], threshold[days[day]]):
+        category = category_of(values[day], mean[days[day]], threshold[days[day]])
+        if category > 0:
             row[5 + category] += 1
     row[4] = peak
 

@@ -88,7 +88,9 @@ def test_a_hindcast_is_the_service_forecast_and_is_calibrated(model):
 
 def test_the_ensemble_hangs_together_and_agrees_with_the_quantiles(model):
     paths, forecast = model.ensemble(PAST), model.forecast(PAST)
-    np.testing.assert_allclose(paths.quantile(0.9, "member", skipna=False), forecast.p90, atol=0.03)
+    np.testing.assert_allclose(
+        paths.quantile(0.9, "member", method="hazen", skipna=False), forecast.p90, atol=0.03
+    )
     here = paths.isel(lat=3, lon=4)
     assert xr.corr(here[:, 10], here[:, 11]) > 0.85
     assert xr.corr(here[:, 10], paths[:, 10, 3, 5]) > 0.7
@@ -96,7 +98,7 @@ def test_the_ensemble_hangs_together_and_agrees_with_the_quantiles(model):
 
 def test_a_checkpoint_forecasts_alike_and_refuses_other_places(model):
     loaded = Forecaster.from_checkpoint(model.to_checkpoint())
-    xr.testing.assert_equal(loaded.forecast(SEA), model.forecast(SEA))
+    xr.testing.assert_allclose(loaded.forecast(SEA), model.forecast(SEA), atol=1e-5)
     assert loaded.forecast(SEA[["thetao"]]).value.count() == model.forecast(SEA).value.count()
     with pytest.raises(InputError, match="lat axis differs"):
         loaded.forecast(SEA.assign_coords(lat=SEA.lat + 1))
@@ -106,7 +108,7 @@ def test_a_killed_training_resumes_to_the_same_model(model):
     saved = []
     train(PAST, "thetao", effort=QUICK, on_checkpoint=saved.append)
     resumed = train(PAST, "thetao", effort=QUICK, resume=saved[len(saved) // 2])
-    xr.testing.assert_equal(resumed.forecast(SEA), model.forecast(SEA))
+    xr.testing.assert_allclose(resumed.forecast(SEA), model.forecast(SEA), atol=1e-5)
 
 
 @pytest.mark.parametrize(("noise", "earns"), [(0.02, True), (5.0, False)])

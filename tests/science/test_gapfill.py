@@ -105,9 +105,9 @@ def test_an_update_never_looks_ahead(cube):
     assert rmse(filled, later) < 0.7 * rmse(normal, later)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=150)
 @given(
-    shape=st.tuples(st.integers(1, 30), st.integers(1, 12), st.integers(1, 12)),
+    shape=st.tuples(st.integers(3, 30), st.integers(1, 12), st.integers(1, 12)),
     cloud=st.floats(0, 0.9),
     sites=st.booleans(),
     classic=st.booleans(),

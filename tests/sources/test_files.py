@@ -217,7 +217,7 @@ def test_real_grids_that_differ_by_rounding_are_one_grid(data):
         [folder / "cabo_verde_my_2021_06.nc", *folder.glob("cabo_verde_anfc_thetao*")],
         {"thetao": "thetao"},
     )
-    assert record.thetao[0].count() == pytest.approx(record.thetao[-1].count(), rel=0.02)
+    assert int(record.thetao[0].count()) == pytest.approx(int(record.thetao[-1].count()), rel=0.02)
 
 
 def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):

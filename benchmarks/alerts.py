@@ -1,0 +1,127 @@
+"""How good heatwave chances are, and what the alerts would have said in two famous summers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from benchmarks.papers.command import markdown
+from benchmarks.rig import data
+from oceancast import scores
+from oceancast.alerts.replay import replay, track_record
+from oceancast.alerts.survey import Curves, Subject, Survey
+from oceancast.alerts.wording import headline
+from oceancast.config.alerting import Heatwaves, Site
+from oceancast.heatwaves import fit_climatology
+from oceancast.heatwaves.rules import grade_days
+from oceancast.models.forecaster import Forecaster, train
+from oceancast.models.layout import Layout
+from oceancast.tasks.forecasting.heatwaves import at_cells, mask_of
+from oceancast.tasks.readers import read_inputs
+
+LEADS = np.array([3, 7, 14])
+
+
+@dataclass
+class Case:
+    record: xr.Dataset
+    model: Forecaster
+    normals: xr.Dataset
+
+    @classmethod
+    def of(cls, record: xr.Dataset, until: int, baseline: tuple[int, int]) -> "Case":
+        model = train(record.sel(time=slice(str(until))), "thetao")
+        return cls(record, model, fit_climatology(record.thetao, baseline))
+
+    def at(self, mask: xr.DataArray) -> tuple[xr.DataArray, Curves]:
+        curves = (
+            self.normals[name].to_numpy()[:, mask.to_numpy()].T for name in ("seas", "thresh")
+        )
+        return at_cells(self.record.thetao, mask), Curves(*curves)
+
+    @property
+    def starts(self) -> pd.DatetimeIndex:
+        return self.record.sel(time=slice(self.model.trained_until, None)).indexes["time"]
+
+
+def brier(case: Case) -> None:
+    """At every third day and 100 cells. The damped ensemble is an AR(1) fitted to each cell."""
+    layout = Layout(case.model.sea)
+    mask, starts = mask_of(layout, layout.sample(100)), case.starts[:-45:3]
+    observed, curves = case.at(mask)
+    survey, days = Survey(observed, curves, [], Heatwaves()), len(observed)
+    happened = grade_days(survey.given, survey.mean[:, :days], survey.threshold[:, :days]).in_event
+    at = observed.indexes["time"].get_indexer(starts)
+    anomaly = (survey.given - survey.mean[:, :days]).T
+    memory = (anomaly[1 : at[0]] * anomaly[: at[0] - 1]).sum(0) / (anomaly[: at[0] - 1] ** 2).sum(0)
+    shock = (anomaly[1 : at[0]] - memory * anomaly[: at[0] - 1]).std(0)
+    noise = shock * np.random.default_rng(0).standard_normal((100, 45, len(shock)))
+    for lead in range(1, 45):
+        noise[:, lead] += memory * noise[:, lead - 1]
+
+    made: dict[str, list[np.ndarray]] = {"ours": [], "damped ensemble": [], "recent frequency": []}
+    for start, index, paths in zip(
+        starts, at, case.model.ensembles(case.record, starts, where=mask), strict=True
+    ):
+        damped = (
+            survey.mean[:, index + 1 : index + 46].T
+            + memory ** np.arange(1, 46)[:, None] * anomaly[index]
+        )
+        for name, members in (("ours", paths.to_numpy()), ("damped ensemble", damped + noise)):
+            made[name].append(survey.grade(start, members).in_event[..., LEADS - 1].mean(0))
+        made["recent frequency"].append(happened[:, index - 369 : index - 4].mean(1, keepdims=True))
+    truth = happened[:, at[:, None] + LEADS].swapaxes(0, 1)
+    usual = scores.brier(happened[:, : at[0]].mean(1, keepdims=True), truth, (0, 1))
+    skill = {name: 1 - scores.brier(np.array(x), truth, (0, 1)) / usual for name, x in made.items()}
+    print(
+        markdown(
+            pd.DataFrame(skill, LEADS).T.rename_axis("Brier skill over climatological frequency")
+        )
+    )
+    chance = np.array(made["ours"]).ravel()
+    tenths = pd.DataFrame({"said": chance, "happened": truth.ravel()}).groupby(
+        (10 * chance).astype(int).clip(max=9)
+    )
+    print(markdown(tenths.mean().T.rename_axis("tenth"), 2))
+
+
+def alert_log(case: Case, name: str, cells: np.ndarray, first: str, last: str) -> None:
+    mask = mask_of(Layout(case.model.sea), cells)
+    subjects = [
+        Subject(Site(name=name if len(cells) == 1 else str(n)), n) for n in range(len(cells))
+    ]
+    observed, curves = case.at(mask)
+    ensembles = case.model.ensembles(case.record, case.starts, where=mask)
+    log = list(replay(observed, ensembles, curves, subjects, Heatwaves()))
+    for entry in log:
+        if first <= str(entry.outlook.issued) <= last:
+            now, ahead = entry.outlook.past.temperature[-1], entry.outlook.prospect.chance
+            print(
+                f"{entry.outlook.issued}  {now:4.1f} °C  {ahead:4.0%}  {headline(entry.change, entry.outlook, '')}"
+            )
+    record, years = track_record(log), len(case.starts) * len(cells) / 365.25
+    warnings = sum(entry.change.kind == "warning" for entry in log)
+    print(
+        f"{name}, {case.starts[1].year}-{case.starts[-1].year}: {record.hits} hits, "
+        f"{record.watches - record.hits} false alarms, {warnings - record.hits} warnings with no watch, "
+        f"{record.days_of_warning / record.hits:.1f} days of warning, {len(log) / years:.1f} messages a year\n",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    tasmania = Case.of(
+        read_inputs([data("physics/tasmania_oisst.nc")], {"thetao": "sst"}), 2011, (1982, 2010)
+    )
+    brier(tasmania)
+    layout = Layout(tasmania.model.sea)
+    maria = layout.label(np.arange(layout.size, dtype="f4")).sel(
+        lat=-42.6, lon=148.2, method="nearest"
+    )
+    alert_log(tasmania, "Maria Island", np.array([int(maria)]), "2015-08-01", "2016-06-30")
+    alert_log(tasmania, "20 Tasman cells", layout.sample(20), "", "")
+    west = Case.of(
+        read_inputs([data("heatwaves/sst_WA.csv")], {"thetao": "temp"}), 2009, (1982, 2009)
+    )
+    alert_log(west, "Western Australia", np.array([0]), "2010-10-01", "2011-06-30")

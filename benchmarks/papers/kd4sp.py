@@ -136,7 +136,7 @@ def ablations(options: argparse.Namespace) -> command.Tables:
             for variant, changes in variants.items()
         }
         for name, table in list(tables(options).items())[:3:2]
-        for setting in (SETTINGS[0], SETTINGS[-1])
+        for setting in SETTINGS[-1:]  # where the paper finds the largest effects
     }
     yield "Ablations, test MAE / MSE", pd.DataFrame(columns).rename_axis("KD4SP, as published")
 

@@ -149,8 +149,7 @@ def rolling(options: argparse.Namespace) -> command.Tables:
 
 def data_shares(options: argparse.Namespace) -> command.Tables:
     runs = {
-        f"{m}, {share:.0%}": published(options, m, share)
-        for m in ("ConvGRU", "OKG-ConvGRU")
+        f"OKG-ConvGRU, {share:.0%}": published(options, "OKG-ConvGRU", share)
         for share in (0.4, 0.6, 0.8, 1.0)
     }
     made = {

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.rig import cycle, servers, seas
+from benchmarks.rig import cycle, seas, servers
 from oceancast.tasks.store import Store
 
 DAY = "2025-02-10"

@@ -1,6 +1,6 @@
 """`oceancast run` from process start to exit, with a Prefect server up and fine-tuning aside.
 
-python -m benchmarks.operations daily monthly ingest replay
+python -m benchmarks.operations daily monthly ingest append replay
 """
 
 import json
@@ -96,6 +96,28 @@ def ingest(folder: Path, env: dict[str, str]) -> None:
     print(f"{cost.output.strip()} global files ingested and validated: {cost}")
 
 
+def append(folder: Path, env: dict[str, str]) -> None:
+    from oceancast.config import Region
+    from oceancast.tasks.ingest import ingest
+
+    record = Sea((113, 18, 115.08, 20.08), date(1993, 1, 1), date(2023, 1, 3)).physics()
+    for years in (3, 30):
+        inputs, times = folder / str(years), []
+        source = {"source": "files", "paths": [f"{inputs}/*.nc"]}
+        region = Region.model_validate(
+            {"name": "sea", "store": f"{inputs}/store", "physics": source}
+        )
+        for days in (
+            slice(str(2023 - years), "2022"),
+            *(slice("2023", f"2023-01-0{n}") for n in (1, 2, 3)),
+        ):
+            write_copernicus(record.sel(time=days), inputs)
+            started = time.perf_counter()
+            ingest(region, region.chains[0], date.max)
+            times.append(time.perf_counter() - started)
+        print(f"Validating and adding a day to {years} years: {min(times):.2f} s")
+
+
 def replay(folder: Path, env: dict[str, str]) -> None:
     """Ninety days of Tasmania in one process, on S3, fine-tuning included."""
     import os
@@ -136,7 +158,7 @@ def replay(folder: Path, env: dict[str, str]) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, servers.prefect(home) as url:
-        for part in (daily, monthly, ingest, replay):
+        for part in (daily, monthly, ingest, append, replay):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 with tempfile.TemporaryDirectory() as scratch:
                     part(Path(scratch), {"PREFECT_API_URL": url})

@@ -37,6 +37,7 @@ class ActiveAlert(BaseModel):
     alert_id: str
     site: str
     level: str
+    headline: str
     summary: str
 
 
@@ -103,7 +104,11 @@ def read_status(region: Region, now: datetime) -> Status:
         chains=chains,
         alerts=[
             ActiveAlert(
-                alert_id=s.alert.id, site=s.alert.site, level=s.alert.level, summary=s.summary
+                alert_id=s.alert.id,
+                site=s.alert.site,
+                level=s.alert.level,
+                headline=s.headline,
+                summary=s.summary,
             )
             for s in journal.alerts.values()
             if s.alert.is_active

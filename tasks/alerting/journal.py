@@ -37,6 +37,7 @@ class Event(BaseModel):
 
 class Standing(BaseModel):
     alert: Alert
+    headline: str
     summary: str
     last_event: tuple[str, datetime]
 

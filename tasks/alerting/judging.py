@@ -87,8 +87,8 @@ def _announce(
     event = journal.add(region, change.kind, data, follows)
     if alert.rule == "heatwave":
         journal.record.count(change.kind, before.alert if before else None, alert)
-    summary = event.data["summary"]
-    journal.alerts[key] = Standing(alert=alert, summary=summary, last_event=(event.id, event.time))
+    said = {key: event.data[key] for key in ("headline", "summary")}
+    journal.alerts[key] = Standing(alert=alert, last_event=(event.id, event.time), **said)
     log.info("Alert %s: %s", alert.id, event.data["headline"])
 
 

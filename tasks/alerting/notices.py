@@ -23,10 +23,12 @@ def is_stale(region: Region, chain: Chain, issued: date, today: date) -> bool:
 def judge_freshness(region: Region, chain: Chain, today: date) -> None:
     """Send one notice for each spell in which the newest forecast rests on old input."""
     latest = read_latest(region, chain)
-    if latest is None or not is_stale(region, chain, latest.issued, today):
+    if latest is None:
         return
     with changing_journal(region) as journal:
-        if journal.stale.get(chain.name) != latest.issued:
+        if not is_stale(region, chain, latest.issued, today):
+            journal.stale.pop(chain.name, None)
+        elif chain.name not in journal.stale:
             journal.stale[chain.name] = latest.issued
             notice_of_stale_input(region, journal, chain.product, latest.issued, None)
 

@@ -16,8 +16,11 @@ icechunk.set_logs_filter("error")  # it warns of concurrent local commits, which
 
 
 def open_repository(folder: Store, *, create: bool = False) -> icechunk.Repository | None:
-    if not create and not folder.exists(f"refs/branch.{BRANCH}/ref.json"):
-        return None
+    if not folder.exists(f"refs/branch.{BRANCH}/ref.json"):
+        if not create:
+            return None
+        if "manifests" not in folder.names():  # a creation that was killed, and holds no data
+            folder.delete("")
     with explained(folder):
         return icechunk.Repository.open_or_create(_storage(folder))
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.colors import Colormap, LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from oceancast.steps import Step
 from oceancast.tasks.bulletin.panel import Map, MapRow
@@ -89,7 +89,10 @@ class _Map:
             axis.set_major_formatter(_degrees(sides))
         if simulated:
             axes.text(0.97, 0.04, "SIMULATED", transform=axes.transAxes, ha="right", alpha=0.6)
-        self.figure.colorbar(self.mesh, label=style.units, format="%g")
+        ticks = LogLocator(subs=(1, 2, 5)) if isinstance(style.scale, LogNorm) else None
+        self.figure.colorbar(
+            self.mesh, label=style.units, ticks=ticks, format="%g"
+        ).minorticks_off()
 
     def save(self, index: int, path: Path) -> None:
         self.mesh.set_array(self.values[index])

@@ -1,6 +1,6 @@
 import json
 import logging
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from xml.etree import ElementTree
 
 import pytest
@@ -10,6 +10,9 @@ from oceancast.tasks.alerting import delivery
 from oceancast.tasks.alerting.delivery import deliver
 from oceancast.tasks.alerting.forms import render
 from oceancast.tasks.alerting.journal import changing_journal, new_event, read_journal
+from oceancast.tasks.alerting.notices import judge_freshness
+from oceancast.tasks.publishing.index import Latest, product_folder
+from oceancast.variables import PHYSICS
 from support import regions, servers
 from support.seas import SECRET, events
 
@@ -140,3 +143,16 @@ def test_cap_has_its_elements_in_order_and_cites_what_it_ends(tmp_path):
         "AllClear",
         NASTY,
     )
+
+
+def test_input_that_lags_sends_one_notice_a_spell(tmp_path):
+    sea = region(tmp_path)
+    for issued, today in ((1, 9), (2, 10), (10, 11), (10, 20)):
+        keys = dict.fromkeys(("forecast", "item", "checksums"), "")
+        pointer = Latest(issued=date(2027, 1, issued), version=1, simulated=False, **keys)
+        product_folder(sea, PHYSICS).save("latest.json", pointer)
+        judge_freshness(sea, PHYSICS, date(2027, 1, today))
+    assert [event.data["issued"] for event in read_journal(sea).events] == [
+        "2027-01-01",
+        "2027-01-10",
+    ]

@@ -236,6 +236,14 @@ def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):
     xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN + 0.5)
 
 
+def test_a_kill_while_the_archive_is_created_needs_no_repair(tmp_path):
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    folder = archive(ingested(tmp_path)).folder
+    for part in set(folder.names()) - {"snapshots"}:
+        folder.delete(part)
+    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN)
+
+
 def test_a_newer_archive_is_refused(tmp_path, monkeypatch):
     CLEAN.to_netcdf(tmp_path / "in.nc")
     monkeypatch.setattr("oceancast.tasks.archive.writing.FORMAT", 2)

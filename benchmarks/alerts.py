@@ -97,15 +97,16 @@ def alert_log(case: Case, name: str, cells: np.ndarray, first: str, last: str) -
     for entry in log:
         if first <= str(entry.outlook.issued) <= last:
             now, ahead = entry.outlook.past.temperature[-1], entry.outlook.prospect.chance
-            print(
-                f"{entry.outlook.issued}  {now:4.1f} °C  {ahead:4.0%}  {headline(entry.change, entry.outlook, '')}"
-            )
+            said = headline(entry.change, entry.outlook, "")
+            print(f"{entry.outlook.issued}  {now:4.1f} °C  {ahead:4.0%}  {said}")
     record, years = track_record(log), len(case.starts) * len(cells) / 365.25
     warnings = sum(entry.change.kind == "warning" for entry in log)
     print(
         f"{name}, {case.starts[1].year}-{case.starts[-1].year}: {record.hits} hits, "
-        f"{record.watches - record.hits} false alarms, {warnings - record.hits} warnings with no watch, "
-        f"{record.days_of_warning / record.hits:.1f} days of warning, {len(log) / years:.1f} messages a year\n",
+        f"{record.watches - record.hits} false alarms, "
+        f"{warnings - record.hits} warnings with no watch, "
+        f"{record.days_of_warning / record.hits:.1f} days of warning, "
+        f"{len(log) / years:.1f} messages a year\n",
         flush=True,
     )
 

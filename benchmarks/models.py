@@ -43,7 +43,8 @@ started = time.perf_counter()
 test = table.ds[table.ds > "2013-12-31"].nunique()
 made = NeuralForecast([model], "D").cross_validation(table, n_windows=None, test_size=test)
 errors = ((made.NHITS - made.y) ** 2).groupby((made.ds - made.cutoff).dt.days).mean() ** 0.5
-print(f"NHITS: {time.perf_counter() - started:.0f} s, RMSE", errors[[1, 3, 7, 14, 30]].values.round(3))
+seconds = time.perf_counter() - started
+print(f"NHITS: {seconds:.0f} s, RMSE", errors[[1, 3, 7, 14, 30]].values.round(3))
 """
 
 
@@ -102,9 +103,7 @@ def step(_: argparse.Namespace) -> None:
 
     ours = best(Seq2Seq(OKGConvGRU(Architecture(), sea, 6, 6, graph), sea), history)
     plain = best(PlainOKG(sea, 6, graph), history.permute(0, 1, 4, 2, 3).contiguous())
-    print(
-        f"A training step on the {device.type}: {ours:.2f} s, plain {plain:.2f} s: {plain / ours:.1f}x"
-    )
+    print(f"A step on {device.type}: {ours:.2f} s, plain {plain:.2f} s: {plain / ours:.1f}x")
 
 
 def nhits(options: argparse.Namespace) -> None:

@@ -65,7 +65,8 @@ def ingest(folder: Path, env: dict[str, str]) -> None:
     region.isel(time=slice(-1)).to_netcdf(folder / "input/history.nc")
     config = preset("east-china-seas", "earthdata", folder)
     script = (
-        "import sys; from oceancast.config import load_region; from oceancast.tasks.ingest import *;"
+        "import sys; from oceancast.config import load_region;"
+        "from datetime import date; from oceancast.tasks.ingest import ingest;"
         "region = load_region(sys.argv[1]); print(ingest(region, region.chains[0], date.max))"
     )
     timed(sys.executable, "-c", script, config)

@@ -36,7 +36,7 @@ def data(name: str) -> Path:
 def timed(*command: object, env: dict[str, str] | None = None) -> Cost:
     """Run a command from start to exit.
 
-    A small process stands between, since a child's peak memory would otherwise start at this process's.
+    A small process stands between, since a child's peak memory starts at its parent's.
     """
     with tempfile.NamedTemporaryFile("r") as report:
         started = time.perf_counter()

@@ -118,6 +118,6 @@ def prefect_server(tmp_path_factory):
     """A real server for this process's flows, and for its children's."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    with servers.prefect(tmp_path_factory.mktemp("prefect")) as url:
-        with temporary_settings({PREFECT_API_URL: url}):
-            yield {"PREFECT_API_URL": url}
+    home = tmp_path_factory.mktemp("prefect")
+    with servers.prefect(home) as url, temporary_settings({PREFECT_API_URL: url}):
+        yield {"PREFECT_API_URL": url}

@@ -163,7 +163,7 @@ def case_study(options: argparse.Namespace) -> command.Tables:
 
 
 def speed(options: argparse.Namespace) -> command.Tables:
-    """CPU time until our GRU-EKAN is as good, on the same validation days, as the paper's recipe."""
+    """CPU time until our GRU-EKAN matches the paper's recipe on the same validation days."""
     record = chosen(options)
     until = int(0.8 * record.sizes["time"])
     runs = [published(options, record.sel(site=s), "GRU-EKAN", until).metadata for s in record.site]

@@ -1,4 +1,4 @@
-"""The GRU-EKAN paper's recipe: one network a site, on raw values, for the next day, in batches of 32."""
+"""The GRU-EKAN paper's recipe: one network a site, raw values, one day ahead, batches of 32."""
 
 import time
 from collections.abc import Callable

@@ -76,7 +76,17 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):
 
 
 def test_the_models_need_no_more_than_a_bare_gpu_host_has():
-    absent = "prefect dask numba pydantic safetensors sklearn matplotlib optuna statsmodels".split()
+    absent = [
+        "prefect",
+        "dask",
+        "numba",
+        "pydantic",
+        "safetensors",
+        "sklearn",
+        "matplotlib",
+        "optuna",
+        "statsmodels",
+    ]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}));"
     script += "from oceancast.models import daily, forecaster, monthly"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

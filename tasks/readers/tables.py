@@ -152,8 +152,8 @@ def _typed(body: pd.DataFrame, separator: str) -> pd.DataFrame:
     for name, column in body.items():
         present = column[~cells.is_missing(column)]
         if plain(name) in SITE_COLUMNS:
-            continue
-        if cells.is_date(present.iloc[:SAMPLE_LINES]).mean() > 0.5:
+            table[name] = _one_spelling(table[name])
+        elif cells.is_date(present.iloc[:SAMPLE_LINES]).mean() > 0.5:
             table[name] = cells.parse_dates(present)
         elif cells.is_number(present).all():
             numeric[name] = present
@@ -161,3 +161,10 @@ def _typed(body: pd.DataFrame, separator: str) -> pd.DataFrame:
     for name, present in numeric.items():
         table[name] = cells.parse_numbers(present, mark)
     return table
+
+
+def _one_spelling(names: pd.Series) -> pd.Series:
+    """Names that differ only in case, spacing, accents' encoding or a full stop are one site."""
+    spellings = pd.Series(names.value_counts().index, dtype=str)  # the commonest first
+    keys = spellings.str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
+    return names.map(dict(zip(spellings, spellings.groupby(keys).transform("first"), strict=True)))

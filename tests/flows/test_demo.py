@@ -14,7 +14,13 @@ import xarray as xr
 from compliance_checker.runner import CheckSuite, ComplianceChecker
 from playwright.sync_api import sync_playwright
 
-ROOT = Path(__file__).parents[2]
+from oceancast.config import load_region
+from oceancast.config.alerting import Webhook
+from oceancast.tasks.alerting.journal import read_journal
+from oceancast.tasks.alerting.webhook import Endpoint
+from support.docs import PAGES, ROOT, blocks
+from support.seas import SECRET
+
 SCHEMA = Path(__file__).with_name("schema.json")
 PRODUCTS = ("sst", "chlorophyll")
 
@@ -160,3 +166,20 @@ def test_the_bulletin_works_on_a_phone(products, program):
         page.clock.set_fixed_time("2099-01-01")
         page.reload()
         assert page.locator("#expired").is_visible()
+
+
+def test_the_manuals_python_runs(demo, receiver, monkeypatch):
+    monkeypatch.chdir(demo[0])
+    names = {}
+    for page in PAGES:
+        for block in blocks(page, "python"):
+            exec(block, names)
+    assert len(names["found"].events) > 0
+
+    monkeypatch.setenv("URL", receiver.url)
+    monkeypatch.setenv("SECRET", SECRET)
+    event = read_journal(load_region(demo[0] / "demo-store/simulated-input/demo.toml")).events[0]
+    Endpoint.of(Webhook(url_env="URL", secret_env="SECRET")).post(event)
+    (headers, body), seen = receiver.requests[0], set()
+    said = [names["receive"](body, headers, SECRET, seen) for _ in range(2)]
+    assert said == [event.data["summary"], None]

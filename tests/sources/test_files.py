@@ -85,6 +85,7 @@ TABLES = {
     ),
     "tabs in UTF-16": lambda x: x.to_csv(sep="\t", index=False).encode("utf-16"),
     "day first": lambda x: x.to_csv(date_format="%d/%m/%Y", index=False).encode("utf-8-sig"),
+    "a site spelt two ways": lambda x: x.to_csv(index=False).replace("South", "SOUTH.", 3).encode(),
     "capitals": lambda x: x.rename(columns=str.upper).to_csv(index=False).encode(),
     "title and blank rows": lambda x: (
         "Logger export\n\n" + x.to_csv(index=False).replace("\n", "\r\n\r\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 from prefect import flow
 
 from oceancast.config import Region, load_region
-from oceancast.errors import ConfigError, OceancastError, SourceError
+from oceancast.errors import ConfigError, SourceError
 from oceancast.flows.logs import send_logs_to_prefect
 from oceancast.tasks import steps
 from oceancast.tasks.archive import Archive
@@ -16,7 +16,7 @@ from oceancast.tasks.heartbeat import send_heartbeat
 from oceancast.tasks.locks import locked
 from oceancast.tasks.publishing.release import plan_release
 from oceancast.tasks.runs import Run, is_finished, mark_finished, plan_run
-from oceancast.tasks.status import LastCycle, read_cycle, record_cycle
+from oceancast.tasks.status import LastCycle, record_cycle
 from oceancast.tasks.store import state
 from oceancast.variables import Chain, ChainName
 
@@ -59,9 +59,12 @@ def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -
         run = _forecast(region, chain, as_of, alerts=True)
     except Exception as error:
         if as_of is None and not isinstance(error, ConfigError):
-            _finish(region, chain, None, outage or error)
+            _record(region, chain, None, outage or error)
+            _tell(region)
         raise
-    _finish(region, chain, as_of, outage)
+    if as_of is None or steps.is_newest(region, chain, run.issued):  # else it is not the live state
+        _record(region, chain, as_of, outage)
+    _tell(region)
     if outage:
         raise outage
     if fine_tune:
@@ -102,13 +105,13 @@ def _forecast(region: Region, chain: Chain, as_of: date | None, *, alerts: bool)
     return run
 
 
-def _finish(region: Region, chain: Chain, as_of: date | None, error: Exception | None) -> None:
-    """A run as of an earlier date leaves the record of the live service alone."""
-    today, last = steps.today(), read_cycle(region, chain)
-    if as_of is None or (steps.is_newest(region, chain, as_of) and (last is None or last.as_of)):
-        failure = error and (str(error) if isinstance(error, OceancastError) else repr(error))
-        record_cycle(region, chain, LastCycle(ran=today, as_of=as_of, failure=failure or None))
-        steps.judge_freshness(region, chain, as_of or today)
+def _record(region: Region, chain: Chain, as_of: date | None, error: Exception | None) -> None:
+    failure = None if error is None else f"{type(error).__name__}: {error}"
+    record_cycle(region, chain, LastCycle(ran=steps.today(), as_of=as_of, failure=failure))
+    steps.judge_freshness(region, chain, as_of or steps.today())
+
+
+def _tell(region: Region) -> None:
     steps.deliver(region)
     if steps.report(region).ok:
         send_heartbeat(region)

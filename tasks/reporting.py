@@ -73,6 +73,8 @@ def _chain_lines(region: Region, chain: Chain, status: Status) -> list[str]:
             f"day(s) old on {status.as_of}" + f" ({waits})" * (found.input_age_days > 1),
             products(region).locate(found.forecast),
         ]
+        if found.stale and region.section(chain).source == "files":
+            lines.append("To treat old files as new, run with --as-of and their last date.")
         if version := read_registry(region, chain).serving(found.issued):
             lines += skill_table(chain, version)
     if (cycle := read_cycle(region, chain)) and cycle.failure:

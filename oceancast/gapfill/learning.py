@@ -56,7 +56,7 @@ def learn(fields: Sequence[Field], settings: Settings) -> list[Learned]:
     anomalies = [sample.anomalies() for sample in samples]
     trial = np.hstack([one.hide(values) for one, values in zip(clouds, anomalies, strict=True)])
     modes = find_modes(trial, np.hstack(anomalies), days, settings)
-    log.info("Cross-validation chose %d modes", modes[1].vectors.shape[1])
+    log.info("Modes chosen by cross-validation: %d", modes[1].vectors.shape[1])
     return [
         _learn_one(*parts, modes, days, settings)
         for parts in zip(fields, samples, clouds, strict=True)

@@ -1,5 +1,6 @@
 """The steps of one forecast. Each leaves its result in the run's local working folder."""
 
+import logging
 import pickle
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from oceancast.tasks.publishing import netcdf, site_tables, stac
 from oceancast.tasks.publishing.index import FORECAST, Release
 from oceancast.tasks.runs import Run
 from oceancast.tasks.sites import locate_sites
+
+log = logging.getLogger(__name__)
 
 FILLED, OUTLOOKS, FILES = "filled.nc", "outlooks.pickle", "files"
 
@@ -51,6 +54,8 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
         notes += filter(None, [limits.note])
     elif run.chain.step is Step.DAY:
         notes.append(NO_THRESHOLDS)
+    for note in notes:
+        log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea
 
     product = netcdf.build_product(run, release, version, forecast, forecaster, notes)

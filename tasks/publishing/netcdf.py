@@ -62,11 +62,13 @@ def write_product(product: xr.Dataset, path: Path) -> None:
     for name, variable in product.variables.items():
         if variable.dtype.kind == "M":
             encoding[name] = TIME | {"_FillValue": None}
+        elif variable.dtype.kind in "OUT":
+            encoding[name] = {"dtype": "S1"}  # CF wants a coordinate to be numbers, or characters
         elif name in product.coords:
             encoding[name] = {"_FillValue": None}
         elif variable.dtype.kind in "fi":
             encoding[name] = {"zlib": True, "complevel": 1}
-    product.to_netcdf(path, engine="netcdf4", encoding=encoding)
+    product.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=["time"])
 
 
 def _skill(forecaster: Forecaster) -> dict[str, Any]:
@@ -77,7 +79,8 @@ def _skill(forecaster: Forecaster) -> dict[str, Any]:
     return {
         "model_name": ("model", skill["model"].to_numpy().astype(str)),
         **{
-            key: (("model", "time"), table.to_numpy().astype("f4")) for key, table in tables.items()
+            key: (("time", "model"), table.to_numpy().T.astype("f4"))
+            for key, table in tables.items()
         },
         "skill_rmse_by_place": (("time", *by_cell.dims[1:]), by_cell.to_numpy().astype("f4")),
     }

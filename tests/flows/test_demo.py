@@ -11,13 +11,13 @@ import pandas as pd
 import pystac
 import pytest
 import xarray as xr
-from compliance_checker.runner import CheckSuite, ComplianceChecker
 from playwright.sync_api import sync_playwright
 
 from oceancast.config import load_region
 from oceancast.config.alerting import Webhook
 from oceancast.tasks.alerting.journal import read_journal
 from oceancast.tasks.alerting.webhook import Endpoint
+from support.conventions import assert_compliant
 from support.docs import PAGES, ROOT, blocks
 from support.seas import SECRET
 
@@ -79,28 +79,7 @@ def test_every_output_says_simulated(products):
 
 @pytest.mark.parametrize("product", PRODUCTS)
 def test_the_file_follows_cf_and_acdd(products, product, tmp_path):
-    CheckSuite.load_all_available_checkers()
-    file, report = str(forecast_file(products, product)), tmp_path / "report.json"
-    ComplianceChecker.run_checker(
-        file,
-        ["cf:1.11", "acdd:1.3"],
-        0,
-        "normal",
-        output_filename=str(report),
-        output_format="json",
-    )
-    findings = {
-        checker: {
-            text
-            for level in ("high", "medium")
-            for one in found[f"{level}_priorities"]
-            for text in one["msgs"]
-        }
-        for checker, found in json.loads(report.read_text()).items()
-    }
-    assert not findings["cf:1.11"]
-    # CF has no name for a chance or a score, and the surface has no vertical extent.
-    assert {text for text in findings["acdd:1.3"] if "vertical" not in text} == {"standard_name"}
+    assert_compliant(forecast_file(products, product), tmp_path)
 
 
 def test_the_schema_has_not_drifted(products):

@@ -9,6 +9,7 @@ import pytest
 import standardwebhooks
 import xarray as xr
 
+from support.conventions import assert_compliant
 from support.seas import SECRET, events
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -46,7 +47,9 @@ def test_an_example_publishes(
     assert "held-out RMSE" in result.stdout
     found, forecast = latest(store, name, product)
     assert (found, forecast["sst" if product == "sst" else "chlor_a"].shape) == (issued, shape)
-    rmse = dict(zip(forecast.model_name.values, forecast.skill_rmse[:, 0].values, strict=True))
+    rmse = dict(zip(forecast.model_name.values, forecast.skill_rmse[0].values, strict=True))
+    for file in tmp_path.glob("store/**/forecast.nc"):
+        assert_compliant(file, tmp_path)
     assert rmse["blend"] < rmse["damped"] < rmse["climatology"]
 
 

@@ -123,6 +123,6 @@ if __name__ == "__main__":
     alert_log(tasmania, "Maria Island", np.array([int(maria)]), "2015-08-01", "2016-06-30")
     alert_log(tasmania, "20 Tasman cells", layout.sample(20), "", "")
     west = Case.of(
-        read_inputs([data("heatwaves/sst_WA.csv")], {"thetao": "temp"}), 2009, (1982, 2009)
+        read_inputs([data("heatwaves/sst_WA.csv")], {"thetao": "sst"}), 2009, (1982, 2009)
     )
     alert_log(west, "Western Australia", np.array([0]), "2010-10-01", "2011-06-30")

@@ -2,6 +2,8 @@
 
 import os
 
+import httpx
+
 
 def secret(variable: str) -> str | None:
     """Read FARM_URL from the environment, or else from the server's Secret block `farm-url`."""
@@ -15,6 +17,6 @@ def secret(variable: str) -> str | None:
         return None
     try:
         block = Secret.load(variable.lower().replace("_", "-"), _sync=True)  # type: ignore[call-arg]
-    except ValueError:
+    except (ValueError, httpx.HTTPError):  # no such block, or no server
         return None
     return str(block.get())  # type: ignore[union-attr]

@@ -62,6 +62,17 @@ def test_a_heatwave_is_published_and_alerted_once(service, receiver):
     assert len(receiver.requests) == sent
 
 
+def test_a_secret_may_be_a_prefect_block(service, receiver, monkeypatch):
+    from prefect.blocks.system import Secret
+
+    monkeypatch.delenv("HOOK_SECRET")
+    Secret(value=SECRET).save("hook-secret")
+    service.run()
+    Secret.delete("hook-secret")
+    headers, body = receiver.requests[0]
+    assert standardwebhooks.Webhook(SECRET).verify(body, headers)
+
+
 def test_an_earlier_date_moves_neither_latest_nor_alerts(service, receiver):
     from oceancast.flows.cycle import backfill
 

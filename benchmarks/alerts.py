@@ -125,4 +125,4 @@ if __name__ == "__main__":
     west = Case.of(
         read_inputs([data("heatwaves/sst_WA.csv")], {"thetao": "sst"}), 2009, (1982, 2009)
     )
-    alert_log(west, "Western Australia", np.array([0]), "2010-10-01", "2011-06-30")
+    alert_log(west, "Western Australia", np.array([0]), "2010-08-01", "2011-06-30")

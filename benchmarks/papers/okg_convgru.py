@@ -150,7 +150,7 @@ def rolling(options: argparse.Namespace) -> command.Tables:
 def data_shares(options: argparse.Namespace) -> command.Tables:
     runs = {
         f"{model}, {share:.0%}": published(options, model, share)
-        for model in ("ConvGRU", "OKG-ConvGRU")
+        for model in ("CA-ConvGRU", "OKG-ConvGRU")
         for share in (0.4, 0.6, 0.8, 1.0)
     }
     made = {

@@ -79,7 +79,7 @@ def _next(alert: Alert | None, outlook: Outlook, watch_chance: float) -> Change 
     if live and live.level == "warning":
         if _is_over(past, chance, watch_chance):
             return change("all_clear", "over")
-        category = _category(past, live.category) if outlook.rule != "limit" else live.category
+        category = _category(outlook, live) if outlook.rule != "limit" else live.category
         return change("update", "warning", category=category) if category != live.category else None
     if past.active[-1]:
         began = today - timedelta(_days_running(past.hot) - 1)
@@ -117,12 +117,16 @@ def _is_over(past: Past, chance: float, watch_chance: float) -> bool:
     return cool >= needed
 
 
-def _category(past: Past, current: int) -> int:
+def _category(outlook: Outlook, alert: Alert) -> int:
+    """It steps down only when the past weeks and the forecast agree."""
+    past, current = outlook.past, alert.category
     if past.hot[-1] and past.category[-1] > current:
         return int(past.category[-1])
     lately = past[-EASING_DAYS:]
-    eased = past.active[-1] and np.isfinite(lately.temperature).all()
-    return min(current, max(1, int(lately.category.max()))) if eased else current
+    settled = (outlook.issued - alert.changed).days >= EASING_DAYS
+    if not (settled and past.active[-1] and np.isfinite(lately.temperature).all()):
+        return current
+    return min(current, max(1, int(lately.category.max()), outlook.prospect.category))
 
 
 def _cool_days(past: Past) -> int:

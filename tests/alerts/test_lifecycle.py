@@ -92,6 +92,12 @@ def test_hovering_does_not_flap():
     ]
 
 
+def test_a_category_falls_only_when_the_forecast_agrees():
+    lull = CALM + "s" * 5 + "m" * 30
+    assert timeline(lull, foresight=True)[1:] == [("warning", 24), ("update", 52)]
+    assert timeline(lull + "s", foresight=True)[1:] == [("warning", 24)]
+
+
 def test_missing_days_never_clear_and_short_gaps_are_bridged():
     assert timeline(CALM + "m" * 5 + "?" * 60 + "." * 5) == [("warning", 24), ("all_clear", 89)]
     (warning,) = messages(CALM + "mm??m")

@@ -24,8 +24,7 @@ from oceancast.demo.sea import Sea
 def preset(name: str, source: str, folder: Path) -> Path:
     """The preset, reading files. Brief training changes no network's size, only OKG's seeds."""
     text = (files("oceancast.deployments") / f"presets/{name}.toml").read_text()
-    effort = "quick" if source == "copernicus" else "full"
-    local = f'source = "files"\npaths = ["input/*.nc"]\neffort = "{effort}"'
+    local = 'source = "files"\npaths = ["input/*.nc"]\neffort = "quick"'
     (folder / "region.toml").write_text(text.replace(f'source = "{source}"', local))
     return folder / "region.toml"
 
@@ -54,7 +53,6 @@ def monthly(folder: Path, env: dict[str, str]) -> None:
     write_nasa(newest, folder / "input")
     print("  a new month:", cycle(config, "2024-08-31", env))
     print("  nothing new:", cycle(config, "2024-08-31", env))
-    print("  fine-tuning:", oceancast("run", config, "--as-of", "2024-08-31", env=env))
 
 
 def ingest(folder: Path, env: dict[str, str]) -> None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import httpx
 from filelock import FileLock
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 
@@ -33,6 +35,8 @@ def server_for_one_run() -> Iterator[None]:
         with temporary_settings({PREFECT_API_URL: server.api_url}):
             yield
     finally:
+        APILogWorker.drain_all()  # or at exit they would retry a stopped server for a minute
+        EventsWorker.drain_all()
         server.stop()
 
 

@@ -8,7 +8,6 @@ from oceancast.config import Region
 from oceancast.steps import Step
 from oceancast.tasks.alerting.journal import Event, Journal, changing_journal, new_event
 from oceancast.tasks.publishing.index import read_latest
-from oceancast.tasks.publishing.labels import title
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ def announce_run(region: Region, chain: Chain) -> None:
         if latest is None or journal.announced.get(chain.product) == latest.forecast:
             return
         journal.announced[chain.product] = latest.forecast
-        headline = f"{title(region, chain).removeprefix('SIMULATED ')}, issued {latest.issued}"
+        headline = f"The {chain.product} forecast for {region.name}, issued {latest.issued}"
         data = {
             "product": chain.product,
             "issued": str(latest.issued),

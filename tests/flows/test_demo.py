@@ -45,6 +45,7 @@ def demo(tmp_path_factory):
         check=False,
     )
     assert result.returncode == 0, result.stderr
+    assert "Error" not in result.stderr
     return folder, result.stdout
 
 

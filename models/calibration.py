@@ -169,7 +169,8 @@ class Calibration:
         models = list(
             zip([blended, *trials.forecasts], [1, *self.widening[..., None]], strict=True)
         )
-        by_block, by_cell = [], np.asarray(np.float32(0))
+        by_block: list[Floats] = []
+        by_cell: Floats = np.zeros((), np.float32)
         for block in trials.blocks:
             size, truth = sizes[block], trials.truth[block]
             sums = np.stack([add_up(f[block], w * size, truth, distribution) for f, w in models])

@@ -122,13 +122,18 @@ class OnBlocks:
         return self.member.years_needed
 
     def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        coarse = data.derived(Coarse)
+        coarse = data.derived(_coarse)
         return self.member.fit(coarse.blocks, lesson) | {"fading": coarse.fit_fading(lesson)}
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        coarse = data.derived(Coarse)
+        coarse = data.derived(_coarse)
         forecast = self.member.predict(state, coarse.blocks, starts, np.arange(coarse.layout.size))
         return coarse.refine(forecast, state["fading"], starts, cells)
+
+
+def _coarse(data: Anomalies) -> Coarse:
+    """A copy without the cache, which would hold the record in a cycle long after its last use."""
+    return Coarse(replace(data, _derived={}))
 
 
 def lasting_share(inputs: Floats, observed: Floats, horizon: int) -> Floats:

@@ -1,7 +1,7 @@
 """Where the sea is. Models work on a flat list of sea cells, for grids and sites alike."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -112,6 +112,7 @@ class Layout:
         return np.sort(np.random.default_rng(0).choice(self.size, count, replace=False))
 
 
+@lru_cache(maxsize=32)
 def gaussian(length: int, width: float) -> Floats:
     distance = np.subtract.outer(np.arange(length), np.arange(length)) / width
     weights = np.where(abs(distance) <= 4, np.exp(-0.5 * distance**2), 0)

@@ -95,9 +95,8 @@ class Fit:
     @property
     def scarcity(self) -> Floats:
         """How much more than a typical cell's fit each cell's leans on one value."""
-        return np.asarray(
-            (self.counts[self.counts > 0].mean() + PRIOR_COUNT) / (self.counts + PRIOR_COUNT)
-        )
+        typical = self.counts.sum() / np.float32(max(np.count_nonzero(self.counts), 1))
+        return np.asarray((typical + PRIOR_COUNT) / (self.counts + PRIOR_COUNT))
 
 
 @kernel

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pystac
+import pystac.validation
 import pytest
 import xarray as xr
 from playwright.sync_api import sync_playwright

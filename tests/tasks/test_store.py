@@ -67,4 +67,4 @@ def test_the_lease_of_a_killed_run_is_taken_over(bucket, monkeypatch):
     store.write("locks/run.lock", b"killed")
     with locks.locked(store, "run", wait_seconds=30):
         assert store.read("locks/run.lock") != b"killed"
-    assert store.read("locks/run.lock") == locks.FREE
+    assert store.read("locks/run.lock") in locks.FREE

@@ -90,7 +90,7 @@ def scaling(cube: xr.DataArray, folder: Path) -> None:
     one, two = (seconds(cube, workers, time.perf_counter) for workers in (1, 2))
     print(f"Two workers against one: {one / two:.2f}x")
     for copies in (1, 10):
-        large = xr.concat([cube.chunk(time=8)] * copies, "time")
+        large = xr.concat([cube.chunk(time=8)] * copies, "time").chunk(time=8)
         large["time"] = pd.date_range("1800-01-01", periods=len(large), freq="MS")
         large.to_zarr(folder / "in.zarr", mode="w", consolidated=False)
         cost = oceancast(

@@ -95,7 +95,7 @@ class Fit:
     @property
     def scarcity(self) -> Floats:
         """How much more than a typical cell's fit each cell's leans on one value."""
-        typical = self.counts.sum() / np.float32(max(np.count_nonzero(self.counts), 1))
+        typical = self.counts.sum() / max(int(np.count_nonzero(self.counts)), 1)
         return np.asarray((typical + PRIOR_COUNT) / (self.counts + PRIOR_COUNT))
 
 

@@ -91,6 +91,11 @@ class Region(Section):
             raise KeyError(chain.name)
         return section
 
+    def variables(self, chain: Chain) -> list[str]:
+        """Name the target and the configured predictors: by default, all of the chain's."""
+        named = self.section(chain).variables or chain.variables
+        return [name for name in chain.variables if name in named or name == chain.target]
+
     @field_validator("bbox")
     @classmethod
     def _box_is_on_earth(cls, box: Box | None) -> Box | None:

@@ -73,11 +73,17 @@ class Contents:
 
     def ledger(self, column: str) -> pd.DataFrame:
         """Return one column of the ledger, over (time, variable)."""
-        values = np.asarray(self.array(f"ledger/{column}")[self._span])
-        values = values.astype(object) if LEDGER[column] is str else values
-        return pd.DataFrame(values, self.times, list(self.chain.variables))
+        if column not in self._columns:
+            values = np.asarray(self.array(f"ledger/{column}")[self._span])
+            values = values.astype(object) if LEDGER[column] is str else values
+            self._columns[column] = pd.DataFrame(values, self.times, list(self.chain.variables))
+        return self._columns[column]
 
     @cached_property
+    def _columns(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    @property
     def checksums(self) -> pd.DataFrame:
         return self.ledger("checksum")
 

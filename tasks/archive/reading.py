@@ -60,8 +60,7 @@ class Archive:
     def variables(self, snapshot: str, until: date) -> list[str]:
         """Name the configured variables that have any field by a date, the target first."""
         held = self.contents(snapshot).checksums.loc[: pd.Timestamp(until)].any()
-        wanted = self.region.section(self.chain).variables or self.chain.variables
-        others = [n for n in self.chain.variables if n in wanted and n != self.chain.target]
+        others = [n for n in self.region.variables(self.chain) if n != self.chain.target]
         return [self.chain.target, *(name for name in others if held[name])]
 
     def read(self, snapshot: str, names: list[str], times: pd.DatetimeIndex) -> xr.Dataset:

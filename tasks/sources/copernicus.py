@@ -33,9 +33,7 @@ OVERLAP_DAYS, FEWEST_OVERLAP_DAYS = 730, 14
 def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch]:
     client.credentials()
     chain, section = archive.chain, archive.region.section(archive.chain)
-    names = [
-        n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}
-    ]
+    names = archive.region.variables(chain)
     yesterday = Step.DAY.shift(today, -1)
     period = Step.DAY.calendar(
         section.start or ORIGIN, min(yesterday, pd.Timestamp(as_of or today))

@@ -41,9 +41,7 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     cells = int(((box[2] - box[0]) % 360) * (box[3] - box[1]) * CELLS_A_DEGREE**2)
     require_size(cells, Step.MONTH)
     client.log_in()
-    names = [
-        n for n in chain.variables if n in {chain.target, *(section.variables or chain.variables)}
-    ]
+    names = archive.region.variables(chain)
     catalogue = {name: _search(section, name, required=name == chain.target) for name in names}
     if not any(catalogue[chain.target].values()):
         raise SourceError(f"NASA lists no monthly {chain.target}. Check the sensors' collections.")

@@ -79,7 +79,7 @@ def open_offers(archive: Archive, paths: list[Path], *, first: bool) -> list[Off
     pieces = [Piece(path, archive.region.bbox) for path in paths]
     choices = {
         name: (named[name],) if name in named else (name, *ALIASES.get(name, ()))
-        for name in ({chain.target, *named} if named else chain.variables)
+        for name in archive.region.variables(chain)
     }
     offers = []
     for piece in pieces:

@@ -4,13 +4,18 @@ import argparse
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
+import xarray as xr
 
 from oceancast.cli.terminal import show_progress
-from oceancast.errors import OceancastError
+from oceancast.config import load_region
+from oceancast.errors import InputError, OceancastError
+from oceancast.tasks.readers import read_inputs
+from oceancast.tasks.runs import plan_run
+from oceancast.variables import ChainName
 
 Tables = Iterable[tuple[str, pd.DataFrame]]  # each under its title
 Experiment = Callable[[argparse.Namespace], Tables]
@@ -38,6 +43,19 @@ def sample_data(name: str) -> Path | None:
     """A file or folder under OCEANCAST_TEST_DATA, if that is set."""
     folder = os.environ.get("OCEANCAST_TEST_DATA")
     return Path(folder, name) if folder else None
+
+
+def read_record(paths: Sequence[Path | None], chain: ChainName) -> xr.Dataset:
+    """Read files, or the archive of the region that a config file describes."""
+    given = [path for path in paths if path]
+    if not given:
+        raise InputError("Name your files or region config, or set OCEANCAST_TEST_DATA.")
+    if given[0].suffix != ".toml":
+        return read_inputs(given).load()
+    region = load_region(given[0])
+    if not (found := region.chain(chain)):
+        raise InputError(f"{given[0]} has no [{chain}] table.")
+    return plan_run(region, found, None).observations()
 
 
 def run(parser: argparse.ArgumentParser, experiments: Mapping[str, Experiment]) -> None:

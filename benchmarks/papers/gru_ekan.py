@@ -14,22 +14,25 @@ import xarray as xr
 from benchmarks.papers import command, site_recipe
 from benchmarks.papers.results import Results, digest
 from oceancast import scores
+from oceancast.errors import InputError
 from oceancast.heatwaves import detect
 from oceancast.models import daily
 from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Effort
-from oceancast.models.forecaster import train
-from oceancast.tasks.readers import read_inputs
+from oceancast.models.fitting import train
 from oceancast.variables import PHYSICS
 
-SEEDS, WINDOW, STEPS = (0, 1, 2), 90, 1500
+SEEDS, WINDOW, STEPS = (0, 1, 2), 90, 9000
 OURS = ("persistence", "damped", "linear", "gru-ekan", "blend")
 
 
 @cache
 def read(paths: tuple[Path, ...]) -> xr.Dataset:
     """A grid is sampled at 5 x 5 points, as in the paper."""
-    record = read_inputs(paths, {name: name for name in PHYSICS.variables})
+    record = command.read_record(paths, "physics")
+    if "thetao" not in record:
+        raise InputError("Name the temperature thetao, or give a region config that maps it.")
+    record = record[[name for name in PHYSICS.variables if name in record]]
     if "site" not in record.dims:
         points = {
             axis: np.linspace(0, record.sizes[axis] - 1, 5, dtype=int) for axis in ("lat", "lon")
@@ -89,8 +92,7 @@ def measures(made: np.ndarray, actual: np.ndarray) -> dict[str, float]:
 def correlations(options: argparse.Namespace) -> command.Tables:
     record = read(tuple(options.input))
     table = {
-        name: xr.corr(record.thetao, record[name], "time").to_series()
-        for name in PHYSICS.variables[1:]
+        name: xr.corr(record.thetao, record[name], "time").to_series() for name in list(record)[1:]
     }
     yield "Pearson correlation with thetao", pd.DataFrame(table)
 
@@ -125,8 +127,13 @@ def windows(options: argparse.Namespace) -> command.Tables:
     for window in (10, 30, 60, 90, 120):
         run = published(options, site, "GRU-EKAN", until, window=window)
         rows[window] = measures(run.arrays["test"], site.thetao.values[until:]) | {
-            "converged": run.metadata["converged"]
+            "validation RMSE": run.metadata["validation_mse"] ** 0.5,
+            "converged": "yes" if run.metadata["converged"] else "no",
         }
+    for name in ("persistence", "damped", "blend"):
+        rows[f"{name}, ours"] = measures(
+            ours(options, until)[name][:, 0], site.thetao.values[until:]
+        )
     yield (
         f"Window length at {site.site.item()}",
         pd.DataFrame.from_dict(rows, orient="index").rename_axis("days"),

@@ -90,6 +90,11 @@ def cell(scores: dict[str, Any]) -> str:
     return f"{scores['mae']:.3f} / {scores['mse']:.3f}" + "*" * (not scores.get("converged", True))
 
 
+def baselines(data: Windows) -> dict[str, str]:
+    cheap = {"persistence": data.persisted, "least squares": LeastSquares(data)}
+    return {name: cell(errors_on_test(data, forecast)) for name, forecast in cheap.items()}
+
+
 def stationarity(options: argparse.Namespace) -> command.Tables:
     tests = {
         n: windows(t, SETTINGS[0]).unit_root_test._asdict() for n, t in tables(options).items()
@@ -106,8 +111,7 @@ def comparison(options: argparse.Namespace) -> command.Tables:
         for name, table in tables(options).items():
             data = windows(table, setting)
             columns[name] = {
-                "persistence": cell(errors_on_test(data, lambda o, d=data: d.filled[o, None])),
-                "least squares": cell(errors_on_test(data, LeastSquares(data))),
+                **baselines(data),
                 "TCN": trained(options, data, TCN),
                 "LSTM-Att-LSTM": trained(options, data, LSTMAttLSTM),
                 "KD4SP, as published": trained(options, data, Published),
@@ -135,6 +139,8 @@ def ablations(options: argparse.Namespace) -> command.Tables:
             variant: trained(options, windows(table, setting), Published, **changes)
             for variant, changes in variants.items()
         }
+        | baselines(windows(table, setting))
+        | {"`oceancast series`": trained(options, windows(table, setting), KD4SP)}
         for name, table in list(tables(options).items())[:3:2]
         for setting in SETTINGS[-1:]  # where the paper finds the largest effects
     }

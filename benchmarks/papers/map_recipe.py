@@ -84,16 +84,11 @@ class Study:
             range(round(self.learned * (1 - share)), self.learned),
             range(self.learned, self.tested),
         )
-        schedule = Schedule(steps, 5e-3, validate_every=max(steps // 6, 1))
-        report = fit(
-            network,
-            self.maps,
-            learned,
-            checked,
-            Recipe(teacher_decay=2 / steps),
-            schedule,
-            **resuming,
-        )
+        schedule = Schedule(steps, 5e-3, validate_every=max(steps // 12, 1), patience=4)
+        recipe = Recipe(teacher_decay=2 / steps)
+        # On the few cells of a ConvGRU's deep levels, oneDNN is slower than torch's own kernels.
+        with torch.backends.mkldnn.flags("ConvGRU" not in model, allow_tf32=None):
+            report = fit(network, self.maps, learned, checked, recipe, schedule, **resuming)
         spans = {"forecast": 5} | ({"rolled": 1} if model == "OKG-ConvGRU" else {})
         made = {
             n: self.in_units(self.maps.forecast(Rolled(network, HORIZON, s), self.starts))

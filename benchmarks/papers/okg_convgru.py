@@ -15,6 +15,7 @@ from benchmarks.papers import command
 from benchmarks.papers.map_recipe import HORIZON, Study
 from benchmarks.papers.results import Results, digest
 from oceancast import scores
+from oceancast.errors import InputError
 from oceancast.models import monthly
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.checkpoint import Checkpoint
@@ -25,10 +26,11 @@ from oceancast.models.knowledge.regional import Graph
 from oceancast.models.okg.member import ARCHITECTURE, OKGMember
 from oceancast.steps import Step
 from oceancast.tasks.forecasting.model import Model
-from oceancast.tasks.readers import read_inputs
 
-STEPS = 900
+STEPS = 5400
+TRIALS = 8  # of Bayesian search, for each embedding
 OURS = ("climatology", "damped", "linear", "okg-convgru", "blend")
+BRIEFLY = ("climatology", "damped", "blend")
 PLACES = (0, -2, -1)  # the axes to average over, which leaves the lead
 
 
@@ -53,7 +55,9 @@ CONTROLS = {
 
 @cache
 def read(paths: tuple[Path, ...]) -> Study:
-    record = read_inputs(paths).load()
+    record = command.read_record(paths, "colour")
+    if "chlor_a" not in record:
+        raise InputError("Name the chlorophyll chlor_a, or give a region config that maps it.")
     times = record.indexes["time"]
     return Study(
         record[["chlor_a", *sorted(set(record) - {"chlor_a"})]].reindex(
@@ -63,7 +67,8 @@ def read(paths: tuple[Path, ...]) -> Study:
 
 
 def published(options: argparse.Namespace, model: str, share: float = 1.0) -> Checkpoint:
-    study, steps = read(tuple(options.input)), round(STEPS * options.budget)
+    """Less data gets as many passes over it, in fewer steps."""
+    study, steps = read(tuple(options.input)), round(STEPS * options.budget * share)
     return Results(options.results).get(
         model,
         (digest(study.actual), steps, share),
@@ -88,14 +93,18 @@ def ours(options: argparse.Namespace, names: tuple[str, ...] = OURS) -> dict[str
 
 def every_forecast(options: argparse.Namespace) -> dict[str, np.ndarray]:
     runs = {model: published(options, model) for model in read(tuple(options.input)).models}
-    made = {
+    return forecasts_of(runs) | beside(options, OURS)
+
+
+def forecasts_of(runs: dict[str, Checkpoint]) -> dict[str, np.ndarray]:
+    return {
         name + "*" * (not run.metadata["converged"]): run.arrays["forecast"]
         for name, run in runs.items()
     }
-    return made | {
-        f"{name}, ours": x
-        for name, x in sorted(ours(options).items(), key=lambda x: OURS.index(x[0]))
-    }
+
+
+def beside(options: argparse.Namespace, names: tuple[str, ...] = BRIEFLY) -> dict[str, np.ndarray]:
+    return {f"{name}, ours": ours(options)[name] for name in names}
 
 
 def by_lead(forecasts: dict[str, np.ndarray], actual: np.ndarray, leads: range) -> pd.DataFrame:
@@ -115,7 +124,7 @@ def correlations(options: argparse.Namespace) -> command.Tables:
 
 
 def embeddings(options: argparse.Namespace) -> command.Tables:
-    table = evaluate(paper_triples(), round(8 * options.budget))
+    table = evaluate(paper_triples(), TRIALS)
     yield "The paper's graph, embedded", table.iloc[:, :9]
 
 
@@ -125,11 +134,13 @@ def comparison(options: argparse.Namespace) -> command.Tables:
 
     errors = {name: scores.mae(x[:, 0], study.actual[:, 0], (1, 2)) for name, x in made.items()}
     networks = [x[np.isfinite(x)] for x in list(errors.values())[:7]]
-    anova = stats.f_oneway(*networks)
-    yield (
-        "One-way ANOVA of the seven networks' month-1 MAE, a value for each test month",
-        pd.DataFrame({"F": [anova.statistic], "p": [anova.pvalue]}),
-    )
+    tests = {
+        "the seven networks": stats.f_oneway(*networks),
+        "ConvGRU, CA-ConvGRU and OKG-ConvGRU": stats.f_oneway(networks[3], *networks[5:]),
+    }
+    table = pd.DataFrame({"F": test.statistic, "p": test.pvalue} for test in tests.values())
+    title = "One-way ANOVA of month-1 MAE, a value for each test month"
+    yield title, table.set_index(pd.Index(tests, name="among"))
 
     figure = Figure(figsize=(12, 1.7 * -(-len(made) // 3)), layout="constrained")
     maps = {name: scores.mae(x[:, 0], study.actual[:, 0], 0) for name, x in made.items()}
@@ -141,9 +152,9 @@ def comparison(options: argparse.Namespace) -> command.Tables:
 
 
 def rolling(options: argparse.Namespace) -> command.Tables:
-    run, baselines = published(options, "OKG-ConvGRU").arrays, ours(options)
+    run = published(options, "OKG-ConvGRU").arrays
     made = {"Seq2Seq, then rolling": run["forecast"], "plain rolling": run["rolled"]}
-    made |= {f"{name}, ours": baselines[name] for name in ("climatology", "blend")}
+    made |= beside(options)
     yield "To month 10", by_lead(made, read(tuple(options.input)).actual, range(2, HORIZON + 1, 2))
 
 
@@ -153,10 +164,7 @@ def data_shares(options: argparse.Namespace) -> command.Tables:
         for model in ("CA-ConvGRU", "OKG-ConvGRU")
         for share in (0.4, 0.6, 0.8, 1.0)
     }
-    made = {
-        name + "*" * (not run.metadata["converged"]): run.arrays["forecast"]
-        for name, run in runs.items()
-    }
+    made = forecasts_of(runs) | beside(options)
     yield (
         "Share of the training months",
         by_lead(made, read(tuple(options.input)).actual, range(1, 6, 2)),

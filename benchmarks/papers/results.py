@@ -54,11 +54,12 @@ def digest(*arrays: np.ndarray) -> str:
 def training_summary(report: TrainingReport) -> dict[str, Any]:
     """A run has converged if it stopped early, or its last third gained under 2% on validation."""
     earlier = min(r.validation_loss for r in report.rounds if r.step <= report.steps * 2 / 3)
-    levelled = report.best.validation_loss > (1 - STILL_LEARNING) * earlier
+    last_gain = 1 - report.best.validation_loss / earlier
     return {
         "steps": report.steps,
         "validation_loss": report.best.validation_loss,
-        "converged": report.stopped_by == "patience" or levelled,
+        "last_gain": last_gain,
+        "converged": report.stopped_by == "patience" or last_gain < STILL_LEARNING,
     }
 
 

@@ -16,6 +16,7 @@ from oceancast.models.networks import masked_mse, predict, seeded
 from oceancast.models.training import Schedule, train
 
 GRID_STEPS = 500  # the spline knots follow the data until then
+PATIENCE = 12  # rounds; a shorter wait ends runs on the noise of a rate that is still high
 
 
 class Transformer(nn.Module):
@@ -78,7 +79,7 @@ def run(
         loss,
         lambda _, random: examples(random.integers(window, learned, 32)),
         lambda network: float(masked_mse(predict(network, history), actual)),
-        Schedule(steps, 1e-3, validate_every=250, seed=seed),
+        Schedule(steps, 1e-3, validate_every=250, patience=PATIENCE, seed=seed),
         before_round=adapt,
         clock=time.process_time,
         **resuming,

@@ -15,7 +15,8 @@ from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import fit_climatology
 from oceancast.heatwaves.rules import grade_days
-from oceancast.models.forecaster import Forecaster, train
+from oceancast.models.fitting import train
+from oceancast.models.forecaster import Forecaster
 from oceancast.models.layout import Layout
 from oceancast.tasks.forecasting.heatwaves import at_cells, mask_of
 from oceancast.tasks.readers import read_inputs

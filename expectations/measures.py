@@ -10,12 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Doubles, Flags, Floats, Indices
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
-
-Floats = NDArray[np.float32]
 
 # Each measure passes from 0 up to this limit.
 LIMITS = {
@@ -45,7 +43,7 @@ class History:
     coverage: pd.Series  # of every accepted step
 
 
-def out_of_range(name: str, values: Floats) -> NDArray[np.bool_]:
+def out_of_range(name: str, values: Floats) -> Flags:
     low, high = VARIABLES[name].limits
     return (values < low) | (values > high)
 
@@ -92,14 +90,14 @@ def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd
 
 def _against_last_good(
     new: xr.DataArray, earlier: xr.DataArray, step: Step, is_target: bool
-) -> NDArray[np.float64]:
+) -> Doubles:
     """Return `repeated`, `flipped` and `jump` for each new step."""
     if not len(new):
         return np.empty((0, 3))
     name = str(new.name)
     times = times_of(earlier).append(times_of(new))
     order = times.argsort()
-    steps = times[order].to_numpy().astype(f"datetime64[{step.frequency[0]}]").astype(np.int64)
+    steps = step.ordinals(pd.DatetimeIndex(times[order]))
     samples = np.concatenate([_lattice(earlier), _lattice(new)])[order]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN slices
         if VARIABLES[name].log:
@@ -137,9 +135,7 @@ def _lattice(fields: xr.DataArray) -> Floats:
     return fields.to_numpy()[:, y[:, None], x]
 
 
-def _compare(
-    name: str, now: Floats, before: Floats, sea: NDArray[np.bool_], gap: NDArray[np.int64]
-) -> NDArray[np.float64]:
+def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Indices) -> Doubles:
     """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it."""
     change = (now - before).reshape(len(now), -1)
     shared = np.isfinite(change).sum(axis=1)
@@ -155,7 +151,7 @@ def _compare(
     return np.nan_to_num(np.stack([repeated, flipped, jump], axis=1))
 
 
-def _flipped(now: Floats, before: Floats, sea: NDArray[np.bool_], lasting: bool) -> Floats:
+def _flipped(now: Floats, before: Floats, sea: Flags, lasting: bool) -> Floats:
     """Tell how much better a mirror image would fit the coast, or the last field's pattern."""
 
     def on_land(field: Floats) -> Floats:

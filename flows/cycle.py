@@ -8,7 +8,7 @@ from pathlib import Path
 from prefect import flow
 
 from oceancast.config import Region, load_region
-from oceancast.errors import ConfigError, SourceError
+from oceancast.errors import SourceError
 from oceancast.flows.logs import send_logs_to_prefect
 from oceancast.tasks import steps
 from oceancast.tasks.archive import Archive
@@ -16,7 +16,7 @@ from oceancast.tasks.heartbeat import send_heartbeat
 from oceancast.tasks.locks import locked
 from oceancast.tasks.publishing.release import plan_release
 from oceancast.tasks.runs import Run, is_finished, mark_finished, plan_run
-from oceancast.tasks.status import LastCycle, record_cycle
+from oceancast.tasks.status import LastCycle, read_cycle, record_cycle
 from oceancast.tasks.store import state
 from oceancast.variables import Chain, ChainName
 
@@ -43,8 +43,7 @@ def backfill(config: Path, first: date | None = None, last: date | None = None) 
     for chain in region.chains:
         steps.ingest_input(region, chain, steps.today(), last)
         for day in chain.step.calendar(first, last or first) if first else ():
-            last_day = chain.step.shift(day, 1).date() - date.resolution
-            _forecast(region, chain, last_day, alerts=False)
+            _forecast(region, chain, chain.step.last_day(day), alerts=False)
     steps.report(region)
 
 
@@ -54,11 +53,12 @@ def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -
     if (chain := region.chain(name)) is None:
         log.info("%s has no [%s] table", region.name, name)
         return
-    outage = _ingest(region, chain, as_of)
+    outage = None
     try:
+        outage = _ingest(region, chain, as_of)
         run = _forecast(region, chain, as_of, alerts=True)
     except Exception as error:
-        if as_of is None and not isinstance(error, ConfigError):
+        if as_of is None and read_cycle(region, chain):  # a first attempt leaves no trace
             _record(region, chain, None, outage or error)
             _tell(region)
         raise

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Flags, Floats, Indices
 from oceancast.errors import InputError
 from oceancast.models.design import Design
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.models.layout import Layout
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
@@ -132,7 +132,7 @@ class Anomalies:
     times: pd.DatetimeIndex  # a full calendar
     values: Floats  # (variable, time, cell): the inputs, without gaps, the target first
     truth: Floats  # (time, cell): the target where it was observed, and NaN elsewhere
-    observed: NDArray[np.bool_]  # (variable, time, cell): which inputs are no guesses
+    observed: Flags  # (variable, time, cell): which inputs are no guesses
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.design import Lesson, State
-from oceancast.models.layout import Floats, Indices
 
 
 @dataclass(frozen=True)

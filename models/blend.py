@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oceancast.models.layout import Floats
+from oceancast.arrays import Floats
 
 RESAMPLES = 48
 # Errors stay correlated beyond a block, more so at long leads, and so resamples agree too well.

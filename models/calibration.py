@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models import spread
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.blend import error_products, fit_blend
 from oceancast.models.design import in_blocks
 from oceancast.models.ensemble import fit_lead_correlation, fit_patterns
-from oceancast.models.layout import Floats, Indices
 from oceancast.models.skill import Distribution, add_up
 
 INTERVAL = np.array([0.1, 0.9])
@@ -163,17 +163,27 @@ class Calibration:
         ratios: Floats = np.sqrt(np.einsum("lmm->ml", products) / of_blend).astype(np.float32)
         return ratios
 
+    @cached_property
+    def distribution(self) -> Distribution:
+        return Distribution.of(self.quantiles(spread.even_levels(50)), self.interval)
+
+    def sums(
+        self, blended: Floats, members: Floats, sizes: Floats, truth: Floats, leads: Indices
+    ) -> Floats:
+        """Add forecasts up over their starts, to (the blend then each member, sum, lead, cell)."""
+        at = leads - 1
+        distribution = Distribution(self.distribution.crps[at], self.interval[:, at])
+        models = zip([blended, *members], [1, *self.widening[:, at, None]], strict=True)
+        return np.stack([add_up(made, w * sizes, truth, distribution) for made, w in models])
+
     def _score(self, trials: Trials, blended: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-        """Return the sums behind the skill of the blend, then each member, by block and by cell."""
-        distribution = Distribution.of(self.quantiles(spread.even_levels(50)), self.interval)
-        models = list(
-            zip([blended, *trials.forecasts], [1, *self.widening[..., None]], strict=True)
-        )
+        """Return those sums by block and by cell."""
+        leads = np.arange(1, len(self.weights) + 1)
         by_block: list[Floats] = []
         by_cell: Floats = np.zeros((), np.float32)
-        for block in trials.blocks:
-            size, truth = sizes[block], trials.truth[block]
-            sums = np.stack([add_up(f[block], w * size, truth, distribution) for f, w in models])
+        for rows in trials.blocks:
+            members, truth = trials.forecasts[:, rows], trials.truth[rows]
+            sums = self.sums(blended[rows], members, sizes[rows], truth, leads)
             by_block.append(sums.sum(axis=-1, dtype=np.float64))
             by_cell = by_cell + sums
         return np.stack(by_block), by_cell

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oceancast.errors import StoreError
+from oceancast.errors import StoreError, require_format
 
 FORMAT_VERSION = 1
 # The description travels as one more array, since safetensors reads its own only from a path.
@@ -66,9 +66,5 @@ class Checkpoint:
                 f"The checkpoint is damaged or is not oceancast's ({error}). "
                 "Restore it from a copy, or delete it and train again."
             ) from error
-        if description["version"] > FORMAT_VERSION:
-            raise StoreError(
-                f"The checkpoint has format {description['version']}, and this release reads "
-                f"up to {FORMAT_VERSION}. Upgrade oceancast."
-            )
+        require_format(description["version"], FORMAT_VERSION, "The checkpoint")
         return cls(arrays, description["metadata"])

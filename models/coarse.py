@@ -11,9 +11,10 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.design import Lesson, Member, State
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.models.layout import Layout
 
 MOST_CELLS = 8000  # land included
 SEEN_SHARE = 0.3  # of a block's sea, for the block to count as observed

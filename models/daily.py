@@ -3,24 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from oceancast.arrays import Floats
 from oceancast.models import features
 from oceancast.models.baselines import CLIMATOLOGY, PERSISTENCE
 from oceancast.models.daily_networks import DAMPED, NETWORKS
 from oceancast.models.design import Design
-from oceancast.models.layout import Floats, Layout
+from oceancast.models.layout import Layout
 from oceancast.models.linear import Linear
-from oceancast.steps import Step
+from oceancast.steps import Step, harmonics
 from oceancast.variables import PHYSICS
 
 HARMONICS = 4
-DAYS_A_YEAR = 365.2422
 
 
 def seasons(times: pd.DatetimeIndex) -> Floats:
-    """Return a constant and the year's first harmonics, over (time, term)."""
-    days = times.to_numpy().astype("datetime64[D]").astype(np.float64)
-    angles = np.outer(days, 2 * np.pi * np.arange(1, HARMONICS + 1) / DAYS_A_YEAR)
-    return np.column_stack([np.ones(len(days)), np.sin(angles), np.cos(angles)])
+    return harmonics(times, HARMONICS)
 
 
 def fit_climatology(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floats:

@@ -1,26 +1,24 @@
 """A sequence network as a daily member: shared by all cells, and correcting damped persistence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models import features, networks, training
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.baselines import Damped
-from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Lesson, State, in_blocks
 from oceancast.models.gru_ekan import GRUEKAN
 from oceancast.models.kd4sp import KD4SP
-from oceancast.models.layout import Floats, Indices
 
 Build = Callable[[int, int, int], GRUEKAN | KD4SP]  # from features, horizon and context
 
 DAMPED = Damped(prior_steps=100)
 SCHEDULE = training.Schedule(1500, 5e-3, weight_decay=0.1, validate_every=100, patience=4)
-FINE_TUNING = 0.25  # of a first training's steps and learning rate
 MOST_EPOCHS = 3  # a few sites are soon learned by heart
 VALIDATION_ROWS = 4096
 GRID_ROUNDS = 4  # after which the spline knots stay put
@@ -67,14 +65,13 @@ class Network:
         with networks.seeded(lesson.effort.seed):
             network = self._network(data, lesson.horizon, lesson.previous)
         self.teach(network, state, data, lesson)
-        weights = networks.save_weights(network).arrays
-        return state | {f"net.{key}": array for key, array in weights.items()}
+        return state | networks.weights_under("net.", network)
 
     def teach(
         self, network: Corrector, state: State, data: Anomalies, lesson: Lesson
     ) -> training.TrainingReport:
         """With nothing held out, the round is checked on the whole record."""
-        end, share = len(data.times), FINE_TUNING if lesson.previous else 1
+        end, effort = len(data.times), lesson.effort
         checked = range(lesson.until - 1 if lesson.until < end else 0, end)
         *inputs, missed = _draw(state, data, checked, VALIDATION_ROWS, np.random.default_rng(0))
         sample = _draw(state, data, range(lesson.until), 512, np.random.default_rng(1))
@@ -93,13 +90,7 @@ class Network:
                 state, data, range(lesson.until), self.batch, random, flip=True
             ),
             lambda network: float(_error(networks.predict(network, *inputs), missed)),
-            replace(
-                self.schedule,
-                steps=max(20, int(steps * lesson.effort.share * share)),
-                learning_rate=self.schedule.learning_rate * share,
-                seconds=lesson.seconds,
-                seed=lesson.effort.seed,
-            ),
+            self.schedule.for_lesson(lesson, steps * effort.share, fewest=20, seed=effort.seed),
             resume=lesson.resume,
             on_checkpoint=lesson.on_checkpoint,
             before_round=adapt,
@@ -123,9 +114,7 @@ class Network:
     def _network(self, data: Anomalies, horizon: int, state: State | None) -> Corrector:
         history, context = _inputs(data, np.zeros(1, int), np.zeros(1, int))
         network = Corrector(self.build, history.shape[-1], context.shape[-1] - PLACE_TERMS, horizon)
-        if state:
-            weights = {key[4:]: array for key, array in state.items() if key.startswith("net.")}
-            networks.load_weights(network, Checkpoint(weights))
+        networks.load_under("net.", network, state or {})
         return network
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.arrays import Floats, Indices
+from oceancast.models.layout import Layout
 from oceancast.steps import Step
 
 if TYPE_CHECKING:
@@ -51,10 +52,6 @@ class Lesson:
     resume: Checkpoint | None = None  # these three go to the training loop
     on_checkpoint: Callable[[Checkpoint], None] | None = None
     clock: Callable[[], float] | None = None
-
-    @property
-    def seconds(self) -> float | None:
-        return self.effort.seconds if self.clock else None
 
 
 class Member(Protocol):

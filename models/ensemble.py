@@ -8,8 +8,8 @@ same every day: a chance moves when the forecast does, and not by sampling noise
 
 import numpy as np
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
-from oceancast.models.layout import Floats, Indices
 
 PATTERNS = 48
 SAMPLED_FIELDS = 400

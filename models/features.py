@@ -6,8 +6,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
-from oceancast.models.layout import Floats, Indices
 
 WINDOW = 90
 SPANS = (7, 30, 120, 365, 1095)

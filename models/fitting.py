@@ -1,50 +1,134 @@
-"""The rounds of a training, and the progress that lets a killed one go on."""
+"""Train a forecaster in rounds, with the progress that lets a killed training go on."""
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
+from oceancast.arrays import Indices
 from oceancast.errors import InputError, StoreError
-from oceancast.models.anomalies import Anomalies
+from oceancast.fingerprint import fingerprint
+from oceancast.models import spread
+from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
+from oceancast.models.calibration import Calibration
 from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.design import Design, Lesson, Member, State
-from oceancast.models.layout import Floats, Indices, Layout
-from oceancast.steps import times_of
+from oceancast.models.design import (
+    FULL,
+    Design,
+    Effort,
+    Lesson,
+    Member,
+    design_for,
+)
+from oceancast.models.fitted import Fitted
+from oceancast.models.forecaster import Forecaster
+from oceancast.models.layout import Layout
+from oceancast.models.provider import LiveRecord
+from oceancast.models.terciles import Terciles
+from oceancast.steps import FEWEST_STEPS, Step, times_of
 
 log = logging.getLogger(__name__)
 
-FEWEST_STEPS = 4  # two to fit a baseline, and two to measure its error
+OUTGROWN = 1.5  # a record this many times longer than at the first training gets a new one
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """Members, with what each has learned."""
+def train(
+    observed: xr.Dataset,
+    target: str,
+    *,
+    filled: xr.Dataset | None = None,
+    effort: Effort = FULL,
+    horizon: int | None = None,
+    previous: Forecaster | None = None,
+    design: Design | None = None,
+    resume: bytes | None = None,
+    on_checkpoint: Callable[[bytes], None] | None = None,
+    on_trial: Callable[[Forecaster], None] | None = None,
+    clock: Callable[[], float] | None = None,
+) -> Forecaster:
+    """Train on the whole record.
 
-    members: tuple[Member, ...]
-    states: dict[str, State]
+    A trial round holds out the record's end, to learn the blend and its errors there, and a final
+    round lets the members learn from that end too. Fine-tuning from `previous` is a final round
+    alone, unless the record has outgrown that model. To go on after a kill, repeat the call with
+    the last bytes that `on_checkpoint` received as `resume`. `on_trial` receives the trial round's
+    forecaster, whose members have not seen the held-out end.
+    """
+    if target not in observed:
+        raise InputError(f"The input has no variable {target!r} to forecast.")
+    design = design or design_for(Step.of(times_of(observed)))
+    times, horizon = calendar_of(observed, design.step), horizon or design.horizon
+    steps = observed_steps(observed, target, design)
+    layout = Layout.of(observed[target])
+    members, notes = choose_members(design, len(steps), layout)
+    variables = usable_variables(observed, target, layout)
+    if previous and _is_outgrown(previous, variables, horizon, members, len(steps)):
+        log.info("The record or the settings have outgrown the last model, so training starts anew")
+        previous = None
+    if previous:
+        layout = previous.climatology.layout
+        layout.require_same_places(observed)
 
-    @property
-    def trusted(self) -> int:
-        """The strongest member that is sure not to overfit."""
-        names = [member.name for member in self.members]
-        return next((names.index(name) for name in ("linear", "damped") if name in names), 0)
+    climatology = Climatology.fit(design, layout, observed, variables, times)
+    if previous:  # its networks and errors are in these units
+        climatology = replace(climatology, scales=previous.climatology.scales)
+    identity = fingerprint(
+        variables,
+        times[[0, -1]].tolist(),
+        climatology.weights.sum(axis=(1, 2)).tolist(),
+        horizon,
+        asdict(effort),
+        previous and previous.trained_until,
+    )
+    progress = Progress(identity, resume, on_checkpoint)
+    lesson = Lesson(horizon, len(times), effort, clock=clock)
+    if previous:
+        earlier, calibration = previous.fitted, previous.calibration
+    else:
+        until = first_held_out(steps, design)
+        trial = Climatology.fit(design, layout, observed, variables, times[:until])
+        trial = replace(trial, scales=climatology.scales)
+        data = trial.anomalies(observed, filled, times)
+        earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
+        log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
+        calibration = Calibration.fit(
+            earlier.predict, earlier.trusted, data, until, horizon, effort.share
+        )
+        del data
+        if on_trial:
+            live = LiveRecord.empty(horizon)
+            on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
+    data = climatology.anomalies(observed, filled, times)
+    if not previous and design.step is Step.MONTH:
+        # A year or two of held-out months may be unusually calm or wild. The record knows better.
+        calibration = calibration.widened(spread.calmness(data, until))
+    return Forecaster(
+        climatology,
+        progress.fit("final", members, data, lesson, earlier),
+        calibration,
+        previous.live if previous else LiveRecord.empty(horizon),
+        Terciles.fit(data) if design.step is Step.MONTH else None,
+        times[-1],
+        previous.first_training_steps if previous else len(steps),
+        notes,
+    )
 
-    def predict(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        """Return anomalies over (member, start, lead, cell)."""
-        return np.stack([m.predict(self.states[m.name], data, starts, cells) for m in self.members])
 
-    def blend(self, weights: Floats, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        """Sum the members with weights over (lead, member). One without weight is not run."""
-        total = np.zeros((len(starts), len(weights), len(cells)), np.float32)
-        for member, shares in zip(self.members, weights.T.astype(np.float32), strict=True):
-            if shares.any():
-                state = self.states[member.name]
-                total += shares[:, None] * member.predict(state, data, starts, cells)
-        return total
+def _is_outgrown(
+    model: Forecaster,
+    variables: tuple[str, ...],
+    horizon: int,
+    members: tuple[Member, ...],
+    steps: int,
+) -> bool:
+    return (
+        (model.variables, model.horizon) != (variables, horizon)
+        or list(model.fitted.states) != [member.name for member in members]
+        or steps > OUTGROWN * model.first_training_steps
+    )
 
 
 class Progress:

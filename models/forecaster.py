@@ -1,12 +1,12 @@
-"""The trained forecaster that both chains use, and the function that trains one.
+"""The trained forecaster that both chains use.
 
 A record holds the target and any predictors. Its `filled` twin supplies inputs where it has gaps,
 and is never learned from or scored against.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -14,15 +14,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-from oceancast.fingerprint import fingerprint
-from oceancast.models import fitting, saving, skill, spread
+from oceancast.models import saving, skill, spread
 from oceancast.models.anomalies import Anomalies, Climatology, calendar_of, is_logged
 from oceancast.models.calibration import Calibration
-from oceancast.models.design import FULL, ISSUED, Design, Effort, Lesson, design_for, in_blocks
+from oceancast.models.design import ISSUED, Design, in_blocks
 from oceancast.models.ensemble import draw_errors
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.models.fitted import Fitted
 from oceancast.models.provider import LiveRecord
+from oceancast.models.scorecard import Scorecard
 from oceancast.models.terciles import LEVELS, Terciles
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
@@ -30,7 +31,7 @@ from oceancast.variables import VARIABLES
 log = logging.getLogger(__name__)
 
 VALUES_AT_ONCE = 4_000_000
-OUTGROWN = 1.5  # a record this many times longer than at the first training gets a new one
+BLOCKS_A_REPORT = 3
 
 Dates = Sequence[pd.Timestamp] | pd.DatetimeIndex
 
@@ -38,7 +39,7 @@ Dates = Sequence[pd.Timestamp] | pd.DatetimeIndex
 @dataclass(frozen=True, eq=False)
 class Forecaster:
     climatology: Climatology
-    fitted: fitting.Fitted
+    fitted: Fitted
     calibration: Calibration
     live: LiveRecord
     terciles: Terciles | None
@@ -87,24 +88,14 @@ class Forecaster:
     @cached_property
     def skill(self) -> xr.Dataset:
         """Scores on held-out dates, by model and lead, in log10 for a concentration."""
-        scores = self._summary(self.calibration)
+        held_out = self.calibration
+        sums = held_out.skill_by_block, held_out.skill_by_cell
+        scores = skill.summarise(self._names, *sums, self.climatology, held_out.cells)
         return scores.assign(self.live.scores(float(self.climatology.scales[0])))
 
-    def scored(
-        self, observed: xr.Dataset, *, filled: xr.Dataset | None = None
-    ) -> xr.Dataset | None:
-        """Return the same scores on the steps after training alone, if the record has any."""
-        starts = self.step.calendar(self.trained_until, times_of(observed).max())
-        if len(starts) < 2:
-            return None
-        data, positions = self._read(observed, filled, starts)
-        blank = replace(
-            self.calibration,
-            skill_by_block=self.calibration.skill_by_block[:0],
-            skill_by_cell=0 * self.calibration.skill_by_cell,
-        )
-        first = int(positions[0])
-        return self._summary(blank.extended(self.fitted.predict, data, first, first + 1))
+    def scorecard(self, leads: Sequence[int]) -> Scorecard:
+        """An empty one, for `hindcast` to fill in."""
+        return Scorecard(self.climatology, self.calibration, self._names, leads)
 
     def forecast(
         self,
@@ -172,6 +163,7 @@ class Forecaster:
         leads: Sequence[int] | None = None,
         starts: Dates | None = None,
         model: str = "blend",
+        scorecard: Scorecard | None = None,
     ) -> xr.Dataset:
         """Forecast from past steps: by default, from each since the last that was trained on."""
         chosen = self._leads if leads is None else np.array(leads)
@@ -183,12 +175,18 @@ class Forecaster:
         cells = np.arange(data.layout.size)
         shape = (len(positions), len(chosen), *self.sea.shape)
         fields = {name: np.empty(shape, np.float32) for name in ("value", "p10", "p90")}
-        for rows in self._blocks(np.arange(len(positions)), cells):
-            predicted = self._predict(data, positions[rows], cells, model=model)
+        for number, rows in enumerate(self._blocks(np.arange(len(positions)), cells), 1):
+            members = None
+            if scorecard:
+                members = self.fitted.predict(data, positions[rows], cells)
+                scorecard.add(data, positions[rows], members)
+            predicted = self._predict(data, positions[rows], cells, model=model, members=members)
             anomaly, sizes = (values[:, chosen - 1] for values in predicted)
             centre = data.normal(positions[rows], chosen, cells) + data.scale * anomaly
             for name, values in self._quantiles(centre, sizes, chosen).items():
                 fields[name][rows] = data.layout.scatter(values)
+            if number % BLOCKS_A_REPORT == 0:
+                log.info("Forecast from %d of %d starts", rows[-1] + 1, len(positions))
         return xr.Dataset(
             {name: ((ISSUED, "lead", *self.sea.dims), values) for name, values in fields.items()},
             {ISSUED: data.times[positions], "lead": chosen, **self.sea.coords},
@@ -237,16 +235,6 @@ class Forecaster:
     def _leads(self) -> Indices:
         return np.arange(1, self.horizon + 1)
 
-    def _summary(self, sums: Calibration) -> xr.Dataset:
-        return skill.summarise(
-            ["blend", *self._names],
-            sums.skill_by_block,
-            sums.skill_by_cell,
-            self.climatology.layout,
-            sums.cells,
-            float(self.climatology.scales[0]),
-        )
-
     def _blocks(self, starts: Indices, cells: Indices) -> list[Indices]:
         return in_blocks(starts, VALUES_AT_ONCE // (self.horizon * max(1, len(cells))))
 
@@ -274,15 +262,22 @@ class Forecaster:
         cells: Indices,
         provider: xr.DataArray | None = None,
         model: str = "blend",
+        members: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """Return the anomaly and the size of its error, each over (start, lead, cell)."""
+        """Return the anomaly and the size of its error, each over (start, lead, cell).
+
+        `members` are their forecasts, if those have been made already.
+        """
         weights, sizes = self.calibration.weights, self.calibration.sizes(data, starts, cells)
         if model != "blend":
             if model not in self._names:
                 raise InputError(f"No model {model!r}. Choose from: {', '.join(self._names)}.")
             weights = np.tile(np.equal(self._names, model), (self.horizon, 1))
             sizes *= self.calibration.widening[self._names.index(model), :, None]
-        anomaly = self.fitted.blend(weights, data, starts, cells)
+        if members is None:
+            anomaly = self.fitted.blend(weights, data, starts, cells)
+        else:
+            anomaly = np.einsum("lm,mslc->slc", weights.astype(np.float32), members)
         if provider is not None:
             anomaly, sizes = self.live.mix(anomaly, sizes, provider, data, cells)
         return anomaly, self.live.widen(sizes, data.scale)
@@ -323,89 +318,3 @@ class Forecaster:
                     if where is None
                     else xr.DataArray(paths, dims=("member", "time", "cell"))
                 ).assign_coords(self._time_coords(data.times[start]))
-
-
-def train(
-    observed: xr.Dataset,
-    target: str,
-    *,
-    filled: xr.Dataset | None = None,
-    effort: Effort = FULL,
-    horizon: int | None = None,
-    previous: Forecaster | None = None,
-    design: Design | None = None,
-    resume: bytes | None = None,
-    on_checkpoint: Callable[[bytes], None] | None = None,
-    on_trial: Callable[[Forecaster], None] | None = None,
-    clock: Callable[[], float] | None = None,
-) -> Forecaster:
-    """Train on the whole record.
-
-    A trial round holds out the record's end, to learn the blend and its errors there, and a final
-    round lets the members learn from that end too. Fine-tuning from `previous` is a final round
-    alone, unless the record has outgrown that model. To go on after a kill, repeat the call with
-    the last bytes that `on_checkpoint` received as `resume`. `on_trial` receives the trial round's
-    forecaster, whose members have not seen the held-out end.
-    """
-    if target not in observed:
-        raise InputError(f"The input has no variable {target!r} to forecast.")
-    design = design or design_for(Step.of(times_of(observed)))
-    times, horizon = calendar_of(observed, design.step), horizon or design.horizon
-    steps = fitting.observed_steps(observed, target, design)
-    layout = Layout.of(observed[target])
-    members, notes = fitting.choose_members(design, len(steps), layout)
-    variables = fitting.usable_variables(observed, target, layout)
-    if previous and (
-        (previous.variables, previous.horizon) != (variables, horizon)
-        or list(previous.fitted.states) != [member.name for member in members]
-        or len(steps) > OUTGROWN * previous.first_training_steps
-    ):
-        log.info("The record or the settings have outgrown the last model, so training starts anew")
-        previous = None
-    if previous:
-        layout = previous.climatology.layout
-        layout.require_same_places(observed)
-
-    climatology = Climatology.fit(design, layout, observed, variables, times)
-    if previous:  # its networks and errors are in these units
-        climatology = replace(climatology, scales=previous.climatology.scales)
-    identity = fingerprint(
-        variables,
-        times[[0, -1]].tolist(),
-        climatology.weights.sum(axis=(1, 2)).tolist(),
-        horizon,
-        asdict(effort),
-        previous and previous.trained_until,
-    )
-    progress = fitting.Progress(identity, resume, on_checkpoint)
-    lesson = Lesson(horizon, len(times), effort, clock=clock)
-    if previous:
-        earlier, calibration = previous.fitted, previous.calibration
-    else:
-        until = fitting.first_held_out(steps, design)
-        trial = Climatology.fit(design, layout, observed, variables, times[:until])
-        trial = replace(trial, scales=climatology.scales)
-        data = trial.anomalies(observed, filled, times)
-        earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
-        log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
-        calibration = Calibration.fit(
-            earlier.predict, earlier.trusted, data, until, horizon, effort.share
-        )
-        del data
-        if on_trial:
-            live = LiveRecord.empty(horizon)
-            on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
-    data = climatology.anomalies(observed, filled, times)
-    if not previous and design.step is Step.MONTH:
-        # A year or two of held-out months may be unusually calm or wild. The record knows better.
-        calibration = calibration.widened(spread.calmness(data, until))
-    return Forecaster(
-        climatology,
-        progress.fit("final", members, data, lesson, earlier),
-        calibration,
-        previous.live if previous else LiveRecord.empty(horizon),
-        Terciles.fit(data) if design.step is Step.MONTH else None,
-        times[-1],
-        previous.first_training_steps if previous else len(steps),
-        notes,
-    )

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from oceancast.models.kan import SplineLayer
+from oceancast.models.networks import in_patches
 from oceancast.models.recurrence import GatedRecurrence
 
 
@@ -67,9 +68,6 @@ class GRUEKAN(nn.Module):
             x = layer(x)
 
     def _summary(self, history: Tensor, context: Tensor | None) -> Tensor:
-        if short := -history.shape[1] % self.design.patch:
-            history = nn.functional.pad(history, (0, 0, short, 0))
-        patches = history.unflatten(1, (-1, self.design.patch)).flatten(2).transpose(0, 1)
-        states = self.recurrent(patches)
+        states = self.recurrent(in_patches(history, self.design.patch))
         last: Tensor = (states if self.design.recurrent == "gru" else states[0])[-1]
         return last if context is None else torch.cat([last, context], dim=1)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from oceancast.models.networks import in_patches
 from oceancast.models.recurrence import GatedRecurrence
 
 MARGIN = 1.0  # m in equation 30
@@ -102,11 +103,7 @@ class KD4SP(nn.Module):
         return torch.relu(true - false + MARGIN).mean()
 
     def _entities(self, history: Tensor) -> Tensor:
-        """Embed each patch of steps, time first. Zeros fill out the oldest patch."""
-        if short := -history.shape[1] % self.design.patch:
-            history = nn.functional.pad(history, (0, 0, short, 0))
-        patches = history.unflatten(1, (-1, self.design.patch)).flatten(2)
-        entities: Tensor = self.embedding(patches.transpose(0, 1).contiguous())
+        entities: Tensor = self.embedding(in_patches(history, self.design.patch).contiguous())
         return entities
 
     def _forecast(self, relations: Tensor, context: Tensor | None) -> Tensor:

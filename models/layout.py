@@ -2,16 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.integer[Any]]
 
 SAME_PLACE_DEGREES = 1e-3
 

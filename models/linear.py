@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.design import Lesson, State, in_blocks
-from oceancast.models.layout import Floats, Indices
 
 # (data, starts, cells) -> float32 over (cell, start, feature), from each start and earlier steps
 Features = Callable[[Anomalies, Indices, Indices], Floats]

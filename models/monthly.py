@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
 from oceancast.models import seasonal
 from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
@@ -12,7 +13,7 @@ from oceancast.models.design import Design
 from oceancast.models.fitting import usable_variables
 from oceancast.models.knowledge.graph import Triple
 from oceancast.models.knowledge.regional import Graph
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.models.layout import Layout
 from oceancast.models.linear import Linear
 from oceancast.models.okg.member import OKGMember
 from oceancast.steps import Step, times_of

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from oceancast.errors import InputError
 from oceancast.models.checkpoint import Checkpoint
+from oceancast.models.design import State
 
 
 def best_device() -> torch.device:
@@ -20,6 +21,13 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield
+
+
+def in_patches(history: Tensor, patch: int) -> Tensor:
+    """Join steps of [batch, time, features] in patches, time first. Zeros fill out the oldest."""
+    if short := -history.shape[1] % patch:
+        history = nn.functional.pad(history, (0, 0, short, 0))
+    return torch.unflatten(history, 1, (-1, patch)).flatten(2).transpose(0, 1)
 
 
 def masked_mse(forecast: Tensor, observed: Tensor, weight: Tensor | float = 1.0) -> Tensor:
@@ -56,3 +64,14 @@ def load_weights(network: nn.Module, weights: Checkpoint) -> None:
         raise InputError(
             f"The saved weights were made for other inputs or settings. Train again. {error}"
         ) from error
+
+
+def weights_under(prefix: str, network: nn.Module) -> State:
+    """Name a network's weights for a member's state."""
+    return {prefix + name: array for name, array in save_weights(network).arrays.items()}
+
+
+def load_under(prefix: str, network: nn.Module, state: State) -> None:
+    """Undo `weights_under`. A state that has no such weights leaves the network as it is."""
+    if saved := {k.removeprefix(prefix): x for k, x in state.items() if k.startswith(prefix)}:
+        load_weights(network, Checkpoint(saved))

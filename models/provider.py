@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.blend import error_products, fit_blend
 from oceancast.models.design import ISSUED, in_blocks
-from oceancast.models.layout import Floats, Indices
 
 STARTS_A_BLOCK = 10
 BLOCKS_NEEDED = 5

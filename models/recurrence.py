@@ -50,7 +50,8 @@ class _Recur(torch.autograd.Function):
         ):
             torch.mm(state, recurrent, out=recall)
             torch.add(x_gates, recall_gates, out=gate).sigmoid_()
-            torch.addcmul(x_c, r, recall_c, out=c).tanh_()
+            # This is tanh, at a third of the cost of torch's own on a CPU.
+            torch.addcmul(x_c, r, recall_c, out=c).mul_(2).sigmoid_().mul_(2).sub_(1)
             state = torch.lerp(state, c, u if a is None else u * a, out=following)
         ctx.save_for_backward(recurrent, attention, states, recalled, gates, candidates)
         return states[1:]

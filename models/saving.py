@@ -11,7 +11,7 @@ from oceancast.models.anomalies import Climatology
 from oceancast.models.calibration import Calibration
 from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Design, design_for
-from oceancast.models.fitting import Fitted
+from oceancast.models.fitted import Fitted
 from oceancast.models.layout import Layout
 from oceancast.models.provider import LiveRecord
 from oceancast.models.terciles import Terciles

@@ -8,7 +8,8 @@ is learned from the record itself, by predicting years that were left out.
 import numpy as np
 import pandas as pd
 
-from oceancast.models.layout import Floats, Layout
+from oceancast.arrays import Floats
+from oceancast.models.layout import Layout
 
 WIDTHS = (24.0, 8.0, 3.0, 1.2, 0.0)  # in cells, from the broadest pool to the cell alone
 FOLDS = 4

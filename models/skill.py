@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from oceancast import scores
-from oceancast.models.layout import Floats, Indices, Layout
+from oceancast.arrays import Flags, Floats, Indices
+from oceancast.models.anomalies import Climatology
+from oceancast.models.layout import Layout
 from oceancast.models.spread import CENTRES, to_bins
 
 SUMS = ("count", "f", "o", "ff", "oo", "squared_error", "crps", "covered")
@@ -61,18 +62,14 @@ def _scores(sums: Floats, scale: float) -> dict[str, Floats]:
 
 
 def summarise(
-    models: list[str],
-    by_block: Floats,
-    by_cell: Floats,
-    layout: Layout,
-    cells: Indices,
-    scale: float,
+    members: list[str], by_block: Floats, by_cell: Floats, climatology: Climatology, cells: Indices
 ) -> xr.Dataset:
     """Return the scores by model and lead, with maps and intervals. The blend is the first model.
 
     `by_block` is over (block, model, SUMS, lead) and `by_cell` over (model, SUMS, lead, cell).
     """
-    axes = ("model", "lead")
+    models, axes = ["blend", *members], ("model", "lead")
+    layout, scale = climatology.layout, float(climatology.scales[0])
     skill = xr.Dataset(
         {name: (axes, value) for name, value in _scores(by_block.sum(axis=0), scale).items()},
         {"model": models, "lead": np.arange(1, by_block.shape[-1] + 1), **layout.sea.coords},
@@ -93,11 +90,11 @@ def summarise(
     return skill
 
 
-def beats(by_block: Floats, models: list[str], reference: str) -> NDArray[np.bool_]:
+def beats(by_block: Floats, models: list[str], reference: str) -> Flags:
     """Tell by lead whether the first model's RMSE is lower, beyond the bootstrap interval."""
     if reference not in models:
         return np.zeros(by_block.shape[-1], bool)
-    lower: NDArray[np.bool_] = _rmse_difference(by_block, models.index(reference)).high[0] < 0
+    lower: Flags = _rmse_difference(by_block, models.index(reference)).high[0] < 0
     return lower
 
 

@@ -8,9 +8,9 @@ by their size are pooled into one histogram a lead, which keeps their skew and t
 import numpy as np
 import pandas as pd
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.blend import lead_pooling
-from oceancast.models.layout import Floats, Indices
 from oceancast.steps import Step
 
 # Bins of error over size, where a size is the expected absolute error.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models import spread
 from oceancast.models.anomalies import Anomalies
-from oceancast.models.layout import Floats, Indices
 
 RARELY = 0.25  # of the years
 LEVELS = spread.even_levels(200)

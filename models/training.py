@@ -14,11 +14,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
 from oceancast.fingerprint import fingerprint
 from oceancast.models.checkpoint import Checkpoint
+from oceancast.models.design import Lesson
 from oceancast.models.networks import best_device, load_weights, save_weights, seeded
+from oceancast.models.optimiser import AdamW
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ Network = TypeVar("Network", bound=nn.Module)
 Stop = Literal["steps", "patience", "time"]
 
 WARM_UP_FRACTION = 0.05
+FINE_TUNING = 0.25  # of a first training's steps and learning rate
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,17 @@ class Schedule:
     average: bool = True  # validate and keep each round's mean weights, not its last
     max_gradient_norm: float = 1.0
     seed: int = 0
+
+    def for_lesson(self, lesson: Lesson, steps: float, fewest: int, seed: int) -> "Schedule":
+        """Take `steps` in a first training. One that goes on from earlier weights is gentler."""
+        share = FINE_TUNING if lesson.previous else 1
+        return replace(
+            self,
+            steps=max(fewest, round(steps * share)),
+            learning_rate=self.learning_rate * share,
+            seconds=lesson.effort.seconds if lesson.clock else None,
+            seed=seed,
+        )
 
     def rate_at(self, step: int) -> float:
         if not self.anneal:
@@ -159,7 +172,7 @@ class _Run:
     def __init__(self, network: nn.Module, schedule: Schedule, first_loss: float) -> None:
         self.network = network
         self.schedule = schedule
-        self.optimiser = _AdamW(network, schedule)
+        self.optimiser = AdamW(network, schedule.weight_decay, schedule.max_gradient_norm)
         self.report = TrainingReport([Round(0, first_loss, 0.0)])
         self.best_weights = save_weights(network)
         shapes = {name: array.shape for name, array in self.best_weights.arrays.items()}
@@ -186,7 +199,7 @@ class _Run:
             batch = [x.to(device) if isinstance(x, Tensor) else x for x in batches(step, random)]
             with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
                 value = loss(self.network, *batch)
-            self.optimiser.step(value, step)
+            self.optimiser.step(value, self.schedule.rate_at(step))
             for name, mean in means.items():
                 mean.lerp_(trained[name], 1 / count)
         if not means:
@@ -221,48 +234,3 @@ class _Run:
         load_weights(self.network, checkpoint.part("latest"))
         load_weights(self.optimiser, checkpoint.part("optimiser"))
         return True
-
-
-class _AdamW(nn.Module):
-    """torch's fused AdamW, with its moments held as a module's weights so that they save alike.
-
-    `torch.optim.AdamW` would also import torch's compiler, which takes longer than a fine-tuning.
-    """
-
-    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
-        super().__init__()
-        self.schedule = schedule
-        self.trained = [weight for weight in network.parameters() if weight.requires_grad]
-        self.means = nn.ParameterList(torch.zeros_like(weight) for weight in self.trained)
-        self.squares = nn.ParameterList(torch.zeros_like(weight) for weight in self.trained)
-        self.counts = nn.ParameterList(weight.new_zeros(()) for weight in self.trained)
-        self.requires_grad_(False)
-        self.state = [list[Tensor](state) for state in (self.means, self.squares, self.counts)]
-
-    def step(self, loss: Tensor, step: int) -> None:
-        gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
-        # The fused kernel reads each gradient's memory in its weight's order.
-        for weight, gradient in zip(self.trained, gradients, strict=True):
-            weight.grad = torch.empty_like(weight).copy_(gradient)
-        norm = nn.utils.clip_grad_norm_(self.trained, self.schedule.max_gradient_norm, foreach=True)
-        if not norm.isfinite():
-            log.warning("Skipped step %d, whose gradient is not finite", step)
-            return
-        means, squares, counts = self.state
-        with torch.no_grad():
-            adamw(
-                list(self.trained),
-                [weight.grad for weight in self.trained if weight.grad is not None],
-                means,
-                squares,
-                [],
-                counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=self.schedule.rate_at(step),
-                weight_decay=self.schedule.weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )

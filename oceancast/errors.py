@@ -27,3 +27,11 @@ class SourceError(OceancastError):
 
 class CredentialsError(SourceError):
     """A provider's credentials are missing or were refused, so trying again cannot help."""
+
+
+def require_format(found: int, known: int, what: str) -> None:
+    """Refuse what a newer release stored."""
+    if found > known:
+        raise StoreError(
+            f"{what} has format {found}, and this release reads up to {known}. Upgrade oceancast."
+        )

@@ -1,21 +1,39 @@
 """CSV that a spreadsheet opens as data, whatever the sites are called."""
 
+import io
 import re
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 # Spreadsheets run a cell that starts like this as a formula, even a quoted one.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-def to_csv(table: pd.DataFrame, float_format: str | None = None, *, header: bool = True) -> str:
+def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     """Write a table without its index. Text that would run as a formula gets a leading `'`."""
-    safe = table.copy(deep=False)
-    for name in table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]):
-        safe[name] = table[name].map(_as_text)
-    safe = safe.rename(columns=_as_text)
-    return safe.to_csv(index=False, header=header, lineterminator="\r\n", float_format=float_format)
+    content = io.BytesIO()
+    if header:
+        table[:0].rename(columns=_as_text).to_csv(content, index=False, lineterminator="\r\n")
+    # Arrow formats numbers ten times as fast as pandas does.
+    rows = pa.table({str(n): _cells(column) for n, (_, column) in enumerate(table.items())})
+    csv.write_csv(rows, content, csv.WriteOptions(include_header=False, eol="\r\n"))
+    return content.getvalue()
 
 
-def _as_text(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+def _cells(column: pd.Series) -> pa.Array:
+    if column.dtype.kind == "M":
+        whole = column.dropna()
+        if whole.eq(whole.dt.normalize()).all():
+            return pa.array(column).cast(pa.date32())
+        return pa.array(column.astype(str))
+    if column.dtype.kind in "biuf":
+        return pa.array(column)
+    codes, values = pd.factorize(column)
+    texts = pa.array([_as_text(value) for value in values], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _as_text(value: object) -> str:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else str(value)

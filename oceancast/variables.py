@@ -20,6 +20,15 @@ class Variable:
     limits: tuple[float, float]  # no real sea lies outside these, records included
     log: bool = False  # a concentration: filled, modelled and scored in log10
 
+    @property
+    def symbol(self) -> str:
+        """The units as people write them."""
+        return self.units.replace("degree_Celsius", "°C")
+
+    @property
+    def error_symbol(self) -> str:
+        return "log10" if self.log else self.symbol
+
 
 VARIABLES = {
     "chlor_a": Variable("chlorophyll-a concentration", "mg m-3", (0.0, 1000.0), log=True),

@@ -12,6 +12,7 @@ from oceancast.tasks.alerting.webhook import Endpoint
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.cluster import on_dask
 from oceancast.tasks.readers.files import find_files
+from oceancast.tasks.readers.triples import read_triples
 from oceancast.tasks.sources.files import open_offers
 from oceancast.tasks.store import state
 from oceancast.variables import Chain
@@ -23,6 +24,8 @@ def checks(region: Region) -> Iterator[tuple[str, Callable[[], str]]]:
     for chain in region.chains:
         source = region.section(chain).source
         yield f"{chain.name} from {source}", partial(SOURCES[source], region, chain)
+    if region.colour and (triples := region.colour.triples):
+        yield "triples", lambda: f"{len(read_triples(triples))} in {triples}"
     for hook in region.webhooks:
         yield f"webhook {hook.url_env}", partial(_webhook, hook)
     if address := region.operations.dask_address:

@@ -1,11 +1,11 @@
 """Tell an outside monitor that a cycle went well, since a dead host cannot report itself."""
 
 import logging
-import os
 
 import httpx
 
 from oceancast.config import Region
+from oceancast.tasks.secrets import secret
 
 log = logging.getLogger(__name__)
 
@@ -15,9 +15,10 @@ def send_heartbeat(region: Region) -> None:
     name = region.operations.heartbeat_url_env
     if name is None:
         return
-    try:
-        httpx.get(os.environ[name], timeout=10).raise_for_status()
-    except KeyError:
+    if not (url := secret(name)):
         log.warning("No heartbeat was sent: set %s", name)
+        return
+    try:
+        httpx.get(url, timeout=10).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         log.warning("The heartbeat in %s was not received (%s)", name, type(error).__name__)

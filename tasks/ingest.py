@@ -7,14 +7,13 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.expectations.measures import LIMITS, out_of_range
-from oceancast.steps import Step, times_of
+from oceancast.steps import Step
 from oceancast.tasks.archive import Archive
-from oceancast.tasks.archive.contents import PROVIDER, Contents
+from oceancast.tasks.archive.contents import Contents
 from oceancast.tasks.archive.writing import Batch, Fields, commit
 from oceancast.tasks.locks import locked
 from oceancast.tasks.quarantine import Refusal, read_quarantine, update_quarantine
@@ -77,12 +76,9 @@ def _admit(archive: Archive, batch: Batch) -> int:
     if held is None and region.section(chain).source == "files":
         _require_a_start(archive, passed, refused)
 
-    provider = batch.provider
-    if provider is not None and held and _holds_forecast(held, times_of(provider)):
-        provider = None
     with locked(state(region), f"ingest-{chain.name}"):
-        if passed or restamped or (held and (batch.offsets or provider is not None)):
-            commit(archive, Batch(passed + restamped, provider, batch.offsets))
+        if passed or restamped or (held and (batch.offsets or batch.provider is not None)):
+            commit(archive, replace(batch, fields=passed + restamped))
         update_quarantine(archive, settled, refused)
         if verdict:
             gate.keep_docs(region, f"{chain.name}-input", verdict)
@@ -94,11 +90,6 @@ def _admit(archive: Archive, batch: Batch) -> int:
     return sum(len(fields.times) for fields in passed)
 
 
-def _holds_forecast(held: Contents, issued: pd.DatetimeIndex) -> bool:
-    stored = held.has(PROVIDER) and issued[0] in held.times
-    return stored and bool(held.read(PROVIDER, issued).count())
-
-
 def _without_stray_values(fields: Fields) -> Fields:
     """A few impossible values are masked. A field with more is left for the gate to refuse."""
     values = fields.values.to_numpy()
@@ -106,9 +97,8 @@ def _without_stray_values(fields: Fields) -> Fields:
     if not stray.any():
         return fields
     places = tuple(range(1, values.ndim))
-    share = stray.sum(places, keepdims=True) / np.isfinite(values).sum(places, keepdims=True).clip(
-        1
-    )
+    seen = np.isfinite(values).sum(places, keepdims=True)
+    share = stray.sum(places, keepdims=True) / seen.clip(min=1)
     # One site's broken sensor must not cost the other sites their day.
     few = share < 0.5 if "site" in fields.values.dims else share <= LIMITS["out_of_range"]
     cleaned = fields.values.copy(data=np.where(stray & few, np.nan, values))

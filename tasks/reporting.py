@@ -53,9 +53,7 @@ def describe(region: Region, status: Status) -> str:
 
 
 def skill_table(chain: Chain, version: ModelVersion) -> list[str]:
-    variable = VARIABLES[chain.target]
-    units = "log10" if variable.log else variable.units.replace("degree_Celsius", "degC")
-    head = f"held-out RMSE, {units}; {chain.step}"
+    head = f"held-out RMSE, {VARIABLES[chain.target].error_symbol}; {chain.step}"
     rows = [f"{head:<28}" + "".join(f"{lead:>7}" for lead in version.leads)]
     for name, errors in version.rmse.items():
         rows.append(

@@ -41,7 +41,7 @@ class Run:
         return self.archive.read(self.snapshot, names or self.variables, times)
 
     def input_digest(self, until: date) -> str:
-        return self.archive.digest(self.snapshot, self.variables, None, until)
+        return self.archive.digest(self.snapshot, self.variables, until)
 
 
 def plan_run(region: Region, chain: Chain, as_of: date | None) -> Run:

@@ -8,6 +8,7 @@ import xarray as xr
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError
+from oceancast.names import name_key
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -36,10 +37,10 @@ def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
 
 
 def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
-    folded = [name.casefold() for name in names]
+    key, keys = name_key(site.name), list(map(name_key, names))
     if site.name in names:
         return names.index(site.name), None
-    return (folded.index(site.name.casefold()), None) if site.name.casefold() in folded else None
+    return (keys.index(key), None) if key in keys else None
 
 
 def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, float | None]:

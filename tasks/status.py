@@ -80,7 +80,7 @@ def read_status(region: Region, now: datetime) -> Status:
         elif now > due_by(region, cycle.ran):
             problems.append(f"No {chain.name} cycle has run since {cycle.ran}.")
         if latest := read_latest(region, chain):
-            last_day = chain.step.shift(latest.issued, 1).date() - timedelta(1)
+            last_day = chain.step.last_day(latest.issued)
             chains[str(chain.name)] = found = ChainStatus(
                 product=chain.product,
                 issued=latest.issued,

@@ -1,4 +1,4 @@
-"""The Prefect tasks. Each imports its work when called, so a run with nothing new stays quick."""
+"""The Prefect tasks. Those that need torch import it when called, so an idle run stays quick."""
 
 from datetime import UTC, date, datetime
 from functools import cache, partial

@@ -13,7 +13,7 @@ import fsspec
 from pydantic import BaseModel, ValidationError
 
 from oceancast.config import Region
-from oceancast.errors import StoreError
+from oceancast.errors import StoreError, require_format
 
 S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # a cached listing hides what another process wrote
@@ -33,13 +33,6 @@ class _Version(BaseModel):
 
 
 D = TypeVar("D", bound=Document)
-
-
-def require_format(found: int, known: int, what: str) -> None:
-    if found > known:
-        raise StoreError(
-            f"{what} has format {found}, and this release reads up to {known}. Upgrade oceancast."
-        )
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,24 @@ def test_formulas_become_text_and_all_else_is_kept(dtype):
     names = ["=1+1", " @SUM(A1)", "-2 m", 'Pen "A", north', "Île\r=2"]
     table = pd.DataFrame({"site": pd.Series(names, dtype=dtype), "=anomaly": -1.5})
 
-    header, *rows = csv.reader(io.StringIO(to_csv(table), newline=""))
+    header, *rows = csv.reader(io.StringIO(to_csv(table).decode(), newline=""))
 
     assert header == ["site", "'=anomaly"]
     assert [row[0] for row in rows] == ["'=1+1", "' @SUM(A1)", "'-2 m", *names[3:]]
     assert {row[1] for row in rows} == {"-1.5"}
     assert list(table["site"]) == names
+
+
+def test_numbers_are_exact_dates_are_plain_and_gaps_are_empty():
+    table = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2020-02-29", None]),
+            "hour": pd.to_datetime(["2020-02-29 06:30", None]),
+            "value": [0.1 + 0.2, None],
+            "note": None,
+        }
+    )
+    header, first, second = csv.reader(io.StringIO(to_csv(table).decode()))
+    assert first == ["2020-02-29", "2020-02-29 06:30:00", "0.30000000000000004", ""]
+    assert (header, second) == (list(table), [""] * 4)
+    assert to_csv(table[:0]) == b"day,hour,value,note\r\n"

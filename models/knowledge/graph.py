@@ -9,6 +9,7 @@ import pandas as pd
 
 from oceancast.errors import InputError
 from oceancast.models.knowledge.places import PLACE_RELATIONS, parse_place
+from oceancast.names import name_key
 
 DIMENSIONS = ("spatial", "temporal")
 ELEMENTS = {
@@ -69,25 +70,29 @@ def months_named(relation: str, *, southern: bool = False) -> set[int]:
     return set(periods.get(last_word, ()))
 
 
-def triples_from_table(table: pd.DataFrame, source: object = "the table") -> tuple[Triple, ...]:
-    """Check a user's table of `head`, `relation`, `tail` and, if they like, `dimension`."""
-    table = table.rename(columns=lambda name: str(name).strip().lower()).dropna(how="all")
-    for column in Triple._fields[1:]:
-        if list(table.columns).count(column) != 1:
-            raise InputError(
-                f"{source} needs one column each named head, relation and tail, "
-                f"but has: {', '.join(table.columns)}"
-            )
-    if not 0 < len(table) <= MOST_TRIPLES:
-        raise InputError(f"{source} holds {len(table):,} triples: give 1 to {MOST_TRIPLES:,}")
-    cells = table.reindex(columns=list(Triple._fields)).astype(object).fillna("")
+def triples_from_table(table: pd.DataFrame) -> tuple[Triple, ...]:
+    """Check text under `head`, `relation`, `tail` and perhaps `dimension`, indexed by line."""
+    if len(table) > MOST_TRIPLES:
+        raise InputError(f"it holds {len(table):,} triples, and the limit is {MOST_TRIPLES:,}.")
+    if table.columns.has_duplicates:
+        raise InputError(f"two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
     triples = []
-    for number, row in enumerate(cells.to_numpy(), 1):
+    for line, *row in table.reindex(columns=list(Triple._fields), fill_value="").itertuples():
         try:
-            triples.append(_checked(Triple(*(" ".join(str(cell).split()) for cell in row))))
+            triples.append(_checked(Triple(*(" ".join(cell.split()) for cell in row))))
         except ValueError as error:
-            raise InputError(f"{source}, triple {number}: {error}") from None
-    return tuple(triples)
+            raise InputError(f"line {line}: {error}.") from None
+    return _one_spelling(triples)
+
+
+def _one_spelling(triples: list[Triple]) -> tuple[Triple, ...]:
+    """Spell each entity one way: as the paper does, or else as it first stands."""
+    known = {name_key(name): name for t in paper_triples() for name in (t.head, t.tail)} | ELEMENTS
+
+    def spelt(name: str) -> str:
+        return known.setdefault(name_key(name), name)
+
+    return tuple(t._replace(head=spelt(t.head), tail=spelt(t.tail)) for t in triples)
 
 
 def _checked(triple: Triple) -> Triple:
@@ -101,5 +106,4 @@ def _checked(triple: Triple) -> Triple:
     if (spelled := re.sub(r"\W+", "_", relation.lower())) in PLACE_RELATIONS:
         relation = spelled
         parse_place(relation, triple.tail)
-    head, tail = (ELEMENTS.get(name, name) for name in (triple.head, triple.tail))
-    return Triple(dimension, head, relation, tail)
+    return triple._replace(dimension=dimension, relation=relation)

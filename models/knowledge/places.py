@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
-Floats = NDArray[np.floating]
+from oceancast.arrays import Flags, Floats
 
 PLACE_RELATIONS = {  # the hemispheres that each of the two angles may name, and an example
     "lat_lon": (("NS", "EW"), "29.1N, 89.3W"),
@@ -66,7 +65,7 @@ def _nearness(relation: str, first: float, second: float, north: Floats, east: F
     return nearness
 
 
-def coastalness(sea: NDArray[np.bool_], lat: Floats, lon: Floats) -> Floats:
+def coastalness(sea: Flags, lat: Floats, lon: Floats) -> Floats:
     """Return a map that falls from 1 at the shore towards 0 in the open sea."""
     if sea.all():
         return np.zeros(sea.shape, np.float32)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from oceancast.arrays import Flags, Floats
 from oceancast.models.knowledge.graph import ELEMENTS, MONTHS, Triple, paper_triples, seasons
-from oceancast.models.knowledge.places import Floats, coastalness, locate
+from oceancast.models.knowledge.places import coastalness, locate
 
 CHINA_SEAS = (115.0, 21.0, 128.0, 41.5)  # the paper's box, widened to hold the seas that it lists
 SHARE_INSIDE = 0.95
@@ -26,7 +26,7 @@ class Graph:
 def regional_graph(
     normals: Mapping[str, Floats],
     target: str,
-    sea: NDArray[np.bool_],
+    sea: Flags,
     lat: Floats,
     lon: Floats,
     extra: Sequence[Triple] = (),
@@ -56,7 +56,7 @@ def regional_graph(
     return Graph(name, tuple(triples), places | locate(triples, lat, lon), southern)
 
 
-def lies_in_china_seas(sea: NDArray[np.bool_], lat: Floats, lon: Floats) -> bool:
+def lies_in_china_seas(sea: Flags, lat: Floats, lon: Floats) -> bool:
     west, south, east, north = CHINA_SEAS
     inside = np.outer((south <= lat) & (lat <= north), (west <= lon) & (lon <= east))
     return bool(inside[sea].mean() >= SHARE_INSIDE)
@@ -88,7 +88,7 @@ def _seasonal_facts(
             yield Triple("temporal", element, f"{relation}_{period}", word)
 
 
-def _waters(element: str, mean: Floats) -> dict[str, NDArray[np.bool_]]:
+def _waters(element: str, mean: Floats) -> dict[str, Flags]:
     """Split the sea in thirds by the target's mean. They stand in for the paper's named seas."""
     third = np.searchsorted(np.quantile(mean, (1 / 3, 2 / 3)), mean)
     return {

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from oceancast.arrays import Floats
 from oceancast.models.knowledge.embedding import Settings, embed
 from oceancast.models.knowledge.graph import Triple, in_dimension, months_named
-from oceancast.models.knowledge.places import Floats
 from oceancast.models.knowledge.regional import Graph
 
 

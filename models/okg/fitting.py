@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oceancast.models.layout import Indices
+from oceancast.arrays import Indices
 from oceancast.models.networks import masked_mse, predict
 from oceancast.models.okg.sequence import MONTHS_IN, MONTHS_OUT
 from oceancast.models.training import Schedule, TrainingReport, train

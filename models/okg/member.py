@@ -6,15 +6,19 @@ import numpy as np
 import torch
 from torch import nn
 
+from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
-from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.coarse import lasting_share
 from oceancast.models.design import Lesson, State
 from oceancast.models.knowledge.graph import Triple
 from oceancast.models.knowledge.regional import Graph, regional_graph
 from oceancast.models.knowledge.semantics import semantic_vectors
-from oceancast.models.layout import Floats, Indices
-from oceancast.models.networks import best_device, load_weights, save_weights, seeded
+from oceancast.models.networks import (
+    best_device,
+    load_under,
+    seeded,
+    weights_under,
+)
 from oceancast.models.okg.correction import FILTERS, Correction
 from oceancast.models.okg.fitting import Maps, Recipe, fit
 from oceancast.models.okg.network import Architecture, OKGConvGRU
@@ -35,7 +39,6 @@ RECIPE = Recipe(
 )
 SCHEDULE = Schedule(steps=300, learning_rate=5e-3, weight_decay=0.1, validate_every=50, patience=3)
 RANGE = 8.0  # the winsorised range is stretched to this, which gives anomalies about unit size
-FINE_TUNING = 0.25  # of a first training's steps and learning rate
 RECENT_MONTHS = 24  # what a round with nothing held out is checked on
 
 
@@ -56,18 +59,11 @@ class OKGMember:
         effort, state = lesson.effort, dict(lesson.previous or self.prepare(data, lesson))
         maps, steps = _maps(state, data), len(data.times)
         checked = range(lesson.until if lesson.until < steps else steps - RECENT_MONTHS, steps)
-        share = FINE_TUNING if lesson.previous else 1
+        budget = self.schedule.steps * min(1, effort.share * self.seeds)
         recipe = replace(self.recipe, teacher_share=0) if lesson.previous else self.recipe
         for number in range(int(state["seeds"])):
-            schedule = replace(
-                self.schedule,
-                steps=max(
-                    4, round(self.schedule.steps * share * min(1, effort.share * self.seeds))
-                ),
-                learning_rate=self.schedule.learning_rate * share,
-                seconds=lesson.seconds,
-                seed=effort.seed * self.seeds + number,
-            )
+            seed = effort.seed * self.seeds + number
+            schedule = self.schedule.for_lesson(lesson, budget, fewest=4, seed=seed)
             network = self._network(state, data, number, schedule.seed)
             fit(
                 network,
@@ -81,7 +77,7 @@ class OKGMember:
                 clock=lesson.clock,
                 name=f"{self.name} {number + 1} of {state['seeds']}",
             )
-            state |= {f"{number}/{key}": x for key, x in save_weights(network).arrays.items()}
+            state |= weights_under(f"{number}/", network)
         return state
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
@@ -139,9 +135,7 @@ class OKGMember:
         for parameter in core.get_submodule("head").parameters():
             nn.init.zeros_(parameter)  # so that it starts as damped persistence
         network = Seq2Seq(core, sea, context, Correction(sea, damping))
-        prefix = f"{number}/"
-        if saved := {k.removeprefix(prefix): x for k, x in state.items() if k.startswith(prefix)}:
-            load_weights(network, Checkpoint(saved))
+        load_under(f"{number}/", network, state)
         return network
 
 

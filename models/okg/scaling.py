@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oceancast.models.layout import Floats
+from oceancast.arrays import Floats
 
 TAIL = 0.001  # the share cut off at each end, which the paper does not give
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from oceancast import scores
-from oceancast.errors import ConfigError
 from oceancast.models.series.columns import Columns
 from oceancast.models.series.forecasting import Corrected, Forecast, LeastSquares, Recipe
 from oceancast.models.series.rows import in_file_order, in_time_order
@@ -45,14 +44,10 @@ class Experiment:
 
     def report(self) -> dict[str, Any]:
         windows, test = self.windows, self.windows.unit_root_test
-
-        def persistence(origins: np.ndarray) -> np.ndarray:
-            return np.asarray(windows.filled[origins, None].repeat(windows.horizon, axis=1))
-
         return {
             **errors_on_test(windows, self.model),
             "least_squares": errors_on_test(windows, self.model.base),
-            "persistence": errors_on_test(windows, persistence),
+            "persistence": errors_on_test(windows, windows.persisted),
             "test_windows": len(windows.test),
             "adf": None if np.isnan(test.statistic) else test._asdict(),
             "differences": windows.differences,
@@ -60,12 +55,10 @@ class Experiment:
         }
 
     def forecast(self) -> pd.DataFrame:
-        """Go on from the end of each series, in the target's units."""
+        """Go on from the end of each series, in the target's units. Rows are in time order."""
         windows, rows = self.windows, self.windows.rows
-        if rows.timeline is None or rows.time is None:
-            raise ConfigError(
-                "A forecast needs the rows in time order. Leave out --protocol paper."
-            )
+        assert rows.timeline is not None
+        assert rows.time is not None
         keys = rows.predictors[rows.series]
         ends = (
             ~keys.duplicated(keep="last").to_numpy()

@@ -43,6 +43,9 @@ class Windows:
         changes = np.diff(self.past(self.filled, origins), self.differences)
         return np.pad(changes, ((0, 0), (self.differences, 0))) if self.differences else changes
 
+    def persisted(self, origins: np.ndarray) -> np.ndarray:
+        return np.asarray(self.filled[origins, None].repeat(self.horizon, axis=1))
+
     def continued(self, origins: np.ndarray) -> np.ndarray:
         """The future if all those differences were zero: the mean, the last value, or a line."""
         future = np.zeros((len(origins), self.horizon))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oceancast.alerts.outlook import AREA_EASING, Graded, Past, Prospect, prospect
-from oceancast.heatwaves.rules import Floats
+from oceancast.arrays import Floats
 
 FEWEST_CELLS = 4
 LEAST_SEEN = 0.8  # of the area. With less, the day is unknown.
@@ -35,7 +35,7 @@ def area_past(sums: Floats, share: float) -> tuple[Past, Floats]:
         known & (hot >= AREA_EASING * share),
         known & (active >= share),
         category.astype(np.int8),
-        np.zeros_like(known),
+        known,
     )
     return past, active
 

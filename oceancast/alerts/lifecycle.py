@@ -11,8 +11,9 @@ import numpy as np
 
 from oceancast.alerts.outlook import Outlook, Past
 from oceancast.alerts.state import Alert, Kind
+from oceancast.arrays import Flags
 from oceancast.fingerprint import fingerprint
-from oceancast.heatwaves.rules import MAX_GAP, MIN_DURATION, Flags
+from oceancast.heatwaves.rules import MAX_GAP, MIN_DURATION
 
 CLEAR_DAYS = 5  # cool days that end an alert, if the forecast agrees
 SURE_DAYS = 10  # and whatever the forecast says
@@ -131,7 +132,7 @@ def _category(outlook: Outlook, alert: Alert) -> int:
 
 def _cool_days(past: Past) -> int:
     """Bridged days are not observed ones, so they do not count."""
-    return _days_running(~past.hot & np.isfinite(past.temperature) & ~past.bridged)
+    return _days_running(~past.hot & np.isfinite(past.temperature) & past.seen)
 
 
 def _days_running(flags: Flags) -> int:

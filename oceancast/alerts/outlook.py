@@ -7,12 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from oceancast.arrays import Flags, Floats
 from oceancast.config.alerting import AREA, CATEGORIES, Site
 from oceancast.heatwaves.rules import (
     MAX_GAP,
     MIN_DURATION,
-    Flags,
-    Floats,
     Levels,
     bridge_gaps,
     confirmed,
@@ -35,7 +34,11 @@ class Past:
     hot: Flags  # over the threshold, and within the site's filters
     active: Flags  # known on the day to be in a heatwave
     category: Levels
-    bridged: Flags
+    seen: Flags  # observed, and not bridged
+
+    @property
+    def bridged(self) -> Flags:
+        return np.isfinite(self.temperature) & ~self.seen
 
     def __getitem__(self, days: slice) -> "Past":
         return Past(*(series[days] for series in vars(self).values()))
@@ -65,6 +68,7 @@ class Outlook:
     limit_degc: float | None = None
     distance_km: float | None = None
     share: float | None = None  # of the region's area that is in a heatwave
+    has_threshold: bool = True  # without one, heatwaves cannot be judged
 
     @property
     def key(self) -> str:
@@ -116,8 +120,8 @@ def site_past(
     if rule == "limit":
         own = Graded(given, own.category, own.in_event)
     hot, active = _counted(site, rule, own, times.month.to_numpy())
-    bridged = np.isnan(given) & np.isfinite(own.temperature)
-    return Past(own.temperature, own.temperature - mean, hot, active, own.category, bridged)
+    seen = np.isfinite(given)
+    return Past(own.temperature, own.temperature - mean, hot, active, own.category, seen)
 
 
 def site_prospect(

@@ -17,10 +17,10 @@ from oceancast.alerts.outlook import (
     site_past,
     site_prospect,
 )
+from oceancast.arrays import Floats
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves.calendar import day_numbers
-from oceancast.heatwaves.rules import Floats
 from oceancast.steps import times_of
 
 LONGEST_FORECAST_DAYS = 45
@@ -102,6 +102,7 @@ class Survey:
                 settings,
                 site.limit_degc,
                 subject.distance_km,
+                has_threshold=rule == "limit" or not np.isnan(self.threshold[subject.cell, end]),
             )
 
     def _end(self, issued: pd.Timestamp) -> int:

@@ -1,5 +1,7 @@
 """The command line. Each module in `commands` is one verb, and imports its work when called."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -29,6 +31,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # The libraries' many objects live until exit, and searching them for cycles takes a second.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="oceancast")
     except OceancastError as error:

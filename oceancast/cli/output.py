@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from oceancast.errors import ConfigError
@@ -26,6 +26,12 @@ def result_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         draft = Path(folder.name) / target.name
         yield draft
         draft.replace(target)
+
+
+def result_file_if_asked(
+    path: Path | None, inputs: Iterable[Path]
+) -> AbstractContextManager[Path | None]:
+    return result_file(path, inputs) if path else nullcontext()
 
 
 def _check(target: Path, inputs: Iterable[Path]) -> None:

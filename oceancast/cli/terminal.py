@@ -32,3 +32,10 @@ def show_progress() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     log.handlers = [logging.StreamHandler(sys.stderr)]
+
+
+def progress_bar(**options: Any) -> Any:
+    """A tqdm bar on standard error, which appears only if the work proves long."""
+    from tqdm import tqdm
+
+    return tqdm(delay=3, mininterval=1, **options)

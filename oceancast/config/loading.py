@@ -21,7 +21,10 @@ def load_region(path: Path | str) -> Region:
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}. Use plain spaces and straight quotes, and write "
+            "paths with / and not \\."
+        ) from None
     try:
         return Region.model_validate(table, context={"folder": path.resolve().parent})
     except ValidationError as error:

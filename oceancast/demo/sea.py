@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 
+from oceancast.arrays import Floats
 from oceancast.steps import Step
 
 Field = NDArray[np.float32]
@@ -103,7 +104,7 @@ class _Grid:
         scaled: Field = lasting / lasting.std()
         return scaled
 
-    def dataset(self, **fields: NDArray[np.floating]) -> xr.Dataset:
+    def dataset(self, **fields: Floats) -> xr.Dataset:
         return xr.Dataset(
             {
                 name: (("time", "lat", "lon"), np.where(self.offshore > 0, field, np.nan))

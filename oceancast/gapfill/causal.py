@@ -9,10 +9,10 @@ from dask.base import compute
 from dask.delayed import delayed
 from threadpoolctl import threadpool_limits
 
-from oceancast.errors import InputError, StoreError
+from oceancast.arrays import Floats
+from oceancast.errors import InputError, require_format
 from oceancast.gapfill.field import Field, Scale
 from oceancast.gapfill.interpolation import interpolate
-from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.learning import Learned, learn
 from oceancast.gapfill.sampling import seasons
 from oceancast.gapfill.settings import Settings
@@ -66,8 +66,7 @@ class Filler:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Filler":
         maps = xr.load_dataset(content, engine="netcdf4")
-        if maps.attrs["version"] > VERSION:
-            raise StoreError("The gap filler was saved by a newer release. Upgrade oceancast.")
+        require_format(maps.attrs["version"], VERSION, "The gap filler")
         return cls(maps)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oceancast.gapfill.kernels import Floats, Indices, Mask
+from oceancast.arrays import Flags, Floats, Indices
 
 TRIAL_VALUES = 2_000_000
 FEWEST, MOST = 8, 200  # trial images
@@ -41,9 +41,9 @@ class Clouds:
         picks = ((np.arange(count) + 0.5) / max(count, 1) * len(ranked)).astype(int)
         return cls(covered, random.permutation(ranked[picks]))
 
-    def cover(self, donated: Floats) -> Mask:
+    def cover(self, donated: Floats) -> Flags:
         """Return what is hidden in each covered image, given the donors' images."""
-        mask: Mask = np.isnan(donated)
+        mask: Flags = np.isnan(donated)
         mask[self.donors < 0] = True
         return mask
 

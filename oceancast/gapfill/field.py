@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Floats
 from oceancast.errors import InputError
-from oceancast.gapfill.kernels import Floats
 from oceancast.variables import VARIABLES
 
 BLOCK_VALUES = 4_000_000

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oceancast.arrays import Floats
 from oceancast.gapfill.interpolation import interpolate
-from oceancast.gapfill.kernels import ONE, ZERO, Floats, kernel
+from oceancast.gapfill.kernels import ONE, ZERO, kernel
 
 ERROR_BINS = 256
 
@@ -47,9 +48,7 @@ class Painter:
         flat = _flat(values), _flat(base), _flat(residuals)
         by_time = self.regional[around], self.leverage[around]
         _residuals(*flat, *by_time, spread, self.scarcity.ravel())
-        known: Floats = np.empty(
-            (0, *base.shape[1:]), np.float32
-        )  # each pass's estimate feeds the next
+        known: Floats = base[:0]  # each pass's estimate feeds the next
         first = around.start
         for left in range(self.reach, -1, -1):
             part = replace(self, reach=left).around(span)

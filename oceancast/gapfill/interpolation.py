@@ -10,7 +10,8 @@ solved on a pyramid of grids, from one cell down to the image, with a few Jacobi
 
 import numpy as np
 
-from oceancast.gapfill.kernels import FOUR, ONE, QUARTER, ZERO, Floats, Indices, kernel
+from oceancast.arrays import Floats, Indices
+from oceancast.gapfill.kernels import FOUR, ONE, QUARTER, ZERO, kernel
 
 LENGTH = 100.0  # in cells
 GRIP = np.float32(16)

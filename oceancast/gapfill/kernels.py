@@ -1,15 +1,11 @@
-"""How the hot loops are compiled, and the array types that they share."""
+"""How the hot loops are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REORDERING = {"contract", "reassoc"}  # lets sums be vectorised

@@ -15,11 +15,11 @@ from dask.base import compute
 from dask.delayed import delayed
 from scipy.ndimage import gaussian_filter
 
+from oceancast.arrays import Flags, Floats
 from oceancast.errors import InputError
 from oceancast.gapfill.clouds import Clouds
 from oceancast.gapfill.field import Field, Scale
 from oceancast.gapfill.images import ERROR_BINS, Painter
-from oceancast.gapfill.kernels import Floats, Mask
 from oceancast.gapfill.modes import Modes, find_modes
 from oceancast.gapfill.regression import PRIOR_COUNT, Basis, Fit, Sums
 from oceancast.gapfill.sampling import Sample
@@ -136,7 +136,7 @@ def _regress(field: Field, bases: list[Basis], trials: Trials) -> list[Fit]:
 
 
 def _sums(
-    block: Floats, scale: Scale, bases: list[Basis], first: int, hidden: dict[int, Mask]
+    block: Floats, scale: Scale, bases: list[Basis], first: int, hidden: dict[int, Flags]
 ) -> list[Sums]:
     values = np.ascontiguousarray(scale.apply(block))
     whole = Sums.of(values.reshape(len(values), -1), bases[1], first)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from oceancast.gapfill.kernels import Floats, kernel
+from oceancast.arrays import Floats
+from oceancast.gapfill.kernels import kernel
 from oceancast.gapfill.settings import Settings
 
 RANKS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 25, 30, 40, 55, 75, 100)

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from oceancast.gapfill.kernels import ZERO, Floats, Indices, kernel
+from oceancast.arrays import Floats, Indices
+from oceancast.gapfill.kernels import ZERO, kernel
 
 LANES = 256  # cells solved side by side
 PRIOR_COUNT = 2

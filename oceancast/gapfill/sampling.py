@@ -5,24 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from oceancast.arrays import Floats
 from oceancast.gapfill.field import Field
-from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.modes import Modes
 from oceancast.gapfill.regression import Basis, Sums
 from oceancast.gapfill.settings import Settings
-from oceancast.steps import times_of
+from oceancast.steps import harmonics, times_of
 
 SAMPLE_VALUES = 250_000
 FEWEST_CELLS, MOST_CELLS = 400, 4000
 SEASONS_FROM_DAYS = 690  # two years of monthly stamps
-YEAR = 365.2422
 
 
 def seasons(times: pd.DatetimeIndex, count: int) -> Floats:
     """Return `count` terms over time: a constant, then the year's harmonics."""
-    years = (times - pd.Timestamp("2000-01-01", tz=times.tz)) / pd.Timedelta(days=YEAR)
-    angles = 2 * np.pi * np.outer(years, np.arange(1, count // 2 + 1))
-    return np.column_stack([np.ones(len(times)), np.sin(angles), np.cos(angles)]).astype("f4")
+    return harmonics(times, count // 2).astype("f4")
 
 
 @dataclass(frozen=True, eq=False)

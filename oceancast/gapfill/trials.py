@@ -8,10 +8,10 @@ from dask.base import compute
 from dask.delayed import delayed
 from scipy.optimize import isotonic_regression
 
+from oceancast.arrays import Flags, Floats, Indices
 from oceancast.gapfill.clouds import Clouds
 from oceancast.gapfill.field import Field
 from oceancast.gapfill.images import ERROR_BINS, Painter
-from oceancast.gapfill.kernels import Floats, Indices, Mask
 
 NORMAL_90 = 1.645
 GROUPS = 8  # of hidden values, from the nearest to an observation to the farthest
@@ -27,7 +27,7 @@ WEAKEST_LINK = 0.04  # below this, the images either side are not worth a second
 @dataclass(frozen=True, eq=False)
 class Trials:
     covered: Indices
-    masks: Mask  # (covered image, y, x)
+    masks: Flags  # (covered image, y, x)
     truth: list[Floats]  # at the scored cells of each covered image
     scored: list[Indices]
     steps: Indices  # the covered images and their neighbours
@@ -39,7 +39,7 @@ class Trials:
             0, len(field.given) - 1
         )
         steps = np.union1d(near, clouds.donors.clip(min=0))
-        values, truth, scored = field.take(steps), [], []
+        values, truth, scored = field.take(steps), [], list[Indices]()
         masks = clouds.cover(values[steps.searchsorted(clouds.donors)])
         for place, mask in zip(steps.searchsorted(clouds.covered), masks, strict=True):
             cells = np.flatnonzero(mask & ~np.isnan(values[place]))
@@ -48,7 +48,7 @@ class Trials:
             np.putmask(values[place], mask, np.nan)
         return cls(clouds.covered, masks, truth, scored, steps, values)
 
-    def hidden(self, first: int, last: int, window: tuple[slice, slice]) -> dict[int, Mask]:
+    def hidden(self, first: int, last: int, window: tuple[slice, slice]) -> dict[int, Flags]:
         pairs = zip(self.covered.tolist(), self.masks, strict=True)
         return {image: mask[window] for image, mask in pairs if first <= image < last}
 

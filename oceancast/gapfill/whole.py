@@ -11,10 +11,10 @@ from dask.delayed import delayed
 from dask.local import get_sync
 from threadpoolctl import threadpool_limits
 
+from oceancast.arrays import Floats
 from oceancast.errors import InputError
 from oceancast.gapfill.field import Field, Scale
 from oceancast.gapfill.images import Painter
-from oceancast.gapfill.kernels import Floats
 from oceancast.gapfill.learning import learn
 from oceancast.gapfill.settings import Settings
 from oceancast.steps import times_of

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-from oceancast.heatwaves.climatology import Integers
-from oceancast.heatwaves.rules import Floats
 from oceancast.steps import Step
 
 T = TypeVar("T")
@@ -24,7 +23,7 @@ BLOCKS_AT_ONCE = 4
 class Cube:
     values: xr.DataArray  # time comes first
     days: pd.DatetimeIndex  # every day from the first to the last
-    positions: Integers  # of the values' steps among those days
+    positions: Indices  # of the values' steps among those days
 
     @classmethod
     def of(cls, temperature: xr.DataArray) -> "Cube":
@@ -53,7 +52,7 @@ class Cube:
         one = self.values.isel(time=0, drop=True)
         return xr.DataArray(np.arange(one.size).reshape(one.shape), one.coords, one.dims)
 
-    def name_places(self, cells: Integers) -> dict[str, Any]:
+    def name_places(self, cells: Indices) -> dict[str, Any]:
         dims = self.values.dims[1:]
         indices = np.unravel_index(cells, self.values.shape[1:]) if dims else ()
         return {
@@ -61,7 +60,7 @@ class Cube:
         }
 
 
-def map_blocks(job: Callable[[Floats, Integers], T], cube: Cube) -> Iterator[T]:
+def map_blocks(job: Callable[[Floats, Indices], T], cube: Cube) -> Iterator[T]:
     """Yield `job(block, its flat cell indices)` for each block, holding only a few at a time."""
     data, cells = cube.values.data, cube.space.to_numpy()
     if cube.values.chunks is None:

@@ -8,12 +8,9 @@ pool's top tenth is moved from one day to the next rather than found anew.
 import numpy as np
 import pandas as pd
 from numba import njit
-from numpy.typing import NDArray
 
+from oceancast.arrays import Doubles, Indices
 from oceancast.heatwaves.calendar import DAYS, LEAP_DAY, Years
-
-Doubles = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 QUANTILE = 0.9
 REACH = 5
@@ -23,7 +20,7 @@ MIN_DAYS = 730  # a place observed less often than this in the baseline has no t
 MARCH = LEAP_DAY + 2 * REACH  # the first column that is counted from 1 March
 
 
-def pool_columns(times: pd.DatetimeIndex, years: Years) -> Integers:
+def pool_columns(times: pd.DatetimeIndex, years: Years) -> Indices:
     """Return positions in a daily record over (column, year), which may lie off either end.
 
     Columns count from 1 January up to February's end, and from 1 March after it. So eleven
@@ -36,7 +33,7 @@ def pool_columns(times: pd.DatetimeIndex, years: Years) -> Integers:
     return np.concatenate(parts).astype(np.int64)
 
 
-def seasonal_curves(series: Doubles, columns: Integers) -> tuple[Doubles, Doubles, Integers]:
+def seasonal_curves(series: Doubles, columns: Indices) -> tuple[Doubles, Doubles, Indices]:
     """Return the mean and threshold over (cell, day of year), and each cell's observed days."""
     values, counts, sums = _gather(series, columns)
     values.sort()  # NumPy's sort is vectorised, and Numba's is not
@@ -47,7 +44,7 @@ def seasonal_curves(series: Doubles, columns: Integers) -> tuple[Doubles, Double
     return curves[0], curves[1], observed
 
 
-def _gather(series: Doubles, columns: Integers) -> tuple[Doubles, Integers, Doubles]:
+def _gather(series: Doubles, columns: Indices) -> tuple[Doubles, Indices, Doubles]:
     shape = (len(series), len(columns))
     values = np.empty((*shape, columns.shape[1] + 2))
     counts, sums = np.empty(shape, np.int64), np.empty(shape)
@@ -57,7 +54,7 @@ def _gather(series: Doubles, columns: Integers) -> tuple[Doubles, Integers, Doub
 
 @njit(cache=True, nogil=True)
 def _fill_columns(
-    series: Doubles, columns: Integers, values: Doubles, counts: Integers, sums: Doubles
+    series: Doubles, columns: Indices, values: Doubles, counts: Indices, sums: Doubles
 ) -> None:
     """Values are negated, so that sorting puts the warmest first. Infinities fence each column."""
     years = columns.shape[1]
@@ -79,7 +76,7 @@ def _fill_columns(
 
 
 @njit(cache=True, nogil=True)
-def _pool(values: Doubles, counts: Integers, sums: Doubles, curves: Doubles) -> None:
+def _pool(values: Doubles, counts: Indices, sums: Doubles, curves: Doubles) -> None:
     mean, threshold = np.empty(DAYS), np.empty(DAYS)
     taken = np.empty(values.shape[1], np.int64)
     for cell in range(len(values)):
@@ -113,7 +110,7 @@ def _pool(values: Doubles, counts: Integers, sums: Doubles, curves: Doubles) -> 
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _split(columns: Doubles, taken: Integers, first: int, wanted: int) -> tuple[float, float]:
+def _split(columns: Doubles, taken: Indices, first: int, wanted: int) -> tuple[float, float]:
     """Adjust `taken` until it marks a pool's `wanted` least values. Return the last and next."""
     surplus = -wanted
     for column in range(first, first + POOL):

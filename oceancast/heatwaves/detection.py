@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Doubles, Floats, Indices
 from oceancast.config.alerting import CATEGORIES
 from oceancast.heatwaves.blocks import Cube, map_blocks
 from oceancast.heatwaves.calendar import DAYS, Years, covered_years, day_numbers, shortfall
-from oceancast.heatwaves.climatology import Doubles, Integers, pool_columns, seasonal_curves
+from oceancast.heatwaves.climatology import pool_columns, seasonal_curves
 from oceancast.heatwaves.metrics import COUNTS, INTENSITIES, RATES, measure_events
-from oceancast.heatwaves.rules import Floats, bridge_gaps
+from oceancast.heatwaves.rules import bridge_gaps
 
 BATCH = 16  # cells worked on together: few enough to stay in the processor's cache
 THIN = 0.8  # of the baseline's days. A place observed less often is pointed out.
@@ -31,11 +32,11 @@ class Detection:
 class Found:
     """What one block holds. `cells` are flat indices into the whole of space."""
 
-    cells: Integers
+    cells: Indices
     mean: Doubles
     threshold: Doubles
-    baseline_days: Integers  # -1 where nothing was ever observed
-    counts: Integers
+    baseline_days: Indices  # -1 where nothing was ever observed
+    counts: Indices
     measures: Doubles
 
 
@@ -146,17 +147,17 @@ class Search:
 
 @dataclass(frozen=True)
 class _Job:
-    positions: Integers  # of the input's steps, among consecutive days
-    days: Integers
-    columns: Integers
+    positions: Indices  # of the input's steps, among consecutive days
+    days: Indices
+    columns: Indices
     sign: float
     bridge_days: int
     events: bool
 
-    def __call__(self, block: Floats, cells: Integers) -> Found:
+    def __call__(self, block: Floats, cells: Indices) -> Found:
         curves = np.full((2, len(cells), DAYS), np.nan)
         observed = np.full(len(cells), -1)
-        counts = [np.empty((0, len(COUNTS)), np.int64)]
+        counts: list[Indices] = [np.empty((0, len(COUNTS)), np.int64)]
         measures = [np.empty((0, len(INTENSITIES) + len(RATES)))]
         for batch, series in self._batches(block.reshape(len(block), -1)):
             mean, threshold, observed[batch] = seasonal_curves(series, self.columns)
@@ -170,7 +171,7 @@ class _Job:
             cells, curves[0], curves[1], observed, np.concatenate(counts), np.concatenate(measures)
         )
 
-    def _batches(self, block: Floats) -> Iterator[tuple[Integers, Doubles]]:
+    def _batches(self, block: Floats) -> Iterator[tuple[Indices, Doubles]]:
         """Yield a few sea cells at a time, as consecutive days over (cell, day)."""
         for start in range(0, block.shape[1], BATCH):
             part = np.ascontiguousarray(block[:, start : start + BATCH]).T

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
-from oceancast.heatwaves.climatology import Doubles, Integers
-from oceancast.heatwaves.rules import Flags, category_of, is_hot, next_event
+from oceancast.arrays import Doubles, Flags, Indices
+from oceancast.heatwaves.rules import category_of, is_hot, next_event
 
 COUNTS = (
     *("cell", "event_no", "index_start", "index_end", "index_peak", "duration"),
@@ -20,8 +20,8 @@ RATES = ("rate_onset", "rate_decline")
 
 
 def measure_events(
-    series: Doubles, mean: Doubles, threshold: Doubles, days: Integers
-) -> tuple[Integers, Doubles]:
+    series: Doubles, mean: Doubles, threshold: Doubles, days: Indices
+) -> tuple[Indices, Doubles]:
     """Return a row for each event: its `COUNTS`, and its `INTENSITIES` and `RATES`.
 
     `series` is over (cell, day), the curves over (cell, day of year), and `days` links the two.
@@ -38,8 +38,8 @@ def _scan(
     series: Doubles,
     means: Doubles,
     thresholds: Doubles,
-    days: Integers,
-    counts: Integers,
+    days: Indices,
+    counts: Indices,
     measures: Doubles,
 ) -> int:
     hot: Flags = np.empty(len(days), np.bool_)
@@ -61,7 +61,7 @@ def _scan(
 
 
 @njit(cache=True, nogil=True)
-def _anomaly(values: Doubles, mean: Doubles, days: Integers, day: int) -> float:
+def _anomaly(values: Doubles, mean: Doubles, days: Indices, day: int) -> float:
     """A missing day counts as the seasonal mean."""
     anomaly: float = values[day] - mean[days[day]]
     return anomaly if anomaly == anomaly else 0.0
@@ -69,7 +69,7 @@ def _anomaly(values: Doubles, mean: Doubles, days: Integers, day: int) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _measure(
-    values: Doubles, mean: Doubles, threshold: Doubles, days: Integers, row: Integers, out: Doubles
+    values: Doubles, mean: Doubles, threshold: Doubles, days: Indices, row: Indices, out: Doubles
 ) -> None:
     """All three maxima are read on the peak: the first day of largest anomaly."""
     first, last, duration = row[2], row[3], row[5]

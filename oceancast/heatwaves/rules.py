@@ -1,13 +1,13 @@
 """Which days are heatwave days. Observations and forecasts both pass through `next_event`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
+from oceancast.arrays import Flags, Floats
+
 Levels = NDArray[np.int8]
 
 MIN_DURATION = 5

@@ -81,7 +81,7 @@ def cap(event: Event) -> bytes:
         "references": follows,
         "info": {
             "category": "Env",
-            "event": "Input data overdue" if event.kind == "stale" else "Marine heatwave",
+            "event": "Input data lacking" if event.kind == "stale" else "Marine heatwave",
             "responseType": {"all_clear": "AllClear", "withdrawn": "None"}.get(
                 event.kind, "Monitor"
             ),

@@ -18,6 +18,7 @@ from oceancast.tasks.locks import locked
 from oceancast.tasks.store import Document, state
 
 KEY = "alerts/journal.json"
+FACTS = ("alert_id", "site", "product", "issued", "version", "cause")
 TOPICS = {"stale": "input", "published": "forecast", "test": "webhook"}
 
 
@@ -74,7 +75,7 @@ def new_event(
 ) -> Event:
     """The id follows from the facts, so a receiver can drop an event that a restore repeats."""
     label = "SIMULATED. " * region.simulated
-    facts = [data.get(key) for key in ("alert_id", "site", "product", "issued", "version")]
+    facts = [data.get(key) for key in FACTS]
     return Event(
         id=f"evt_{fingerprint(region.name, kind, facts, follows and follows[0])}",
         kind=kind,

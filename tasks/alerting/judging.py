@@ -14,7 +14,7 @@ from oceancast.config import Region
 from oceancast.config.alerting import CATEGORIES
 from oceancast.errors import ConfigError
 from oceancast.tasks.alerting.journal import Journal, Standing, changing_journal
-from oceancast.tasks.alerting.notices import notice_of_stale_input
+from oceancast.tasks.alerting.notices import judge_sight
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def judge_heatwaves(
                 _announce(region, journal, outlook.key, change, outlook, record())
             if alert:
                 journal.alerts[outlook.key].alert = alert
-            _notice_blindness(region, journal, outlook)
+            judge_sight(region, journal, outlook)
 
 
 def withdraw_alert(region: Region, alert_id: str) -> None:
@@ -110,17 +110,3 @@ def _figures(change: Change, outlook: Outlook) -> dict[str, object]:
         "days_ahead": ahead.days,
         "gap_bridged": bool(past.bridged[-EASING_DAYS:].any()),
     }
-
-
-def _notice_blindness(region: Region, journal: Journal, outlook: Outlook) -> None:
-    """One site's data can stop while the region's go on."""
-    seen = np.flatnonzero(np.isfinite(outlook.past.temperature))
-    missing = len(outlook.past.temperature) - 1 - (int(seen[-1]) if len(seen) else -1)
-    key = f"site:{outlook.site}"
-    if outlook.rule == "limit":
-        return
-    if missing <= region.heatwaves.stale_after_days:
-        journal.stale.pop(key, None)
-    elif key not in journal.stale:
-        journal.stale[key] = last = outlook.issued - timedelta(missing)
-        notice_of_stale_input(region, journal, "sst", last, outlook.site)

@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 import zarr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Indices
 from oceancast.variables import VARIABLES, Chain
 
 FORMAT = 1
@@ -64,9 +64,9 @@ class Contents:
     def times(self) -> pd.DatetimeIndex:
         return self.chain.step.calendar(*map(date.fromisoformat, self.about["span"]))
 
-    def rows(self, times: pd.DatetimeIndex) -> NDArray[np.int64]:
-        unit = f"datetime64[{self.chain.step.frequency[0]}]"
-        return np.asarray((times.to_numpy().astype(unit) - np.array(ORIGIN, unit)).astype(np.int64))
+    def rows(self, times: pd.DatetimeIndex) -> Indices:
+        step = self.chain.step
+        return step.ordinals(times) - step.ordinals(pd.DatetimeIndex([ORIGIN]))
 
     def array(self, name: str) -> "zarr.Array[Any]":
         return zarr.open_array(self.group.store_path / name, zarr_format=3)

@@ -14,12 +14,12 @@ import zarr
 
 from oceancast.config import Region
 from oceancast.config.region import Colour
-from oceancast.errors import StoreError
+from oceancast.errors import StoreError, require_format
 from oceancast.fingerprint import fingerprint
-from oceancast.tasks.archive.contents import FIRST_RECEIVED, FORMAT, PROVIDER, Contents
+from oceancast.tasks.archive.contents import FIRST_RECEIVED, FORMAT, ORIGIN, PROVIDER, Contents
 from oceancast.tasks.archive.repository import BRANCH, explained, open_repository
 from oceancast.tasks.locks import locked
-from oceancast.tasks.store import Store, require_format, state
+from oceancast.tasks.store import Store, state
 from oceancast.variables import Chain
 
 REVISED_DAYS = 16  # Copernicus rewrites a day for up to two weeks
@@ -70,14 +70,12 @@ class Archive:
     def steps(self, snapshot: str, until: date | None) -> pd.DatetimeIndex:
         """Return the steps that hold the target and had ended by `until`."""
         steps = self.contents(snapshot).steps_of(self.chain.target)
-        if until is None:
-            return steps
-        return steps[steps < self.chain.step.shift(until + pd.Timedelta(days=1))]
+        return steps if until is None else steps[steps <= self.chain.step.ended_by(until)]
 
-    def digest(self, snapshot: str, names: list[str], start: date | None, end: date) -> str:
+    def digest(self, snapshot: str, names: list[str], end: date, start: date = ORIGIN) -> str:
         """Digest the values in a period. Nothing outside it has any effect."""
         contents, digest = self.contents(snapshot), hashlib.sha256(self.name.encode())
-        period = contents.checksums.loc[start and pd.Timestamp(start) : pd.Timestamp(end)]
+        period = contents.checksums.loc[pd.Timestamp(start) : pd.Timestamp(end)]
         for name in names:
             held = period[name][period[name] != 0]
             digest.update(contents.rows(pd.DatetimeIndex(held.index)).tobytes())

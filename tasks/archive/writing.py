@@ -11,6 +11,7 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import BloscCodec
 
+from oceancast.arrays import Flags
 from oceancast.steps import Step, times_of
 from oceancast.tasks.archive.contents import (
     FIRST_RECEIVED,
@@ -63,7 +64,7 @@ class Fields:
     def times(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.ledger.index)
 
-    def where(self, keep: NDArray[np.bool_]) -> "Fields":
+    def where(self, keep: Flags) -> "Fields":
         return self if keep.all() else Fields(self.values[keep], self.ledger[keep])
 
 
@@ -94,6 +95,8 @@ def commit(archive: Archive, batch: Batch) -> None:
         writer.write_live_record(batch)
         for name, terms in batch.offsets.items():
             group.create_array(f"offsets/{name}", data=terms, overwrite=True)
+        if not (batch.fields or batch.offsets or writer.has_written):
+            return
         names = {*writer.contents.about["arrays"], *writer.arrays}
         group.attrs["arrays"] = sorted(names.union(f"offsets/{name}" for name in batch.offsets))
         session.commit(f"Ingest {sum(len(fields.times) for fields in batch.fields)} fields")
@@ -120,7 +123,7 @@ def _describe(group: zarr.Group, batch: Batch) -> None:
 
 class _Writer:
     def __init__(self, contents: Contents) -> None:
-        self.contents = contents
+        self.contents, self.has_written = contents, False
         self.length = int(contents.rows(contents.times[-1:])[0]) + 1
         self.places = tuple(contents.space.sizes[dim] for dim in contents.dims)
         self.arrays = {name: contents.array(name) for name in self._over_time()}
@@ -138,6 +141,7 @@ class _Writer:
             steps = int(np.clip(CHUNK_VALUES // np.prod(sides), fewest, MOST_CHUNK_STEPS))
             self._create(name, np.float32, np.nan, values.sizes, (steps, *sides))
         self.arrays[name].oindex[self._index(times_of(values))] = values.to_numpy()
+        self.has_written = True
 
     def write_ledger(self, batch: list[Fields]) -> None:
         if not batch:

@@ -36,7 +36,6 @@ def write_panel(
     chain, variable = run.chain, VARIABLES[run.chain.target]
     past = observed[-PAST_STEPS[chain.step] :]
     times = chain.step.calendar(times_of(past)[0], times_of(product)[-1])
-    units = variable.units.replace("degree_Celsius", "°C")
 
     def plume(table: str, located: Located) -> SitePlume:
         value, low, high = (
@@ -60,15 +59,15 @@ def write_panel(
     if len(weak):
         notes = [*notes, f"No better than climatology at {chain.step} {_runs(weak)}."]
     panel = Panel(
-        units=units,
+        units=variable.symbol,
         times=list(times.date),
-        changes=_changes(run, version, product, units),
+        changes=_changes(run, version, product, variable.symbol),
         maps=draw_maps(product, chain, files, run.region.simulated),
         sites=[plume(*entry) for entry in list(sites.items())[:MOST_PLUMES]],
         notes=[*notes, labels.caveat(chain), f"{labels.credit(run.region, chain)}."],
         leads=version.leads,
         rmse=version.rmse,
-        error_units="log10" if variable.log else units,
+        error_units=variable.error_symbol,
     )
     (files / PANEL).write_text(panel.model_dump_json(), encoding="utf-8")
 

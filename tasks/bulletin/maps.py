@@ -48,7 +48,7 @@ def draw_maps(product: xr.Dataset, chain: Chain, files: Path, simulated: bool) -
 def _styles(shown: xr.Dataset, chain: Chain) -> dict[str, _Style]:
     """One scale for all leads of a field; diverging, and centred on zero, for the anomaly."""
     name, variable = chain.published_as, VARIABLES[chain.target]
-    units = variable.units.replace("degree_Celsius", "°C")
+    units = variable.symbol
     styles = {}
     if chain.step is Step.MONTH:
         low, high = np.nanquantile(shown[name], (0.01, 0.99))

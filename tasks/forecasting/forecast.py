@@ -40,7 +40,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
     forecast = forecaster.forecast(observed, filled=filled, provider=provider)
     notes, outlooks = list(version.notes), list[Outlook]()
     limits = thresholds(run) if run.chain.step is Step.DAY else None
-    if limits:
+    if run.chain.step is Step.DAY:
 
         def ensemble(mask: xr.DataArray) -> xr.DataArray:
             return forecaster.ensemble(observed, filled=filled, provider=provider, where=mask)
@@ -48,12 +48,10 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
         fields, outlooks = heatwave_outlooks(
             run.region, observed[target], forecaster.sea, ensemble, limits
         )
-        forecast = forecast.assign(fields).assign_attrs(
-            heatwave_baseline="{}-{}".format(*limits.years)
-        )
-        notes += filter(None, [limits.note])
-    elif run.chain.step is Step.DAY:
-        notes.append(NO_THRESHOLDS)
+        forecast = forecast.assign(fields)
+        notes += filter(None, [limits.note if limits else NO_THRESHOLDS])
+    if limits:
+        forecast.attrs["heatwave_baseline"] = "{}-{}".format(*limits.years)
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea

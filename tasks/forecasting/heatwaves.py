@@ -9,11 +9,13 @@ import xarray as xr
 
 from oceancast.alerts.area import FEWEST_CELLS, area_past, area_prospect, area_sums
 from oceancast.alerts.outlook import Outlook, chances
-from oceancast.alerts.survey import Subject, Survey
+from oceancast.alerts.survey import Curves, Subject, Survey
+from oceancast.arrays import Indices
 from oceancast.config import Region
 from oceancast.config.alerting import AREA, CATEGORIES
 from oceancast.fingerprint import fingerprint
-from oceancast.models.layout import Indices, Layout
+from oceancast.heatwaves.calendar import DAYS
+from oceancast.models.layout import Layout
 from oceancast.steps import times_of
 from oceancast.tasks.forecasting.thresholds import Thresholds
 from oceancast.tasks.sites import locate_sites
@@ -26,9 +28,12 @@ def heatwave_outlooks(
     observed: xr.DataArray,
     sea: xr.DataArray,
     ensemble: Callable[[xr.DataArray], xr.DataArray],
-    thresholds: Thresholds,
+    thresholds: Thresholds | None,
 ) -> tuple[dict[str, xr.DataArray], list[Outlook]]:
-    """`ensemble(mask)` gives the trajectories of some cells, so memory is bounded by a block."""
+    """`ensemble(mask)` gives the trajectories of some cells, so memory is bounded by a block.
+
+    Without thresholds there are no fields, but the sites' limits are still judged.
+    """
     layout, rules, issued = Layout(sea), region.heatwaves, times_of(observed)[-1]
     sites, days = locate_sites(region, sea), observed.sizes["time"]
     width = np.cos(np.radians(sea["lat"])) if layout.is_grid else 1.0
@@ -39,7 +44,10 @@ def heatwave_outlooks(
         subjects = [
             Subject(s.site, s.cell - cells[0], s.distance_km) for s in sites if s.cell in cells
         ]
-        survey = Survey(at_cells(observed, mask), thresholds.at(mask), subjects, rules)
+        curves = (
+            thresholds.at(mask) if thresholds else Curves(*np.full((2, len(cells), DAYS), np.nan))
+        )
+        survey = Survey(at_cells(observed, mask), curves, subjects, rules)
         paths = survey.grade(issued, ensemble(mask).to_numpy())
         ahead = np.s_[:, days : days + paths.temperature.shape[-1]]
         outlooks += survey.outlooks(issued, paths)
@@ -48,6 +56,8 @@ def heatwave_outlooks(
         past_sums.append(area_sums(survey.past, survey.mean[:, :days], areas[cells]))
         path_sums.append(area_sums(paths, survey.mean[ahead], areas[cells]))
 
+    if thresholds is None:
+        return {}, outlooks
     if layout.is_grid and layout.size >= FEWEST_CELLS:
         past, share = area_past(np.sum(past_sums, axis=0), rules.area_share)
         prospect = area_prospect(np.sum(path_sums, axis=0), rules.area_share, rules.watch_days)

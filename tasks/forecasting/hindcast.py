@@ -62,6 +62,7 @@ class Hindcast:
         later = len(calendar) - training.sizes["time"]
         self.observed = self.observed.isel(time=slice(-(later + self.model.steps_read), None))
         self.filled = self.model.filler.update(self.observed)
+        self.scorecard = self.model.forecaster.scorecard(self.leads)
 
     @property
     def scale(self) -> str:
@@ -71,7 +72,11 @@ class Hindcast:
         """Return NAME, NAME_p10 and NAME_p90 over (forecast_reference_time, lead, place...)."""
         log.info("Forecasting from every %s after training", self.model.forecaster.step)
         forecasts = self.model.forecaster.hindcast(
-            self.observed, filled=self.filled, leads=self.leads, model=self.model_name
+            self.observed,
+            filled=self.filled,
+            leads=self.leads,
+            model=self.model_name,
+            scorecard=self.scorecard,
         )
         for field in forecasts.values():
             field.attrs = dict(self.observed[self.target].attrs)
@@ -79,12 +84,12 @@ class Hindcast:
         return forecasts.rename(names).assign_attrs(model=str(self.model_name))
 
     def skill(self) -> xr.Dataset | None:
-        """Score the chosen model, first, and the others on the steps after training."""
-        scores = self.model.forecaster.scored(self.observed, filled=self.filled)
+        """Score the `forecasts` that were made: the chosen model first, and then the others."""
+        scores = self.scorecard.scores()
         if scores is None:
             return None
         others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
-        return scores.sel(model=[str(self.model_name), *others], lead=self.leads)
+        return scores.sel(model=[str(self.model_name), *others])
 
 
 def _design(step: Step, model: str) -> Design:

@@ -10,7 +10,8 @@ import xarray as xr
 
 from oceancast import gapfill
 from oceancast.models.design import FULL, Design, Effort
-from oceancast.models.forecaster import Forecaster, train
+from oceancast.models.fitting import train
+from oceancast.models.forecaster import Forecaster
 
 log = logging.getLogger(__name__)
 

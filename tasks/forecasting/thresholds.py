@@ -56,7 +56,7 @@ def thresholds(run: Run) -> Thresholds | None:
     reach, target = pd.Timedelta(days=REACH), run.chain.target
     first, last = pd.Timestamp(years[0], 1, 1) - reach, pd.Timestamp(years[1], 12, 31) + reach
     times = calendar[(first <= calendar) & (calendar <= last)]
-    digest = run.archive.digest(run.snapshot, [target], times[0], times[-1])
+    digest = run.archive.digest(run.snapshot, [target], times[-1], start=times[0])
     places = run.archive.contents(run.snapshot).space.sizes
     store, key = state(run.region) / "thresholds", f"{fingerprint(years, digest, dict(places))}.nc"
     content = store.read(key)

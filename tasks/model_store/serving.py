@@ -1,13 +1,12 @@
 """Find the model for a run, and train one if there is none."""
 
 import logging
-from pathlib import Path
 
 from oceancast.config.region import Colour
-from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
 from oceancast.tasks.locks import locked
 from oceancast.tasks.model_store.registry import ModelVersion, read_registry
+from oceancast.tasks.readers.triples import read_triples
 from oceancast.tasks.runs import Run
 from oceancast.tasks.store import state
 
@@ -16,11 +15,7 @@ log = logging.getLogger(__name__)
 
 def model_settings(run: Run) -> str:
     section = run.region.section(run.chain)
-    triples = section.triples if isinstance(section, Colour) else None
-    try:
-        facts = Path(triples).read_bytes().hex() if triples else None
-    except OSError as error:
-        raise InputError(f"Cannot read the triples in {triples}: {error.strerror}.") from None
+    facts = read_triples(section.triples) if isinstance(section, Colour) and section.triples else ()
     places = dict(run.archive.contents(run.snapshot).space.sizes)
     return fingerprint(run.archive.name, places, run.variables, section.effort, facts)
 

@@ -18,7 +18,7 @@ from oceancast.tasks.forecasting.model import Model
 from oceancast.tasks.model_store.files import save_file
 from oceancast.tasks.model_store.registry import ModelVersion, changing_registry, model_folder
 from oceancast.tasks.model_store.serving import model_settings
-from oceancast.tasks.readers import read_table
+from oceancast.tasks.readers.triples import read_triples
 from oceancast.tasks.runs import Run
 from oceancast.tasks.sites import locate_sites
 
@@ -107,9 +107,8 @@ def _design(run: Run) -> Design:
     if not isinstance(section, Colour) or not section.triples:
         return design_for(run.chain.step)
     from oceancast.models import monthly
-    from oceancast.models.knowledge.graph import triples_from_table
 
-    return monthly.design(triples_from_table(read_table(section.triples), section.triples))
+    return monthly.design(read_triples(section.triples))
 
 
 def _settled_until(run: Run) -> date:

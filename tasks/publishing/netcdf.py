@@ -10,7 +10,7 @@ import xarray as xr
 
 from oceancast import __version__
 from oceancast.models.forecaster import Forecaster
-from oceancast.steps import Step, times_of
+from oceancast.steps import times_of
 from oceancast.tasks.model_store.registry import ModelVersion
 from oceancast.tasks.publishing import fields, labels
 from oceancast.tasks.publishing.index import Release
@@ -100,7 +100,6 @@ def _with_axes(product: xr.Dataset, run: Run) -> xr.Dataset:
 def _discovery(run: Run, release: Release, product: xr.Dataset) -> dict[str, Any]:
     region, chain, who = run.region, run.chain, run.region.publisher
     now, times = f"{datetime.now(UTC):{STAMP}}", times_of(product)
-    unit = "D" if chain.step is Step.DAY else "M"
     attrs: dict[str, Any] = {
         "Conventions": "CF-1.11, ACDD-1.3",
         "standard_name_vocabulary": "CF Standard Name Table v93",
@@ -120,8 +119,8 @@ def _discovery(run: Run, release: Release, product: xr.Dataset) -> dict[str, Any
         "institution": who.name,
         "time_coverage_start": f"{times[0]:{STAMP}}",
         "time_coverage_end": f"{times[-1]:{STAMP}}",
-        "time_coverage_duration": f"P{len(times)}{unit}",
-        "time_coverage_resolution": f"P1{unit}",
+        "time_coverage_duration": f"P{len(times)}{chain.step.letter}",
+        "time_coverage_resolution": f"P1{chain.step.letter}",
     }
     for role in ("creator", "publisher"):
         attrs |= {f"{role}_{key}": getattr(who, key) for key in ("name", "url", "email")}

@@ -42,7 +42,8 @@ def _file_names(sites: list[str]) -> list[str]:
 
 def _write(table: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(to_csv(table, "%.5g").encode())
+    rounded = table.map(lambda cell: float(f"{cell:.5g}") if isinstance(cell, float) else cell)
+    path.write_bytes(to_csv(rounded))
 
 
 def _forecast_table(run: Run, product: xr.Dataset, located: Located) -> pd.DataFrame:
@@ -80,9 +81,9 @@ def _outlook_row(run: Run, outlook: Outlook) -> dict[str, object]:
         "site": outlook.site,
         "rule": outlook.rule,
         "issued": outlook.issued,
-        "under_way": int(outlook.past.active[-1]),
+        "under_way": int(outlook.past.active[-1]) if outlook.has_threshold else None,
         "within_days": run.region.heatwaves.watch_days,
-        "probability": ahead.chance,
+        "probability": ahead.chance if outlook.has_threshold else None,
         **(likely if ahead.chance else dict.fromkeys(likely)),
         "credit": credit(run.region, run.chain),
     }

@@ -9,7 +9,6 @@ import pystac
 import xarray as xr
 
 from oceancast.config import Region
-from oceancast.steps import Step
 from oceancast.tasks.publishing.index import FORECAST, ITEM, Index, Release, product_folder
 from oceancast.tasks.publishing.labels import title
 from oceancast.tasks.store import products
@@ -26,7 +25,6 @@ def write_item(
 ) -> None:
     """Describe the files in a run's local folder."""
     box = _box(product)
-    unit = "D" if chain.step is Step.DAY else "M"
     item = pystac.Item(
         id=product.attrs["id"],
         geometry=_outline(box) if box else None,
@@ -37,8 +35,8 @@ def write_item(
         properties={
             "title": product.attrs["title"],
             "forecast:reference_datetime": f"{release.issued}T00:00:00Z",
-            "forecast:horizon": f"P1{unit}",
-            "forecast:duration": f"P{product.sizes['time']}{unit}",
+            "forecast:horizon": f"P1{chain.step.letter}",
+            "forecast:duration": f"P{product.sizes['time']}{chain.step.letter}",
         },
         stac_extensions=[FORECAST_EXTENSION],
         collection=f"{region.name}-{chain.product}",

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.steps import Step, times_of
@@ -182,9 +183,7 @@ def _overlaid(parts: list[xr.DataArray]) -> xr.DataArray:
     return reduce(xr.DataArray.combine_first, parts).sortby("time").assign_attrs(parts[0].attrs)
 
 
-def _read(
-    offer: Offer, name: str, steps: space.Places, common: xr.Dataset, lazy: bool
-) -> xr.DataArray:
+def _read(offer: Offer, name: str, steps: Indices, common: xr.Dataset, lazy: bool) -> xr.DataArray:
     record = offer.piece.read({name: offer.names[name]}, steps, lazy=lazy)
     places = space.locate(common, offer.piece.space) or {}
     return space.onto(record, common, places)[name].assign_coords(time=offer.times[steps])

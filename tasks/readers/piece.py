@@ -7,17 +7,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Floats, Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
-from oceancast.tasks.readers import nasa, space, units
-from oceancast.tasks.readers.axes import along_one_axis, decode_stamps, find_axis
+from oceancast.tasks.readers import space, units
+from oceancast.tasks.readers.axes import find_axis
+from oceancast.tasks.readers.extent import Extent
 from oceancast.tasks.readers.files import kind_of, naming
-from oceancast.tasks.readers.sites import open_table, site_named_by
-from oceancast.tasks.readers.space import Places
+from oceancast.tasks.readers.sites import open_table
 from oceancast.tasks.readers.tables import plain
 from oceancast.variables import VARIABLES
 
@@ -28,21 +27,15 @@ PROVISIONAL = re.compile(r"(?<![A-Za-z])(?:NRT|nrt|anfc|GLO12|preliminary)(?![A-
 FLAGS = re.compile(r"^(?:qual_|mask$|palette$)|_(?:bnds|bounds)$")
 DASK_CHUNK_VALUES = 8_000_000
 
-Position = tuple[NDArray[np.floating], NDArray[np.floating], tuple[Hashable, ...]]
 
-
-class Piece:
-    """Knows a file's stamps, space and variables, and reads any of its steps as a record."""
+class Piece(Extent):
+    """Knows a file's variables, and reads any of its steps as a record."""
 
     def __init__(self, path: Path, box: Box | None = None, *, convert: bool = True) -> None:
-        self.path, self.convert = path, convert
+        self.convert = convert
         with naming(path):
             self.kind = kind_of(path)
-            self.given = _open(path, self.kind)
-            self.product = nasa.parse_name(f"{path.name} {self.given.attrs.get('product_name')}")
-            self.axes: dict[str, Hashable] = {}  # our name for a dimension: the file's
-            self.stamps = self._find_stamps()
-            self.places, self.space = self._find_space(box)
+            super().__init__(path, _open(path, self.kind), box)
         self._conversions: dict[tuple[str, Hashable], tuple[units.Conversion, str]] = {}
         self.close()
 
@@ -90,7 +83,7 @@ class Piece:
                 self._conversions[ours, theirs] = units.conversion_for(ours, self._field(theirs))
         return self._conversions[ours, theirs]
 
-    def read(self, names: Mapping[str, str], steps: Places, *, lazy: bool = False) -> xr.Dataset:
+    def read(self, names: Mapping[str, str], steps: Indices, *, lazy: bool = False) -> xr.Dataset:
         """Read {our name: the file's} at these places along time. The result has no stamps."""
         record = xr.Dataset(coords=self.space.coords)
         for ours, theirs in names.items():
@@ -125,7 +118,7 @@ class Piece:
         field = field.drop_vars(list(field.coords))
         return field.rename({theirs: ours for ours, theirs in self.axes.items() if ours != theirs})
 
-    def _cut(self, name: str, steps: Places, lazy: bool) -> xr.DataArray:
+    def _cut(self, name: str, steps: Indices, lazy: bool) -> xr.DataArray:
         field = self._field(name)
         places = {"time": steps, **self.places}
         field = field.isel({a: _as_slice(places[a]) for a in self.axes if a != "lon"})
@@ -138,86 +131,6 @@ class Piece:
         field = xr.concat(parts, "lon") if len(parts) > 1 else parts[0]
         field = field.expand_dims([axis for axis in places if axis not in field.dims])
         return field.transpose("time", *space.axes_of(self.space))
-
-    def _find_stamps(self) -> pd.DatetimeIndex:
-        name = find_axis(self.given, "time")
-        if name is not None and self.given[name].ndim == 1:
-            self.axes["time"] = self.given[name].dims[0]
-            if not self.given[name].size:
-                raise InputError("it holds no time step. Export it again.")
-        if self.product and (name is None or self.given[name].size == 1):
-            self.product.require_dated()
-            return pd.DatetimeIndex([self.product.start]).as_unit("ns")
-        if name is not None:
-            return decode_stamps(self.given[name])
-        span = [self.given.attrs.get(f"time_coverage_{end}") for end in ("start", "end")]
-        if None in span:
-            raise InputError("it has no time axis, and its name is not one of NASA's. Add a time.")
-        start, end = decode_stamps(xr.DataArray(span, name="time_coverage_start"))
-        return pd.DatetimeIndex([start + (end - start) / 2])
-
-    def _find_space(self, box: Box | None) -> tuple[dict[str, Places], xr.Dataset]:
-        lat_name, lon_name = (find_axis(self.given, axis) for axis in ("lat", "lon"))
-        if lat_name not in self.given.variables or lon_name not in self.given.variables:
-            return self._find_sites(None, box)
-        lat, lon = (along_one_axis(self.given[name]) for name in (lat_name, lon_name))
-        north, east = (np.atleast_1d(c.to_numpy()) for c in (lat, lon))
-        north, east = (c if c.dtype.kind == "f" else c.astype(float) for c in (north, east))
-        if (abs(north) > 90).any() or (abs(east) > 720).any():
-            raise InputError(f"{lat_name} and {lon_name} are not degrees, or are swapped.")
-        if lat.dims == lon.dims:
-            return self._find_sites((north, east, lat.dims), box)
-        self.axes |= {axis: c.dims[0] for axis, c in (("lat", lat), ("lon", lon)) if c.ndim}
-        inside = {
-            "lat": np.where(space.within_latitudes(north, box), north, np.nan),
-            "lon": space.eastward(east, box),
-        }
-        places = {axis: space.ascending(values) for axis, values in inside.items()}
-        if not all(map(len, places.values())):
-            whole = space.describe(xr.Dataset(coords={"lat": north, "lon": east}))
-            raise InputError(
-                f"none of its {whole} lies in bbox = {list(box or ())}. Mend the bbox."
-            )
-        return places, xr.Dataset(coords={axis: inside[axis][places[axis]] for axis in places})
-
-    def _find_sites(
-        self, position: Position | None, box: Box | None
-    ) -> tuple[dict[str, Places], xr.Dataset]:
-        name = find_axis(self.given, "site")
-        dims = self.given[name].dims if name is not None else position[2] if position else ()
-        if dims and dims[0] != self.axes.get("time"):
-            self.axes["site"] = dims[0]
-        elif dims:
-            raise InputError("its position changes with time. Give one series for each place.")
-        labelled = [
-            n for n, v in self.given.variables.items() if v.dims == dims and v.dtype.kind in "OSUT"
-        ]
-        if name in self.given.variables and (name in labelled or not labelled):
-            labelled = [name]
-        if labelled:
-            labels = np.atleast_1d(self.given[labelled[0]].to_numpy()).astype(str)
-        else:
-            labels = (
-                self.given[dims[0]].to_numpy().astype(str)
-                if dims
-                else np.array([site_named_by(self.path)])
-            )
-        if len(set(labels)) < len(labels):
-            raise InputError("two of its sites have the same name. Rename one.")
-        sites = xr.Dataset(coords={"site": labels})
-        order = np.argsort(labels)
-        if position:
-            north, east, _ = position
-            sites = sites.assign_coords(
-                lat=("site", north),
-                lon=("site", (east + 180) % 360 - 180 if (east > 180).any() else east),
-            )
-            if box:
-                inside = space.within_latitudes(north, box) & np.isfinite(space.eastward(east, box))
-                order = order[(inside | np.isnan(north))[order]]
-        if not len(order):
-            raise InputError(f"none of its sites lies in bbox = {list(box or ())}. Mend the bbox.")
-        return {"site": order}, sites.isel(site=order)
 
 
 def _open(path: Path, kind: str) -> xr.Dataset:
@@ -237,7 +150,7 @@ def _open(path: Path, kind: str) -> xr.Dataset:
         raise InputError(f"cannot be read ({error}). Export it again.") from None
 
 
-def _as_slice(places: Places) -> slice | Places:
+def _as_slice(places: Indices) -> slice | Indices:
     """NetCDF reads a slice in one call, and a list of places one by one."""
     for stride in (1, -1):
         if len(places) and (np.diff(places) == stride).all():
@@ -273,7 +186,7 @@ def _without_fill_values(field: xr.DataArray) -> xr.DataArray:
     return masked
 
 
-def _mask_fill_values(values: NDArray[np.floating]) -> NDArray[np.floating]:
+def _mask_fill_values(values: Floats) -> Floats:
     suspect = (values <= FILL_VALUES[0]) | (values >= HUGE_FILL_VALUE)
     if not suspect.any():
         return values

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
+from oceancast.arrays import Flags, Floats, Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
-
-Places = NDArray[np.intp]
 
 SAME_PLACE_DEGREES = 2e-4  # float32 coordinates of one grid differ by up to 3e-5 between files
 LATTICE = 240  # cell centres of the 1/4, 1/12, 1/20 and 1/24 degree grids are multiples of 1/240
@@ -38,12 +36,12 @@ def describe(space: xr.Dataset) -> str:
     )
 
 
-def within_latitudes(lat: NDArray[np.floating], box: Box | None) -> NDArray[np.bool_]:
+def within_latitudes(lat: Floats, box: Box | None) -> Flags:
     south, north = (box[1], box[3]) if box else (-90, 90)
     return (lat >= south - SAME_PLACE_DEGREES) & (lat <= north + SAME_PLACE_DEGREES)
 
 
-def eastward(lon: NDArray[np.floating], box: Box | None) -> NDArray[np.floating]:
+def eastward(lon: Floats, box: Box | None) -> Floats:
     """Renumber longitudes to rise from the western edge, with NaN for those outside the box."""
     if box:
         west, width = box[0], (box[2] - box[0]) % 360 or 360
@@ -57,13 +55,13 @@ def eastward(lon: NDArray[np.floating], box: Box | None) -> NDArray[np.floating]
     return np.where(turned <= edge + width + 2 * SAME_PLACE_DEGREES, turned, np.nan)
 
 
-def ascending(values: NDArray[np.floating]) -> Places:
+def ascending(values: Floats) -> Indices:
     """Return the places of the distinct finite values, from the least up."""
     distinct, places = np.unique(values, return_index=True)
     return np.asarray(places[np.isfinite(distinct)])
 
 
-def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Places] | None:
+def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Indices] | None:
     """Give the place in `found` of each row, column or site of `wanted`; -1 where it has none.
 
     Return None for another grid: one of another spacing, or with under half of the cells.
@@ -111,7 +109,7 @@ def all_sites(spaces: Sequence[xr.Dataset]) -> xr.Dataset:
     return xr.Dataset(coords={"site": table.index.to_numpy(dtype=str), **positions})
 
 
-def onto(record: xr.Dataset, space: xr.Dataset, places: dict[str, Places]) -> xr.Dataset:
+def onto(record: xr.Dataset, space: xr.Dataset, places: dict[str, Indices]) -> xr.Dataset:
     """Put a record on another file's coordinates, given `places` from `locate`."""
     record = record.drop_vars(list(space_of(record).coords))
     for axis, found in places.items():

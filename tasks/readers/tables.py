@@ -4,12 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import charset_normalizer
 import pandas as pd
 
 from oceancast.errors import InputError
+from oceancast.names import name_key
 from oceancast.tasks.readers import cells, units
 from oceancast.tasks.readers.files import naming
 
@@ -28,15 +30,24 @@ def read_table(path: Path | str) -> pd.DataFrame:
 def read_numbered(path: Path) -> pd.DataFrame:
     """Index the rows by line number. A row of units goes to `attrs["units"]`."""
     text = _read_text(path)
-    sample = text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
-    separator = max(SEPARATORS, key=lambda separator: _agreement(sample, separator))
-    rows = [_split(line, separator) for line in sample]
+    separator, rows = _first_rows(text)
     header, unit_row = _find_header(rows)
     body = _read_body(text, separator, rows[header], (unit_row or header) + 1)
     table = _typed(body, separator)
     if unit_row:
         table.attrs["units"] = dict(zip(rows[header], rows[unit_row], strict=False))
     return table
+
+
+def read_words(path: Path | str, headings: Sequence[str]) -> pd.DataFrame:
+    """Read a table of text, whose header can be told from its rows only by its `headings`."""
+    with naming(path):
+        text = _read_text(Path(path))
+        separator, rows = _first_rows(text)
+        found = (n for n, row in enumerate(rows) if set(headings) <= set(map(plain, row)))
+        if (header := next(found, None)) is None:
+            raise InputError(f"it needs a header row that names {', '.join(headings)}.")
+        return _read_body(text, separator, rows[header], header + 1).rename(columns=plain)
 
 
 def plain(heading: object) -> str:
@@ -55,6 +66,13 @@ def _read_text(path: Path) -> str:
     if str(text).lstrip().startswith("<"):
         raise InputError("this is a web page, not data. Download it again.")
     return io.StringIO(str(text), newline=None).read()
+
+
+def _first_rows(text: str) -> tuple[str, list[list[str]]]:
+    """Return the separator, and the first lines as it cuts them."""
+    sample = text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
+    separator = max(SEPARATORS, key=lambda separator: _agreement(sample, separator))
+    return separator, [_split(line, separator) for line in sample]
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -164,7 +182,7 @@ def _typed(body: pd.DataFrame, separator: str) -> pd.DataFrame:
 
 
 def _one_spelling(names: pd.Series) -> pd.Series:
-    """Names that differ only in case, spacing, accents' encoding or a full stop are one site."""
-    spellings = pd.Series(names.value_counts().index, dtype=str)  # the commonest first
-    keys = spellings.str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
+    """Give each site its commonest spelling."""
+    spellings = pd.Series(names.value_counts().index, dtype=str)
+    keys = spellings.map(name_key)
     return names.map(dict(zip(spellings, spellings.groupby(keys).transform("first"), strict=True)))

@@ -47,8 +47,7 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
         raise SourceError(f"NASA lists no monthly {chain.target}. Check the sensors' collections.")
 
     # A near-real-time file may appear before its month has ended.
-    last_day = min(Step.DAY.shift(today, -1), pd.Timestamp(as_of or today))
-    end = Step.MONTH.shift(Step.DAY.shift(last_day, 1))
+    end = Step.MONTH.ended_by(min(today - date.resolution, as_of or today))
     wanted = _wanted(archive, catalogue, pd.Timestamp(section.start or ORIGIN), end)
     files = len({granule.url for _, granule in wanted})
     months = sorted({granule.month for _, granule in wanted})
@@ -99,7 +98,7 @@ def _wanted(
                     _version(granule),
                 ):
                     continue
-            if start <= month < end:
+            if start <= month <= end:
                 wanted.append((name, granule))
     return wanted
 

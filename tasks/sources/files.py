@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
-from oceancast.steps import Step
+from oceancast.steps import FEWEST_STEPS, Step
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import ORIGIN
 from oceancast.tasks.archive.writing import Batch, Fields
@@ -27,7 +27,6 @@ from oceancast.tasks.store import Document, state
 log = logging.getLogger(__name__)
 
 BATCH_VALUES = 100_000_000
-FEWEST_STEPS = 4
 ALIASES = {  # tried when the config does not name a variable
     "thetao": ("sst", "analysed_sst", "sea_surface_temperature", "tos", "temp", "temperature"),
     "bottomT": ("tob",),

@@ -1,11 +1,11 @@
 """A second product's offset from the first, by cell and season, measured on their overlap."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from oceancast.steps import times_of
+from oceancast.arrays import Doubles
+from oceancast.steps import harmonics, times_of
 from oceancast.tasks.archive.contents import Contents
 from oceancast.variables import VARIABLES
 
@@ -25,7 +25,7 @@ def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
     times = times_of(reference)
     gaps = (_scaled(other) - _scaled(reference)).reshape(len(times), -1)
     seen = np.isfinite(gaps)
-    basis = _basis(times)[:, : 3 if times.month.nunique() >= 10 else 1]
+    basis = harmonics(times, 1)[:, : 3 if times.month.nunique() >= 10 else 1]
     count = basis.shape[1]
     grams = (seen.T @ np.einsum("ti,tj->tij", basis, basis).reshape(len(times), -1)).reshape(
         -1, count, count
@@ -42,7 +42,7 @@ def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
 
 
 def remove_offset(field: xr.DataArray, terms: Terms) -> xr.DataArray:
-    offset = np.tensordot(_basis(times_of(field)), terms, axes=1).astype(np.float32)
+    offset = np.tensordot(harmonics(times_of(field), 1), terms, axes=1).astype(np.float32)
     variable, values = VARIABLES[str(field.name)], field.to_numpy()
     moved = values * 10**-offset if variable.log else values - offset
     low, high = variable.limits  # a bad value stays bad, for the gate to find
@@ -51,13 +51,8 @@ def remove_offset(field: xr.DataArray, terms: Terms) -> xr.DataArray:
     )
 
 
-def _scaled(field: xr.DataArray) -> NDArray[np.float64]:
+def _scaled(field: xr.DataArray) -> Doubles:
     variable, values = VARIABLES[str(field.name)], field.to_numpy().astype(np.float64)
     low, high = variable.limits
     values = np.where((low <= values) & (values <= high), values, np.nan)
     return np.log10(np.where(values > 0, values, np.nan)) if variable.log else values
-
-
-def _basis(times: pd.DatetimeIndex) -> NDArray[np.float64]:
-    angle = 2 * np.pi * times.day_of_year.to_numpy() / 365.25
-    return np.column_stack([np.ones(len(times)), np.sin(angle), np.cos(angle)])

@@ -38,6 +38,8 @@ def test_a_config_from_notepad_is_the_same(tmp_path):
         (GOOD + '[operations.schedules]\nwatchdog = "daily"', "cron"),
         (GOOD.replace('"store"', '"gs://bucket"'), "s3://"),
         ("name = sea", "not valid TOML"),
+        (GOOD.replace("in/", "C:\\Users\\"), "paths with /"),
+        ("", "name: this is required"),
     ],
 )
 def test_a_bad_config_names_its_fault(tmp_path, text, message):
@@ -88,7 +90,7 @@ def test_the_models_need_no_more_than_a_bare_gpu_host_has():
         "statsmodels",
     ]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-    script += "from oceancast.models import daily, forecaster, monthly"
+    script += "from oceancast.models import daily, fitting, monthly"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 

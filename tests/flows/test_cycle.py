@@ -7,6 +7,7 @@ from contextvars import copy_context
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 import standardwebhooks
 import xarray as xr
@@ -152,7 +153,10 @@ def test_old_input_sends_one_notice_and_no_heatwave_alert(service, receiver):
 
 
 def test_a_cycle_that_never_started_is_noticed_and_a_good_one_beats(service, receiver):
-    write_config(service.folder, "store", tables='[operations]\nheartbeat_url_env = "HOOK_URL"')
+    from prefect.blocks.system import Secret
+
+    Secret(value=receiver.url).save("beat-url")
+    write_config(service.folder, "store", tables='[operations]\nheartbeat_url_env = "BEAT_URL"')
     service.run()
     assert [body for _, body in receiver.requests] == [b""]
     status = read_status(service.region, datetime.now(UTC))
@@ -182,6 +186,15 @@ def test_bad_input_or_a_far_site_leaves_the_store_as_it_was(service):
     with pytest.raises(InputError, match="web page"):
         service.run()
     assert files_under(service.store) == before
+
+
+def test_a_scheduled_cycle_that_cannot_read_its_input_says_so(service, receiver):
+    (service.folder / "sea.nc").write_bytes(b"")
+    with pytest.raises(InputError, match="empty"):
+        service.run(None)
+    problems = json.loads((service.products / "status.json").read_text())["problems"]
+    assert "failed" in problems[0]
+    assert len(events(receiver, "input.stale")) == 1
 
 
 def test_a_forecast_that_fails_its_suite_is_not_published(service, monkeypatch):
@@ -306,12 +319,24 @@ def test_housekeeping_spares_what_kept_products_cite(service):
     service.run("2025-02-09")
 
 
-def test_a_short_record_gets_the_baselines_and_says_so(service):
+def test_a_short_record_gets_the_baselines_and_says_so(service, receiver):
     xr.load_dataset(service.folder / "sea.nc").isel(time=slice(-400, None)).to_netcdf(
         service.folder / "sea.nc"
     )
     shutil.rmtree(service.store)
+    write_config(service.folder, "store", tables=SITE + "limit_degc = 15\n" + HOOK)
+    service.run("2025-02-09")
     service.run()
+    (warning,), (blind,) = events(receiver, "heatwave"), events(receiver, "input.stale")
+    assert warning["data"]["headline"] == "Warning: water of 15 °C or more at Bay"
+    assert "nan" not in warning["data"]["summary"]
+    assert blind["data"]["headline"] == "Heatwaves cannot be judged at Bay"
+    outlook = pd.read_csv(service.products / "sst/2025-02-10/v1/heatwave-outlook.csv")
+    assert outlook.set_index("rule").probability.isna().to_dict() == {
+        "heatwave": True,
+        "limit": False,
+    }
+
     product = forecast(service)
     assert "too short to train" in product.attrs["comment"]
     assert "No heatwave is judged" in product.attrs["comment"]

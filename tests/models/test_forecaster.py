@@ -10,7 +10,8 @@ from oceancast.demo.sea import Sea
 from oceancast.errors import InputError
 from oceancast.models import daily
 from oceancast.models.design import QUICK
-from oceancast.models.forecaster import Forecaster, train
+from oceancast.models.fitting import train
+from oceancast.models.forecaster import Forecaster
 from oceancast.tasks.forecasting.hindcast import Hindcast
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
@@ -76,12 +77,15 @@ def test_changing_later_data_changes_no_forecast(monthly):
 
 
 def test_a_hindcast_is_the_service_forecast_and_is_calibrated(model):
-    hindcast = model.hindcast(SEA, leads=[3])
+    scorecard = model.scorecard([3])
+    hindcast = model.hindcast(SEA, leads=[3], scorecard=scorecard)
     forecast = model.forecast(SEA.sel(time=slice("2020-05-01")))
     np.testing.assert_allclose(
         hindcast.p90.sel(forecast_reference_time="2020-05-01")[0], forecast.p90[2], atol=1e-4
     )
-    scores = model.scored(SEA).sel(lead=3)
+    scores = scorecard.scores().sel(lead=3)
+    errors = hindcast.value[:-3, 0].values - SEA.thetao[3 - len(hindcast.value) :].values
+    assert scores.rmse.sel(model="blend") == pytest.approx(np.nanmean(errors**2) ** 0.5, rel=1e-4)
     assert scores.rmse.sel(model="blend") < scores.rmse.sel(model="damped")
     assert 0.72 < scores.coverage.sel(model="blend") < 0.88
 

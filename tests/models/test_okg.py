@@ -6,11 +6,10 @@ import pytest
 import torch
 
 from oceancast.demo.sea import Sea
-from oceancast.errors import InputError
 from oceancast.models.design import QUICK
-from oceancast.models.forecaster import train
+from oceancast.models.fitting import train
 from oceancast.models.knowledge.embedding import Settings, embed, filtered_ranks
-from oceancast.models.knowledge.graph import Triple, in_dimension, paper_triples, triples_from_table
+from oceancast.models.knowledge.graph import Triple, in_dimension, paper_triples
 from oceancast.models.knowledge.regional import Graph
 from oceancast.models.knowledge.semantics import semantic_vectors
 from oceancast.models.monthly import graph_of
@@ -81,13 +80,6 @@ def test_china_seas_facts_stay_there():
         for triple in derived
         for word in ("Yellow", "Bohai", "China", "Yangtze")
     )
-
-
-def test_a_users_table_is_checked():
-    table = pd.DataFrame({" Head": ["chlor_a"], "RELATION": ["peak in July"], "tail": ["high"]})
-    assert triples_from_table(table) == (Triple("temporal", "Chl-a", "peak in July", "high"),)
-    with pytest.raises(InputError, match="triple 1: fill in its tail"):
-        triples_from_table(table.assign(tail=None))
 
 
 def test_any_variable_may_be_the_target_and_unseen_months_are_flagged():

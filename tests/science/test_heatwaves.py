@@ -13,7 +13,7 @@ BASELINE = (1983, 1990)
 
 
 def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)
 
 
 def noisy(cells=1, seed=0):

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oceancast.cli.output import result_file
-from oceancast.cli.terminal import DaskAddress, InputPaths, show_progress
+from oceancast.cli.terminal import DaskAddress, InputPaths, progress_bar, show_progress
 
 
 def command(
@@ -23,6 +23,8 @@ def command(
     dask_address: DaskAddress = None,
 ) -> None:
     """Fill gaps with DINEOF. Writes NAME, NAME_filled and NAME_error."""
+    from tqdm.dask import TqdmCallback
+
     from oceancast.gapfill import Settings, fill
     from oceancast.tasks.cluster import on_dask
     from oceancast.tasks.readers import as_given, read_inputs
@@ -30,7 +32,8 @@ def command(
 
     show_progress()
     settings = Settings(classic, max_modes, time_filter, log, seed)
-    with result_file(output, inputs) as draft, on_dask(dask_address):
+    progress = TqdmCallback(tqdm_class=progress_bar, desc="Filling", unit=" tasks")
+    with result_file(output, inputs) as draft, on_dask(dask_address), progress:
         record = read_inputs(inputs, {name: name for name in names}, convert=False)
         as_given(fill(by_images(record, draft.parent), settings), inputs).to_netcdf(draft)
     typer.echo(f"Wrote {output}")

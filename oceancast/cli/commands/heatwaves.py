@@ -1,12 +1,11 @@
 import re
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import result_file
-from oceancast.cli.terminal import DaskAddress, InputPaths, VariableName
+from oceancast.cli.output import result_file, result_file_if_asked
+from oceancast.cli.terminal import DaskAddress, InputPaths, VariableName, progress_bar
 from oceancast.errors import ConfigError, InputError
 
 
@@ -30,19 +29,23 @@ def command(
     from oceancast.tasks.cluster import on_dask
     from oceancast.tasks.readers import read_inputs
 
-    with ExitStack() as stack:
-        table = stack.enter_context(stack.enter_context(result_file(events, inputs)).open("wb"))
-        curves = climatology and stack.enter_context(result_file(climatology, inputs))
-        stack.enter_context(on_dask(dask_address))
+    with (
+        result_file(events, inputs) as draft,
+        draft.open("wb") as table,
+        result_file_if_asked(climatology, inputs) as curves,
+        on_dask(dask_address),
+    ):
         temperature = read_inputs(inputs, {"thetao": name})["thetao"]
         search = Search(
             temperature, (int(years[1]), int(years[2])), cold=cold, bridge_days=bridge_days
         )
         count, kept = 0, []
-        for found in search.blocks():
-            table.write(to_csv(search.table(found), header=not table.tell()).encode())
-            count += len(found.counts)
-            kept += [found] if curves else []
+        with progress_bar(desc="Detecting", total=temperature[0].size, unit=" cells") as bar:
+            for found in search.blocks():
+                table.write(to_csv(search.table(found), header=not table.tell()))
+                count += len(found.counts)
+                kept += [found] if curves else []
+                bar.update(len(found.cells))
         if not search.places:
             raise InputError(f"{name} holds no values: it is all land, or all missing.")
         if curves:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import result_file
+from oceancast.cli.output import result_file, result_file_if_asked
 from oceancast.cli.terminal import InputPaths, VariableName, day_option, show_progress
 from oceancast.errors import ConfigError
 
@@ -37,23 +37,24 @@ def command(
         raise ConfigError("Write --leads as whole numbers from 1 up, such as 1,3,7.")
     steps = sorted(set(map(int, re.findall(r"\d+", leads))))
 
+    import xarray as xr
+
     from oceancast.models.design import FULL, QUICK
     from oceancast.tasks.forecasting.hindcast import Hindcast
     from oceancast.tasks.readers import in_given_units, read_inputs
 
     show_progress()
-    with result_file(output, inputs) as draft:
+    with result_file(output, inputs) as draft, result_file_if_asked(skill, inputs) as skill_draft:
         hindcast = Hindcast(
             read_inputs(inputs), name, train_until, steps, model, QUICK if quick else FULL
         )
         in_given_units(hindcast.forecasts(), inputs).to_netcdf(draft)
-    scores = hindcast.skill()
+        scores = hindcast.skill()
+        if skill_draft:
+            (xr.Dataset() if scores is None else scores).to_netcdf(skill_draft)
     if scores is None:
         typer.echo(f"Wrote {output}. The input ends too soon to score it.")
         return
-    if skill:
-        with result_file(skill, inputs) as draft:
-            scores.to_netcdf(draft)
     table = scores["rmse"].to_series().unstack(sort=False)
     table.loc["(10-90% coverage)"] = scores["coverage"][0].to_numpy()
     typer.echo(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}")

@@ -49,7 +49,7 @@ def build(
             ).triples
         else:
             triples = _read(None) + own
-        draft.write_bytes(to_csv(pd.DataFrame(triples)).encode())
+        draft.write_bytes(to_csv(pd.DataFrame(triples)))
     typer.echo(f"Wrote {len(triples)} triples to {output}")
 
 
@@ -99,10 +99,10 @@ def table(source: Annotated[Path, typer.Argument(metavar="TABLE")], output: Fold
 
 
 def _read(path: Path | None) -> "tuple[Triple, ...]":
-    from oceancast.models.knowledge.graph import paper_triples, triples_from_table
-    from oceancast.tasks.readers import read_table
+    from oceancast.models.knowledge.graph import paper_triples
+    from oceancast.tasks.readers.triples import read_triples
 
-    return triples_from_table(read_table(path), path) if path else paper_triples()
+    return read_triples(path) if path else paper_triples()
 
 
 def _write_for_neo4j(triples: "pd.DataFrame", folder: Path, source: Path | None) -> None:
@@ -115,7 +115,7 @@ def _write_for_neo4j(triples: "pd.DataFrame", folder: Path, source: Path | None)
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for name, rows in import_tables(triples).items():
         with result_file(folder / name, [source] if source else []) as draft:
-            draft.write_bytes(to_csv(rows).encode())
+            draft.write_bytes(to_csv(rows))
     typer.echo(
         f"Wrote {folder}. In it, run: neo4j-admin database import full "
         "--nodes=nodes.csv --relationships=relationships.csv"

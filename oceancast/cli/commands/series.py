@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import result_file
+from oceancast.cli.output import result_file_if_asked
 from oceancast.cli.terminal import show_progress
+from oceancast.errors import ConfigError
 
 
 class Protocol(StrEnum):
@@ -28,6 +29,9 @@ def command(
     output: Annotated[Path | None, typer.Option(help="A CSV of the steps after the end.")] = None,
 ) -> None:
     """Train KD4SP on any table, and print its standardised error on the last tenth."""
+    if output and protocol is Protocol.PAPER:
+        raise ConfigError("--output needs the rows in time order. Leave out --protocol paper.")
+
     from oceancast.models.series.columns import identify
     from oceancast.models.series.experiment import Experiment, windows_of
     from oceancast.models.series.forecasting import Recipe
@@ -35,11 +39,11 @@ def command(
     from oceancast.tasks.readers import read_table
 
     show_progress()
-    columns = identify(read_table(table), target, time=time, series=by or ())
-    experiment = Experiment.run(windows_of(columns, history, horizon, protocol.value), Recipe())
-    if output:
-        with result_file(output, [table]) as draft:
-            draft.write_bytes(to_csv(experiment.forecast()).encode())
+    with result_file_if_asked(output, [table]) as draft:
+        columns = identify(read_table(table), target, time=time, series=by or ())
+        experiment = Experiment.run(windows_of(columns, history, horizon, protocol.value), Recipe())
+        if draft:
+            draft.write_bytes(to_csv(experiment.forecast()))
     report = experiment.report()
     if as_json:
         typer.echo(json.dumps(report))

@@ -41,7 +41,9 @@ def fit_climatology(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> 
     return fitted
 
 
-LINEAR = Linear(features.features, penalty=1e-3, local_penalty=0.08, growth=1.5)
+LINEAR = Linear(
+    features.features, penalty=1e-3, local_penalty=0.08, growth=1.5, base=DAMPED, caution=3
+)
 DESIGN = Design(
     step=Step.DAY,
     horizon=PHYSICS.horizon,

@@ -153,3 +153,13 @@ def test_the_command_answers_in_the_inputs_units(tmp_path, oceancast):
     np.testing.assert_allclose(
         made.analysed_sst.sel(lead=7), given.sel(time=slice("2020-12-31", None)), atol=1e-3
     )
+
+
+def test_a_short_record_does_not_lead_the_regression_astray():
+    """Three years set the normal too, so their slow anomalies seem to foretell their own end."""
+    design = replace(daily.DESIGN, members=(daily.DAMPED, daily.LINEAR))
+    short = train(SEA.sel(time=slice("2017")), "thetao", design=design)
+    scorecard = short.scorecard([7, 30])
+    short.hindcast(SEA, leads=[7, 30], scorecard=scorecard)
+    rmse = scorecard.scores().rmse
+    assert (rmse.sel(model="linear") < 1.1 * rmse.sel(model="damped")).all()

@@ -43,11 +43,6 @@ class History:
     coverage: pd.Series  # of every accepted step
 
 
-def out_of_range(name: str, values: Floats) -> Flags:
-    low, high = VARIABLES[name].limits
-    return (values < low) | (values > high)
-
-
 def measure(
     new: xr.DataArray, history: History | None, step: Step, is_target: bool
 ) -> pd.DataFrame:
@@ -57,7 +52,7 @@ def measure(
     seen = np.isfinite(rows).sum(axis=1)
     table = pd.DataFrame(0.0, times, list(LIMITS))
     table["empty"] = (seen == 0).astype(float)
-    table["out_of_range"] = out_of_range(name, rows).sum(axis=1) / seen.clip(min=1)
+    table["out_of_range"] = VARIABLES[name].excludes(rows).sum(axis=1) / seen.clip(min=1)
     if "lat" in new.dims:
         coverage = pd.Series(seen / rows.shape[1], times)
         table["shortfall"] = _shortfall(coverage, history.coverage if history else None, step)

@@ -8,6 +8,7 @@ first midnight of each step, and `lat` and `lon` ascend (past 180, across the da
 from dataclasses import dataclass
 from typing import Literal
 
+from oceancast.arrays import Flags, Floats
 from oceancast.steps import Step
 
 ChainName = Literal["physics", "colour"]
@@ -19,6 +20,9 @@ class Variable:
     units: str
     limits: tuple[float, float]  # no real sea lies outside these, records included
     log: bool = False  # a concentration: filled, modelled and scored in log10
+
+    def excludes(self, values: Floats) -> Flags:
+        return (values < self.limits[0]) | (values > self.limits[1])
 
     @property
     def symbol(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from oceancast.config import Region
 from oceancast.errors import InputError
-from oceancast.expectations.measures import LIMITS, out_of_range
+from oceancast.expectations.measures import LIMITS
 from oceancast.steps import Step
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import Contents
@@ -19,7 +19,7 @@ from oceancast.tasks.locks import locked
 from oceancast.tasks.quarantine import Refusal, read_quarantine, update_quarantine
 from oceancast.tasks.sites import locate_sites
 from oceancast.tasks.store import state
-from oceancast.variables import Chain
+from oceancast.variables import VARIABLES, Chain
 
 if TYPE_CHECKING:
     from oceancast.expectations.validation import Verdict
@@ -93,7 +93,7 @@ def _admit(archive: Archive, batch: Batch) -> int:
 def _without_stray_values(fields: Fields) -> Fields:
     """A few impossible values are masked. A field with more is left for the gate to refuse."""
     values = fields.values.to_numpy()
-    stray = out_of_range(fields.name, values)
+    stray = VARIABLES[fields.name].excludes(values)
     if not stray.any():
         return fields
     places = tuple(range(1, values.ndim))

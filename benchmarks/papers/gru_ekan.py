@@ -206,7 +206,7 @@ if __name__ == "__main__":
         type=Path,
         default=[command.sample_data("physics/nw_atlantic_glorys.csv")],
     )
-    parser.add_argument("--sites", type=int, default=3, help="how many get a model of their own")
+    parser.add_argument("--sites", type=int, default=2, help="how many get a model of their own")
     parser.add_argument("--year", type=int, default=2012, help="of the case study")
     command.run(
         parser, {f.__name__: f for f in (correlations, comparison, windows, case_study, speed)}

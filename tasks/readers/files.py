@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+import netCDF4
+
 from oceancast.errors import InputError
 
 NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+PACKED_SIGNATURES = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")  # zip and xlsx, gzip, xls
 DATA_SUFFIXES = (".nc", ".nc4", ".cdf", ".zarr", ".csv", ".tsv")
 
 
@@ -48,7 +51,11 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
     with path.open("rb") as file:
         start = file.read(64)
     if start.startswith(NETCDF_SIGNATURES):
+        if start.startswith(b"CDF"):
+            _require_whole(path)
         return "netcdf"
+    if start.startswith(PACKED_SIGNATURES):
+        raise InputError("this is a workbook or a packed file. Save it as CSV, or unpack it.")
     if not start:
         raise InputError("the file is empty. Download or export it again.")
     if start.lstrip().startswith(b"<"):
@@ -56,6 +63,24 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
     if path.suffix.lower() in (".nc", ".nc4"):
         raise InputError("this is not a NetCDF file. Download or export it again.")
     return "table"
+
+
+def _require_whole(path: Path) -> None:
+    """The NetCDF library reads zeros past the end of a version 3 file that was cut short."""
+    with netCDF4.Dataset(path) as file:
+        is_whole = path.stat().st_size > sum(
+            v.size * v.dtype.itemsize for v in file.variables.values()
+        )
+        scipy_reads_it = file.data_model != "NETCDF3_64BIT_DATA"
+    if is_whole and scipy_reads_it:  # it also counts the header, and so misses no byte
+        from scipy.io import netcdf_file
+
+        try:
+            netcdf_file(path, mmap=True).close()
+        except ValueError:
+            is_whole = False
+    if not is_whole:
+        raise InputError("the file is cut short. Download or export it again.")
 
 
 def _within(path: Path) -> list[Path]:

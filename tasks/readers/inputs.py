@@ -13,10 +13,11 @@ from oceancast.arrays import Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.steps import Step, times_of
-from oceancast.tasks.readers import space
+from oceancast.tasks.readers import space, units
 from oceancast.tasks.readers.files import find_files
 from oceancast.tasks.readers.piece import Piece
 from oceancast.tasks.readers.tables import plain
+from oceancast.variables import VARIABLES
 
 LAZY_FROM_VALUES = 100_000_000
 
@@ -45,7 +46,8 @@ def read_inputs(
     """Read NetCDF, Zarr or tables as a record on the steps that they hold.
 
     `variables` is {our name: the name in the files}; without it, every field keeps its own name.
-    With `convert`, values take the record's units. Zarr and large cubes come back as Dask arrays.
+    With `convert`, values take the record's units, and a few that no sea has count as missing.
+    Zarr and large cubes come back as Dask arrays.
     """
     pieces = [Piece(path, bbox, convert=convert) for path in find_files(paths)]
     step = step_of(pieces)
@@ -62,6 +64,8 @@ def read_inputs(
     values = sum(len(offer.times) * len(offer.names) for offer in offers) * cells
     lazy = values > LAZY_FROM_VALUES or any(piece.kind == "zarr" for piece in pieces)
     fields = {name: combine(offers, name, common, lazy=lazy)[0] for name in wanted}
+    for name in fields.keys() & VARIABLES.keys() if convert else ():
+        fields[name] = units.without_impossible(fields[name], VARIABLES[name], wanted[name])
     return xr.Dataset(
         dict(zip(fields, xr.align(*fields.values(), join="outer", copy=False), strict=True))
     )

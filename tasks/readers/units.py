@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import xarray as xr
 
+from oceancast.arrays import Floats
 from oceancast.errors import InputError
-from oceancast.variables import VARIABLES
+from oceancast.variables import VARIABLES, Variable
 
 CELSIUS = "degree_Celsius"
 WARMER_THAN_ANY_SEA = 150.0  # in degrees Celsius or Fahrenheit, so such values are kelvin
@@ -105,6 +107,23 @@ def conversion_for(name: str, given: xr.DataArray) -> tuple[Conversion, str]:
             "multiple of it. Check the variable's name, or mend its units."
         )
     return CONVERSIONS[wanted][spelled], wanted
+
+
+def without_impossible(field: xr.DataArray, variable: Variable, name: str) -> xr.DataArray:
+    """Mask stray values outside the physical range. If most are, the units must be wrong."""
+
+    def masked(values: Floats) -> Floats:
+        stray = variable.excludes(values)
+        if not stray.any():
+            return values
+        if 2 * stray.sum() > np.isfinite(values).sum():
+            raise UnitsError(
+                f"Most of {name} lies outside {variable.limits[0]:g} to {variable.limits[1]:g} "
+                f"{variable.symbol}, as in {values[stray][0]:g}. State its units, or its scale."
+            )
+        return np.where(stray, np.nan, values)
+
+    return field.copy(data=field.data.map_blocks(masked) if field.chunks else masked(field.data))
 
 
 def _looks_like_kelvin(given: xr.DataArray) -> bool:

@@ -45,14 +45,13 @@ def remove_offset(field: xr.DataArray, terms: Terms) -> xr.DataArray:
     offset = np.tensordot(harmonics(times_of(field), 1), terms, axes=1).astype(np.float32)
     variable, values = VARIABLES[str(field.name)], field.to_numpy()
     moved = values * 10**-offset if variable.log else values - offset
-    low, high = variable.limits  # a bad value stays bad, for the gate to find
+    # A bad value stays bad, for the gate to find.
     return field.copy(
-        data=np.where((low <= values) & (values <= high), moved.clip(low, high), values)
+        data=np.where(variable.excludes(values), values, moved.clip(*variable.limits))
     )
 
 
 def _scaled(field: xr.DataArray) -> Doubles:
     variable, values = VARIABLES[str(field.name)], field.to_numpy().astype(np.float64)
-    low, high = variable.limits
-    values = np.where((low <= values) & (values <= high), values, np.nan)
+    values = np.where(variable.excludes(values), np.nan, values)
     return np.log10(np.where(values > 0, values, np.nan)) if variable.log else values

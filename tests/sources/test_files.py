@@ -112,6 +112,7 @@ def netcdf(sea):
 BROKEN = {
     "is empty": lambda: b"",
     "cannot be read": lambda: netcdf(CLEAN)[:9000],
+    "workbook": lambda: b"PK\x03\x04" + bytes(100),
     "web page": lambda: b"<!DOCTYPE html><p>Sign in",
     "Choose from: height": lambda: netcdf(CLEAN.rename(thetao="height")),
     "is in 'm s-1'": lambda: netcdf(CLEAN.assign(thetao=CLEAN.thetao.assign_attrs(units="m s-1"))),
@@ -138,6 +139,32 @@ def test_a_broken_file_is_named_and_nothing_is_written(tmp_path, message):
     with pytest.raises(InputError, match=message):
         ingested(tmp_path)
     assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("unlimited", [[], ["time"]])
+@pytest.mark.parametrize(
+    ("form", "lost"), [("CLASSIC", 8), ("64BIT_OFFSET", 8), ("CLASSIC", 9000), ("64BIT_DATA", 9000)]
+)
+def test_a_version_3_file_that_is_cut_short_is_not_read_as_zeros(tmp_path, form, lost, unlimited):
+    path = tmp_path / "in.nc"
+    CLEAN.to_netcdf(path, format=f"NETCDF3_{form}", engine="netcdf4", unlimited_dims=unlimited)
+    xr.testing.assert_allclose(read_inputs([path]), CLEAN)
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(InputError, match="cut short"):
+        read_inputs([path])
+
+
+@pytest.mark.parametrize("suffix", ["nc", "zarr"])
+def test_the_commands_mask_a_stray_value_and_refuse_a_wrong_scale(tmp_path, suffix):
+    def read(sea, name):
+        path = tmp_path / f"{name}.{suffix}"
+        sea.to_netcdf(path) if suffix == "nc" else sea.to_zarr(path, consolidated=False)
+        return read_inputs([path]).load()
+
+    day = CLEAN.time != CLEAN.time[7]
+    xr.testing.assert_allclose(read(CLEAN.where(day, 999), "stray"), CLEAN.where(day))
+    with pytest.raises(InputError, match="Most of thetao lies outside -3 to 45 °C"):
+        read(CLEAN.copy(data={"thetao": 100 * CLEAN.thetao.values}), "scaled")
 
 
 def test_dates_that_could_be_either_way_round_are_refused(tmp_path):

@@ -65,7 +65,8 @@ def ingest(folder: Path, env: dict[str, str]) -> None:
     script = (
         "import sys; from oceancast.config import load_region;"
         "from datetime import date; from oceancast.tasks.ingest import ingest;"
-        "region = load_region(sys.argv[1]); print(ingest(region, region.chains[0], date.max))"
+        "region = load_region(sys.argv[1]);"
+        "print(ingest(region, region.chains[0], date(2030, 1, 1)))"
     )
     timed(sys.executable, "-c", script, config)
     globe = {
@@ -112,7 +113,7 @@ def append(folder: Path, env: dict[str, str]) -> None:
         ):
             write_copernicus(record.sel(time=days), inputs)
             started = time.perf_counter()
-            ingest(region, region.chains[0], date.max)
+            ingest(region, region.chains[0], date(2030, 1, 1))
             times.append(time.perf_counter() - started)
         print(f"Validating and adding a day to {years} years: {min(times):.2f} s")
 

@@ -107,11 +107,10 @@ def read_status(region: Region, now: datetime) -> Status:
                 alert_id=s.alert.id,
                 site=s.alert.site,
                 level=s.alert.level,
-                headline=s.headline,
-                summary=s.summary,
+                headline=s.last_event.data["headline"],
+                summary=s.last_event.data["summary"],
             )
-            for s in journal.alerts.values()
-            if s.alert.is_active
+            for s in journal.active
         ],
     )
 

@@ -13,7 +13,7 @@ from oceancast.errors import BusyError, ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.tasks.alerting.forms import cap, cloudevent
 from oceancast.tasks.alerting.journal import Journal, changing_journal, read_journal
-from oceancast.tasks.alerting.outbox import Cursor, read_cursor, save_cursor, waiting
+from oceancast.tasks.alerting.outbox import read_cursor, save_cursor, waiting
 from oceancast.tasks.alerting.webhook import Endpoint
 from oceancast.tasks.locks import locked
 from oceancast.tasks.store import products, state
@@ -54,7 +54,7 @@ def _send(region: Region, hook: Webhook, now: datetime) -> int:
         return 0
     digest = fingerprint(endpoint.url)
     if cursor.url_digest != digest:
-        cursor = Cursor(delivered=cursor.delivered, url_digest=digest)
+        cursor = cursor.afresh(digest)
     if cursor.is_gone or (cursor.next_attempt and now < cursor.next_attempt):
         return 0
     for sent, event in enumerate(events):
@@ -70,7 +70,7 @@ def _send(region: Region, hook: Webhook, now: datetime) -> int:
                 "%d event(s) wait for %s: %s", len(events) - sent, hook.url_env, reply.fault
             )
             return sent
-        cursor = Cursor(delivered=event.sequence, url_digest=digest)
+        cursor = cursor.after(event, hook)
         save_cursor(region, hook, cursor)
     log.info("Delivered %d event(s) to %s", len(events), hook.url_env)
     return len(events)

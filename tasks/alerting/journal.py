@@ -38,9 +38,7 @@ class Event(BaseModel):
 
 class Standing(BaseModel):
     alert: Alert
-    headline: str
-    summary: str
-    last_event: tuple[str, datetime]
+    last_event: Event
 
 
 class Journal(Document):
@@ -52,6 +50,10 @@ class Journal(Document):
     sequence: int = 0
     events: list[Event] = Field(default_factory=list)
 
+    @property
+    def active(self) -> list[Standing]:
+        return [standing for standing in self.alerts.values() if standing.alert.is_active]
+
     def add(
         self,
         region: Region,
@@ -62,7 +64,7 @@ class Journal(Document):
         event = new_event(region, kind, data, follows)
         self.sequence += 1
         event.sequence = self.sequence
-        event.to = [hook.name for hook in region.webhooks if _subscribes(hook, event)]
+        event.to = [hook.name for hook in region.webhooks if subscribes(hook, event)]
         self.events.append(event)
         return event
 
@@ -101,7 +103,7 @@ def changing_journal(region: Region) -> Iterator[Journal]:
             state(region).save(KEY, journal)
 
 
-def _subscribes(hook: Webhook, event: Event) -> bool:
+def subscribes(hook: Webhook, event: Event) -> bool:
     """By default, people are spared the daily notice of a new run, and programs are not."""
     by_default = event.kind != "published" or hook.format == "cloudevents"
     site = event.data.get("site")

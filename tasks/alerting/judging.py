@@ -83,12 +83,12 @@ def _announce(
         "summary": f"{headline}. {details}",
         **(_figures(change, outlook) if outlook and change.kind != "withdrawn" else {}),
     }
-    follows = before.last_event if before and before.alert.id == alert.id else None
+    last = before.last_event if before and before.alert.id == alert.id else None
+    follows = (last.id, last.time) if last else None
     event = journal.add(region, change.kind, data, follows)
     if alert.rule == "heatwave":
         journal.record.count(change.kind, before.alert if before else None, alert)
-    said = {key: event.data[key] for key in ("headline", "summary")}
-    journal.alerts[key] = Standing(alert=alert, last_event=(event.id, event.time), **said)
+    journal.alerts[key] = Standing(alert=alert, last_event=event)
     log.info("Alert %s: %s", alert.id, event.data["headline"])
 
 

@@ -59,6 +59,7 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     offers = open_offers(archive, changed, first=not known)
     retried = [refusal.time for refusal in read_quarantine(archive)]
     times = _steps(offers, pd.DatetimeIndex(retried), section.start)
+    times = _observed(times, archive.chain.step, max(today, as_of or today))
     unchanged = {path: known[str(path)] for path in stamps.keys() - set(changed)}
     overlapping = [p for p, file in unchanged.items() if _overlaps(file, times)]
     offers += open_offers(archive, sorted(overlapping), first=False)
@@ -117,6 +118,14 @@ def _steps(offers: list[Offer], more: pd.DatetimeIndex, start: date | None) -> p
         np.unique(np.concatenate([more.as_unit("ns"), *(o.times for o in offers)]))
     )
     return times[times >= pd.Timestamp(start or ORIGIN)]
+
+
+def _observed(times: pd.DatetimeIndex, step: Step, today: date) -> pd.DatetimeIndex:
+    """A provider's file can run on into its own forecast, which must not pass for the sea."""
+    ended = times <= step.ended_by(today)
+    if not ended.all():
+        log.warning("Left out %d %s(s) that have not ended by %s", (~ended).sum(), step, today)
+    return times[ended]
 
 
 def _overlaps(file: SeenFile, times: pd.DatetimeIndex) -> bool:

@@ -63,6 +63,18 @@ def test_a_heatwave_is_published_and_alerted_once(service, receiver):
     assert len(receiver.requests) == sent
 
 
+def test_a_webhook_added_in_mid_heatwave_hears_of_it_once(service, receiver):
+    write_config(service.folder, "store", tables=SITE)
+    service.run()
+    write_config(service.folder, "store", tables=SITE + HOOK + 'sites = ["Bay"]')
+    service.run()
+    assert [event["subject"] for event in events(receiver)] == ["Bay"]
+    write_config(service.folder, "store")
+    for _ in range(2):
+        service.run()
+    assert [event["subject"] for event in events(receiver)] == ["Bay", "region"]
+
+
 def test_a_secret_may_be_a_prefect_block(service, receiver, monkeypatch):
     from prefect.blocks.system import Secret
 
@@ -267,9 +279,11 @@ def test_a_model_is_tried_promoted_verified_and_rolled_back(service):
     board = json.loads((service.products / "sst/scoreboard.json").read_text())["leads"]["7"]
     first = xr.load_dataset(service.products / "sst/2024-11-01/v1/forecast.nc").sst
     second = xr.load_dataset(service.products / "sst/2024-11-08/v1/forecast.nc").sst
-    errors = xr.concat([first[6], second[6]], "time") - xr.load_dataset(
-        service.folder / "sea.nc"
-    ).thetao.reindex(lat=first.lat, lon=first.lon, method="nearest")
+    errors = xr.concat(
+        [first[6], second[6]], "time", coords="different", compat="equals"
+    ) - xr.load_dataset(service.folder / "sea.nc").thetao.reindex(
+        lat=first.lat, lon=first.lon, method="nearest"
+    )
     assert board["scores"]["rmse"] == pytest.approx(float(np.sqrt((errors**2).mean())), rel=1e-4)
 
     assert roll_back(service.region, PHYSICS).number == 1

@@ -35,7 +35,7 @@ def publish(world, today=TODAY, truth=TRUTH, history_end="2023-01-31", version="
     """The analyses run warm, by an amount that varies with place and season, on a nudged grid."""
     world.publish(MULTI_YEAR, version, truth.sel(time=slice(None, history_end)))
     live = truth.sel(time=slice("2021-10-01", pd.Timestamp(today) + pd.Timedelta(days=9)))
-    season = np.sin(2 * np.pi * live.time.dt.day_of_year / 365.25)
+    season = np.sin(2 * np.pi * (live.time - live.time[0]).dt.days / 365.2422)
     live = live.assign(thetao=live.thetao + 0.8 + (live.lat - 18) * season).astype("f4")
     live = live.rename(bottomT="tob").assign_coords(lon=live.lon + 1e-5)
     for dataset, names in ANALYSES.items():

@@ -187,6 +187,13 @@ def test_files_may_overlap_leave_holes_and_arrive_in_any_order(tmp_path, store_u
     assert archive(ingested(tmp_path, store=store_url)).head() == head
 
 
+def test_days_still_to_come_are_not_taken_for_observations(tmp_path):
+    CLEAN.assign_coords(time=pd.date_range(end="2027-01-14", periods=51)).to_netcdf(
+        tmp_path / "in.nc"
+    )
+    assert archived(ingested(tmp_path)).indexes["time"][-1].date() == TODAY
+
+
 def test_a_table_may_gain_a_site(tmp_path):
     SITES[SITES.site != "South"].to_csv(tmp_path / "in.csv", index=False)
     ingested(tmp_path)
@@ -253,10 +260,12 @@ def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):
     region = ingested(tmp_path)
     (CLEAN + 0.5).to_netcdf(tmp_path / "in.nc")
     script = (
+        "from datetime import date;"
         "import os, sys; from oceancast.config import Region; from oceancast.tasks import ingest;"
         "from oceancast.tasks.archive.writing import _Writer as W;"
         "W.write_live_record = lambda *_: os.kill(os.getpid(), 9);"
-        "r = Region.model_validate_json(sys.argv[1]); ingest.ingest(r, r.chains[0], None)"
+        "r = Region.model_validate_json(sys.argv[1]);"
+        "ingest.ingest(r, r.chains[0], date(2027, 1, 4))"
     )
     killed = subprocess.run([sys.executable, "-c", script, region.model_dump_json()], check=False)
     assert killed.returncode == -signal.SIGKILL

@@ -22,10 +22,9 @@ def list_alerts(
     for event in journal.events if history else ():
         if event.kind != "published":
             typer.echo(f"{event.data['issued']}  {event.data['headline']}")
-    active = [standing for standing in journal.alerts.values() if standing.alert.is_active]
-    for standing in active:
-        typer.echo(f"{standing.alert.id}  {standing.summary}")
-    if not active:
+    for standing in journal.active:
+        typer.echo(f"{standing.alert.id}  {standing.last_event.data['summary']}")
+    if not journal.active:
         typer.echo("No active alert.")
 
 

@@ -13,12 +13,27 @@ FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     """Write a table without its index. Text that would run as a formula gets a leading `'`."""
+    return (_header(table) if header else b"") + _rows(_converted(table))
+
+
+def to_csv_parts(table: pd.DataFrame, rows: int) -> list[bytes]:
+    """Write each run of so many rows as a file of its own, converting the table only once."""
+    header, whole = _header(table), _converted(table)
+    return [header + _rows(whole.slice(first, rows)) for first in range(0, len(table), rows)]
+
+
+def _header(table: pd.DataFrame) -> bytes:
+    return table[:0].rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def _converted(table: pd.DataFrame) -> pa.Table:
+    """Arrow formats numbers ten times as fast as pandas does."""
+    return pa.table({str(n): _cells(column) for n, (_, column) in enumerate(table.items())})
+
+
+def _rows(table: pa.Table) -> bytes:
     content = io.BytesIO()
-    if header:
-        table[:0].rename(columns=_as_text).to_csv(content, index=False, lineterminator="\r\n")
-    # Arrow formats numbers ten times as fast as pandas does.
-    rows = pa.table({str(n): _cells(column) for n, (_, column) in enumerate(table.items())})
-    csv.write_csv(rows, content, csv.WriteOptions(include_header=False, eol="\r\n"))
+    csv.write_csv(table, content, csv.WriteOptions(include_header=False, eol="\r\n"))
     return content.getvalue()
 
 
@@ -31,9 +46,9 @@ def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "biuf":
         return pa.array(column)
     codes, values = pd.factorize(column)
-    texts = pa.array([_as_text(value) for value in values], pa.string())
+    texts = pa.array([_as_text(value) for value in values])
     return texts.take(pa.array(codes, mask=codes < 0))
 
 
-def _as_text(value: object) -> str:
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else str(value)
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

@@ -90,7 +90,8 @@ class Survey:
         months = self.months[end : end + paths.temperature.shape[-1]]
         for subject, rule, past, settings in self.subjects:
             site, so_far = subject.site, past[:end]
-            if so_far.bridged[-1]:  # only in a replay, which must not look past the gap
+            # Only in a replay can the last day be bridged, and it must not look past the gap.
+            if not past.seen[end - 1] and np.isfinite(past.temperature[end - 1]):
                 continue
             ahead = site_prospect(site, rule, paths, subject.cell, months, self.rules.watch_days)
             yield Outlook(

@@ -4,14 +4,14 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from oceancast.alerts.outlook import Outlook
 from oceancast.config.alerting import CATEGORIES
 from oceancast.fingerprint import fingerprint
-from oceancast.spreadsheet import to_csv
-from oceancast.steps import times_of
+from oceancast.spreadsheet import to_csv, to_csv_parts
 from oceancast.tasks.publishing.labels import credit
 from oceancast.tasks.runs import Run
 from oceancast.tasks.sites import Located
@@ -24,10 +24,14 @@ def write_site_tables(
 ) -> list[str]:
     """Return each site's file, relative to the run's folder."""
     names = _file_names([located.site.name for located in sites])
-    for name, located in zip(names, sites, strict=True):
-        _write(_forecast_table(run, product, located), files / name)
+    if sites:
+        (files / "sites").mkdir()
+        tables = to_csv_parts(_rounded(_forecasts(run, product, sites)), product.sizes["time"])
+        for name, content in zip(names, tables, strict=True):
+            (files / name).write_bytes(content)
     if outlooks:
-        _write(pd.DataFrame([_outlook_row(run, outlook) for outlook in outlooks]), files / OUTLOOK)
+        table = pd.DataFrame([_outlook_row(run, outlook) for outlook in outlooks])
+        (files / OUTLOOK).write_bytes(to_csv(_rounded(table)))
     return names
 
 
@@ -40,28 +44,29 @@ def _file_names(sites: list[str]) -> list[str]:
     ]
 
 
-def _write(table: pd.DataFrame, path: Path) -> None:
-    path.parent.mkdir(exist_ok=True)
-    rounded = table.map(lambda cell: float(f"{cell:.5g}") if isinstance(cell, float) else cell)
-    path.write_bytes(to_csv(rounded))
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    floats = (name for name in table if table[name].dtype.kind == "f")
+    return table.assign(**{str(n): table[n].map("{:.5g}".format).astype(float) for n in floats})
 
 
-def _forecast_table(run: Run, product: xr.Dataset, located: Located) -> pd.DataFrame:
-    here = product.isel(located.place)
-    series = {
-        str(name): field.to_numpy()
-        for name, field in here.data_vars.items()
-        if field.dims in (("time",), ()) and not str(name).startswith("skill")
-    }
+def _forecasts(run: Run, product: xr.Dataset, sites: list[Located]) -> pd.DataFrame:
+    """Each site's leads in turn."""
+    places = {dim: ("row", [site.place[dim] for site in sites]) for dim in sites[0].place}
+    wanted = [
+        name
+        for name, field in product.data_vars.items()
+        if set(field.dims) <= {"time", *places} and not str(name).startswith("skill")
+    ]
+    here = product[wanted].isel({dim: xr.Variable(*at) for dim, at in places.items()})
+    series = here.reset_coords().to_dataframe(["row", "time"]).reset_index()
+    leads = product.sizes["time"]
     return pd.DataFrame(
         {
-            "site": located.site.name,
+            "site": np.repeat([located.site.name for located in sites], leads),
             "issued": run.issued,
-            "time": times_of(here).date,
-            "lead": here["lead"].to_numpy(),
-            **series,
-            "units": here[run.chain.published_as].attrs["units"],
-            "distance_km": located.distance_km,
+            **{name: series[name] for name in ("time", "lead", *wanted)},
+            "units": product[run.chain.published_as].attrs["units"],
+            "distance_km": np.repeat(np.array([s.distance_km for s in sites], float), leads),
             "credit": credit(run.region, run.chain),
         }
     )

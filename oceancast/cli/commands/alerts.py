@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from oceancast.cli.terminal import ConfigPath, show_progress
+from oceancast.cli.terminal import ConfigPath, progress_bar, show_progress
 from oceancast.errors import ConfigError, OceancastError
 
 command = typer.Typer(help="List, preview, test and withdraw alerts.", no_args_is_help=True)
@@ -41,7 +41,12 @@ def preview(
 
     region = load_region(config)
     days, replayed = replay_sites(region)
-    entries = list(replayed)
+    entries = []
+    with progress_bar(desc="Replaying", total=len(days), unit=" days") as bar:
+        for entry in replayed:
+            entries.append(entry)
+            bar.update((entry.outlook.issued - days[0].date()).days - bar.n)
+        bar.update(len(days) - bar.n)
     for entry in entries if log else ():
         typer.echo(f"{entry.outlook.issued}  {headline(entry.change, entry.outlook, region.name)}")
     typer.echo(

@@ -46,18 +46,6 @@ def rmse(forecast: ArrayLike, observed: ArrayLike, axis: Axis = None) -> np.ndar
     return np.asarray(np.sqrt(mse(forecast, observed, axis)))
 
 
-def anomaly_correlation(forecast: ArrayLike, observed: ArrayLike, axis: Axis = None) -> np.ndarray:
-    """The centred correlation of two anomalies. NaN if either is constant, as climatology's is."""
-    f, o = np.asarray(forecast, np.float64), np.asarray(observed, np.float64)
-    mean_f, mean_o, ff, oo, fo = (
-        mean_where_observed(moment, o, axis) for moment in (f, o, f * f, o * o, f * o)
-    )
-    variance_f, variance_o = ff - mean_f**2, oo - mean_o**2
-    varies = (variance_f > 1e-12 * ff) & (variance_o > 1e-12 * oo)  # beyond rounding error
-    spread = np.sqrt(np.where(varies, variance_f * variance_o, np.nan))
-    return np.asarray(np.clip((fo - mean_f * mean_o) / spread, -1, 1))
-
-
 def crps(
     ensemble: ArrayLike, observed: ArrayLike, axis: Axis = None, *, fair: bool = False
 ) -> np.ndarray:
@@ -72,14 +60,6 @@ def crps(
     pairs = np.tensordot(np.arange(1.0 - count, count, 2), members, axes=1)
     spread = pairs / (count * (count - 1 if fair else count))
     return mean_where_observed(error - spread, observed, axis)
-
-
-def pinball(
-    quantile: ArrayLike, observed: ArrayLike, level: float, axis: Axis = None
-) -> np.ndarray:
-    """mean max(level e, (level - 1) e), where e = o - quantile."""
-    error = np.subtract(observed, quantile)
-    return mean_where_observed(np.maximum(level * error, (level - 1) * error), observed, axis)
 
 
 def coverage(low: ArrayLike, high: ArrayLike, observed: ArrayLike, axis: Axis = None) -> np.ndarray:

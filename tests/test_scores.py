@@ -25,20 +25,6 @@ HAPPENED = (OBSERVED > 0).where(OBSERVED.notnull())
         (scores.mae, oracle.continuous.mae, (FORECAST, OBSERVED), {}, {}),
         (scores.bias, oracle.continuous.additive_bias, (FORECAST, OBSERVED), {}, {}),
         (scores.brier, oracle.probability.brier_score, (CHANCE, HAPPENED), {}, {}),
-        (
-            scores.anomaly_correlation,
-            oracle.continuous.correlation.pearsonr,
-            (FORECAST, OBSERVED),
-            {},
-            {},
-        ),
-        (
-            scores.pinball,
-            oracle.continuous.quantile_score,
-            (FORECAST, OBSERVED),
-            {"level": 0.1},
-            {"alpha": 0.1},
-        ),
         *(
             (
                 scores.crps,
@@ -71,9 +57,8 @@ def test_a_missing_forecast_is_not_forgiven():
 
 
 @pytest.mark.filterwarnings("error")
-def test_scores_of_nothing_and_of_a_constant_are_nan():
+def test_the_score_of_nothing_is_nan():
     assert np.isnan(scores.rmse([1.0], [np.nan]))
-    assert np.isnan(scores.anomaly_correlation(np.full(7, 0.1), np.arange(7)))
 
 
 @pytest.mark.filterwarnings("error")

@@ -67,8 +67,8 @@ def read(paths: tuple[Path, ...]) -> Study:
 
 
 def published(options: argparse.Namespace, model: str, share: float = 1.0) -> Checkpoint:
-    """Less data gets as many passes over it, in fewer steps."""
-    study, steps = read(tuple(options.input)), round(STEPS * options.budget * share)
+    """Less data converges in fewer steps."""
+    study, steps = read(tuple(options.input)), round(STEPS * options.budget * max(share, 0.6))
     return Results(options.results).get(
         model,
         (digest(study.actual), steps, share),

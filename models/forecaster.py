@@ -176,11 +176,9 @@ class Forecaster:
         shape = (len(positions), len(chosen), *self.sea.shape)
         fields = {name: np.empty(shape, np.float32) for name in ("value", "p10", "p90")}
         for number, rows in enumerate(self._blocks(np.arange(len(positions)), cells), 1):
-            members = None
-            if scorecard:
-                members = self.fitted.predict(data, positions[rows], cells)
-                scorecard.add(data, positions[rows], members)
-            predicted = self._predict(data, positions[rows], cells, model=model, members=members)
+            predicted = self._predict(
+                data, positions[rows], cells, model=model, scorecard=scorecard
+            )
             anomaly, sizes = (values[:, chosen - 1] for values in predicted)
             centre = data.normal(positions[rows], chosen, cells) + data.scale * anomaly
             for name, values in self._quantiles(centre, sizes, chosen).items():
@@ -262,22 +260,25 @@ class Forecaster:
         cells: Indices,
         provider: xr.DataArray | None = None,
         model: str = "blend",
-        members: Floats | None = None,
+        scorecard: Scorecard | None = None,
     ) -> tuple[Floats, Floats]:
-        """Return the anomaly and the size of its error, each over (start, lead, cell).
-
-        `members` are their forecasts, if those have been made already.
-        """
+        """Return the anomaly and the size of its error, each over (start, lead, cell)."""
         weights, sizes = self.calibration.weights, self.calibration.sizes(data, starts, cells)
         if model != "blend":
             if model not in self._names:
                 raise InputError(f"No model {model!r}. Choose from: {', '.join(self._names)}.")
             weights = np.tile(np.equal(self._names, model), (self.horizon, 1))
             sizes *= self.calibration.widening[self._names.index(model), :, None]
-        if members is None:
-            anomaly = self.fitted.blend(weights, data, starts, cells)
-        else:
-            anomaly = np.einsum("lm,mslc->slc", weights.astype(np.float32), members)
+        anomaly, rest = np.empty_like(sizes), np.ones(len(cells), bool)
+        if scorecard:  # every member is run at its cells, and only those with weight elsewhere
+            members, rest[scorecard.cells] = (
+                self.fitted.predict(data, starts, scorecard.cells),
+                False,
+            )
+            scorecard.add(data, starts, members)
+            anomaly[..., ~rest] = np.einsum("lm,mslc->slc", weights.astype(np.float32), members)
+        if rest.any():
+            anomaly[..., rest] = self.fitted.blend(weights, data, starts, cells[rest])
         if provider is not None:
             anomaly, sizes = self.live.mix(anomaly, sizes, provider, data, cells)
         return anomaly, self.live.widen(sizes, data.scale)

@@ -9,8 +9,9 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models import skill
 from oceancast.models.anomalies import Anomalies, Climatology
 from oceancast.models.calibration import BLOCKS_A_YEAR, Calibration
+from oceancast.steps import Step
 
-MOST_CELLS = 20_000  # a larger sea is scored at a sample of its cells
+MOST_CELLS = {Step.DAY: 1024, Step.MONTH: 20_000}  # a larger sea is scored at a sample
 
 
 class Scorecard:
@@ -22,14 +23,15 @@ class Scorecard:
         leads: Sequence[int],
     ) -> None:
         self.climatology, self.calibration, self.members = climatology, calibration, members
-        self.leads, self.cells = np.array(leads), climatology.layout.sample(MOST_CELLS)
+        self.leads = np.array(leads)
+        self.cells = climatology.layout.sample(MOST_CELLS[climatology.design.step])
         self.by_block: dict[int, Floats] = {}
         self.by_cell: Floats = np.zeros((), np.float32)
 
     def add(self, data: Anomalies, starts: Indices, members: Floats) -> None:
-        """`members` holds anomalies over (member, start, every lead, every cell)."""
+        """`members` holds anomalies over (member, start, every lead, scored cell)."""
         at, calibration = self.leads - 1, self.calibration
-        members = members[:, :, at][..., self.cells]
+        members = members[:, :, at]
         blended = np.einsum("lm,mslc->slc", calibration.weights[at].astype(np.float32), members)
         sizes = calibration.sizes(data, starts, self.cells)[:, at]
         truth = data.targets(starts, self.leads, self.cells)

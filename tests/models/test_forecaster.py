@@ -12,6 +12,7 @@ from oceancast.models import daily
 from oceancast.models.design import QUICK
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
+from oceancast.models.scorecard import MOST_CELLS
 from oceancast.tasks.forecasting.hindcast import Hindcast
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
@@ -163,3 +164,10 @@ def test_a_short_record_does_not_lead_the_regression_astray():
     short.hindcast(SEA, leads=[7, 30], scorecard=scorecard)
     rmse = scorecard.scores().rmse
     assert (rmse.sel(model="linear") < 1.1 * rmse.sel(model="damped")).all()
+
+
+def test_scoring_a_sample_of_cells_changes_no_forecast(model, monkeypatch):
+    monkeypatch.setitem(MOST_CELLS, model.step, 7)
+    options = {"leads": [2], "starts": SEA.indexes["time"][-9:]}
+    scored = model.hindcast(SEA, scorecard=model.scorecard([2]), **options)
+    xr.testing.assert_allclose(scored, model.hindcast(SEA, **options))

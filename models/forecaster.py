@@ -269,19 +269,23 @@ class Forecaster:
                 raise InputError(f"No model {model!r}. Choose from: {', '.join(self._names)}.")
             weights = np.tile(np.equal(self._names, model), (self.horizon, 1))
             sizes *= self.calibration.widening[self._names.index(model), :, None]
-        anomaly, rest = np.empty_like(sizes), np.ones(len(cells), bool)
-        if scorecard:  # every member is run at its cells, and only those with weight elsewhere
-            members, rest[scorecard.cells] = (
-                self.fitted.predict(data, starts, scorecard.cells),
-                False,
-            )
-            scorecard.add(data, starts, members)
-            anomaly[..., ~rest] = np.einsum("lm,mslc->slc", weights.astype(np.float32), members)
-        if rest.any():
-            anomaly[..., rest] = self.fitted.blend(weights, data, starts, cells[rest])
+        blend = partial(self._blend_and_score, scorecard) if scorecard else self.fitted.blend
+        anomaly = blend(weights, data, starts, cells)
         if provider is not None:
             anomaly, sizes = self.live.mix(anomaly, sizes, provider, data, cells)
         return anomaly, self.live.widen(sizes, data.scale)
+
+    def _blend_and_score(
+        self, card: Scorecard, weights: Floats, data: Anomalies, starts: Indices, cells: Indices
+    ) -> Floats:
+        """Every member is run at the scored cells, and only those with weight at the rest."""
+        members = self.fitted.predict(data, starts, card.cells)
+        card.add(data, starts, members)
+        anomaly = np.empty((len(starts), self.horizon, len(cells)), np.float32)
+        anomaly[..., card.cells] = np.einsum("lm,mslc->slc", weights.astype(np.float32), members)
+        if len(rest := np.setdiff1d(cells, card.cells)):
+            anomaly[..., rest] = self.fitted.blend(weights, data, starts, rest)
+        return anomaly
 
     def _in_units(self, values: Floats) -> Floats:
         """An anomaly added to a normal can pass a physical limit, such as seawater's freezing."""

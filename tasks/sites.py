@@ -37,9 +37,9 @@ def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
 
 
 def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
-    key, keys = name_key(site.name), list(map(name_key, names))
     if site.name in names:
         return names.index(site.name), None
+    key, keys = name_key(site.name), list(map(name_key, names))
     return (keys.index(key), None) if key in keys else None
 
 

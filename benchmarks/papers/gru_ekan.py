@@ -130,10 +130,9 @@ def windows(options: argparse.Namespace) -> command.Tables:
             "validation RMSE": run.metadata["validation_mse"] ** 0.5,
             "converged": "yes" if run.metadata["converged"] else "no",
         }
+    made = ours(options, until)
     for name in ("persistence", "damped", "blend"):
-        rows[f"{name}, ours"] = measures(
-            ours(options, until)[name][:, 0], site.thetao.values[until:]
-        )
+        rows[f"{name}, ours"] = measures(made[name][:, 0], site.thetao.values[until:])
     yield (
         f"Window length at {site.site.item()}",
         pd.DataFrame.from_dict(rows, orient="index").rename_axis("days"),

@@ -104,7 +104,8 @@ def forecasts_of(runs: dict[str, Checkpoint]) -> dict[str, np.ndarray]:
 
 
 def beside(options: argparse.Namespace, names: tuple[str, ...] = BRIEFLY) -> dict[str, np.ndarray]:
-    return {f"{name}, ours": ours(options)[name] for name in names}
+    made = ours(options)
+    return {f"{name}, ours": made[name] for name in names}
 
 
 def by_lead(forecasts: dict[str, np.ndarray], actual: np.ndarray, leads: range) -> pd.DataFrame:

@@ -58,7 +58,6 @@ def training_summary(report: TrainingReport) -> dict[str, Any]:
     return {
         "steps": report.steps,
         "validation_loss": report.best.validation_loss,
-        "last_gain": last_gain,
         "converged": report.stopped_by == "patience" or last_gain < STILL_LEARNING,
     }
 

@@ -44,6 +44,8 @@ def heatwave_outlooks(
         subjects = [
             Subject(s.site, s.cell - cells[0], s.distance_km) for s in sites if s.cell in cells
         ]
+        if not (thresholds or subjects):
+            continue
         curves = (
             thresholds.at(mask) if thresholds else Curves(*np.full((2, len(cells), DAYS), np.nan))
         )

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-import netCDF4
-
 from oceancast.errors import InputError
 
 NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
@@ -67,6 +65,8 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
 
 def _require_whole(path: Path) -> None:
     """The NetCDF library reads zeros past the end of a version 3 file that was cut short."""
+    import netCDF4
+
     with netCDF4.Dataset(path) as file:
         is_whole = path.stat().st_size > sum(
             v.size * v.dtype.itemsize for v in file.variables.values()

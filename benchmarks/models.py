@@ -1,10 +1,13 @@
 """The models' speed, and neuralforecast's NHITS beside ours.
 
-python -m benchmarks.models sst colour step
+python -m benchmarks.models sst colour step together
 python -m benchmarks.models nhits --peer PEERS/bin/python
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from datetime import date
@@ -45,6 +48,16 @@ made = NeuralForecast([model], "D").cross_validation(table, n_windows=None, test
 errors = ((made.NHITS - made.y) ** 2).groupby((made.ds - made.cutoff).dt.days).mean() ** 0.5
 seconds = time.perf_counter() - started
 print(f"NHITS: {seconds:.0f} s, RMSE", errors[[1, 3, 7, 14, 30]].values.round(3))
+"""
+TRAINING = """
+import datetime, time
+from oceancast.demo.sea import Sea
+from oceancast.models.design import QUICK
+from oceancast.models.fitting import train
+record = Sea((0, 0, 0.5, 0.5), datetime.date(2015, 1, 1), datetime.date(2019, 12, 31)).physics()
+started = time.perf_counter()
+train(record, "thetao", effort=QUICK)
+print(time.perf_counter() - started)
 """
 
 
@@ -106,6 +119,20 @@ def step(_: argparse.Namespace) -> None:
     print(f"A step on {device.type}: {ours:.2f} s, plain {plain:.2f} s: {plain / ours:.1f}x")
 
 
+def together(_: argparse.Namespace) -> None:
+    """Two trainings at once against one, with no thread settings in the environment."""
+    bare = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+
+    def slowest(program: str, count: int) -> float:
+        command = [sys.executable, "-c", program]
+        runs = [subprocess.Popen(command, env=bare, stdout=subprocess.PIPE) for _ in range(count)]
+        return max(float(run.communicate()[0]) for run in runs)
+
+    for first in ("oceancast", "torch", "prefect.flows"):
+        one, two = (slowest(f"import {first}{TRAINING}", count) for count in (1, 2))
+        print(f"{first} imported first: one {one:.1f} s, two {two:.1f} s: {two / one:.1f}x")
+
+
 def nhits(options: argparse.Namespace) -> None:
     source = data("physics/nw_atlantic_glorys.csv")
     record = read_inputs([source])
@@ -121,7 +148,7 @@ def nhits(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sst, colour, step, nhits)}
+    parts = {part.__name__: part for part in (sst, colour, step, together, nhits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--peer", help="a Python that has neuralforecast")

@@ -18,7 +18,9 @@ def best_device() -> torch.device:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Fix torch's random numbers inside the block, and leave the caller's as they were."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    # A GPU is counted even where its driver is too old or broken to give up its random state.
+    usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    with torch.random.fork_rng(devices=range(usable)):
         torch.manual_seed(seed)
         yield
 

@@ -169,3 +169,14 @@ def test_predict_is_the_same_in_any_batches():
 def test_weights_of_another_shape_are_refused():
     with pytest.raises(InputError, match="other inputs"):
         load_weights(nn.Linear(4, 1), save_weights(line()))
+
+
+def test_seeding_leaves_a_gpu_with_an_unusable_driver_alone(monkeypatch):
+    def broken(device):
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", broken)
+    with seeded(3):
+        assert torch.initial_seed() == 3

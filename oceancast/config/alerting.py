@@ -14,6 +14,7 @@ EventKind = Literal["watch", "warning", "update", "all_clear", "withdrawn", "sta
 Form = Literal["cloudevents", "slack", "teams", "discord", "cap"]
 
 AREA = "region"  # what subscriptions and events call the region as a whole
+TEMPERATURE_KEYS = frozenset({"limit_degc", "months", "min_category", "min_degc"})  # of a site
 
 
 def _one_line(name: str) -> str:

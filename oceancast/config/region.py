@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from oceancast.config.alerting import AREA, Heatwaves, Site, Webhook
+from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
@@ -25,7 +25,12 @@ class ChainOptions(Section):
 
 
 class Physics(PhysicsSource, ChainOptions):
-    pass
+    @property
+    def description(self) -> str:
+        """Say what kind of data this is. Of files, only their credit is known."""
+        if self.source == "copernicus":
+            return "modelled sea surface temperature"
+        return f"sea temperature from {self.credit or 'the files supplied'}"
 
 
 class Colour(ColourSource, ChainOptions):
@@ -119,6 +124,17 @@ class Region(Section):
         names = [site.name for site in self.sites]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"give each site its own name: {', '.join(twice)} stands twice")
+        return self
+
+    @model_validator(mode="after")
+    def _sites_can_be_judged(self) -> Self:
+        """A rule that nothing judges would leave its site waiting for an alert."""
+        for site in () if self.physics else self.sites:
+            if idle := sorted(site.model_fields_set & TEMPERATURE_KEYS):
+                raise ValueError(
+                    f"the site {site.name!r} has {idle[0]}, which needs daily sea temperature: "
+                    "add a [physics] table, or take the key out"
+                )
         return self
 
     @model_validator(mode="after")

@@ -33,6 +33,16 @@ class StoredRecord(Document):
     record: TrackRecord
 
 
+def read_track_record(region: Region) -> TrackRecord | None:
+    stored = state(region).load("alerts/hindcast-record.json", StoredRecord)
+    return stored.record if stored else None
+
+
+def refresh_track_record(run: Run, version: ModelVersion) -> None:
+    if run.chain.name == "physics":
+        regional_record(run, version)
+
+
 def regional_record(run: Run, version: ModelVersion) -> TrackRecord:
     """Count how the default rules fared at a sample of cells. It is worked out once."""
     rules, store = run.region.heatwaves, state(run.region)

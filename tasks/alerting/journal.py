@@ -40,6 +40,14 @@ class Standing(BaseModel):
     alert: Alert
     last_event: Event
 
+    @property
+    def headline(self) -> str:
+        return str(self.last_event.data["headline"])
+
+    @property
+    def summary(self) -> str:
+        return str(self.last_event.data["summary"])
+
 
 class Journal(Document):
     alerts: dict[str, Standing] = Field(default_factory=dict)  # the latest for each subject

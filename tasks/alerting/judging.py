@@ -13,10 +13,25 @@ from oceancast.alerts.state import TrackRecord
 from oceancast.config import Region
 from oceancast.config.alerting import CATEGORIES
 from oceancast.errors import ConfigError
+from oceancast.tasks.alerting.hindcasts import read_track_record
 from oceancast.tasks.alerting.journal import Journal, Standing, changing_journal
-from oceancast.tasks.alerting.notices import judge_sight
+from oceancast.tasks.alerting.notices import is_stale, judge_sight
+from oceancast.tasks.publishing.index import read_latest
+from oceancast.tasks.runs import Run
 
 log = logging.getLogger(__name__)
+
+
+def judge_forecast(run: Run, outlooks: list[Outlook], today: date) -> None:
+    """Move the alerts by a run's observations and forecast, if it is fresh and the newest."""
+    latest = read_latest(run.region, run.chain)
+    is_newest = latest is None or run.issued >= latest.issued
+    if outlooks and is_newest and not is_stale(run.region, run.chain, run.issued, today):
+        judge_heatwaves(run.region, run.issued, outlooks, lambda: read_track_record(run.region))
+
+
+def judge_observations(run: Run, today: date) -> None:
+    """Move the alerts by what was observed, when there is no forecast."""
 
 
 def judge_heatwaves(

@@ -46,7 +46,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
             return forecaster.ensemble(observed, filled=filled, provider=provider, where=mask)
 
         fields, outlooks = heatwave_outlooks(
-            run.region, observed[target], forecaster.sea, ensemble, limits
+            run, observed[target], forecast, forecaster.sea, ensemble, limits
         )
         forecast = forecast.assign(fields)
         notes += filter(None, [limits.note if limits else NO_THRESHOLDS])

@@ -11,21 +11,22 @@ from oceancast.alerts.area import FEWEST_CELLS, area_past, area_prospect, area_s
 from oceancast.alerts.outlook import Outlook, chances
 from oceancast.alerts.survey import Curves, Subject, Survey
 from oceancast.arrays import Indices
-from oceancast.config import Region
 from oceancast.config.alerting import AREA, CATEGORIES
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves.calendar import DAYS
 from oceancast.models.layout import Layout
 from oceancast.steps import times_of
 from oceancast.tasks.forecasting.thresholds import Thresholds
+from oceancast.tasks.runs import Run
 from oceancast.tasks.sites import locate_sites
 
 BLOCK_CELLS = 4096
 
 
 def heatwave_outlooks(
-    region: Region,
+    run: Run,
     observed: xr.DataArray,
+    forecast: xr.Dataset,
     sea: xr.DataArray,
     ensemble: Callable[[xr.DataArray], xr.DataArray],
     thresholds: Thresholds | None,
@@ -34,6 +35,7 @@ def heatwave_outlooks(
 
     Without thresholds there are no fields, but the sites' limits are still judged.
     """
+    region = run.region
     layout, rules, issued = Layout(sea), region.heatwaves, times_of(observed)[-1]
     sites, days = locate_sites(region, sea), observed.sizes["time"]
     width = np.cos(np.radians(sea["lat"])) if layout.is_grid else 1.0

@@ -5,22 +5,16 @@ errors, subject to w >= 0 and sum(w) = 1. A few years of errors pin them down on
 pooled over nearby leads, and the weights are averaged over block-bootstrap resamples (bagging).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from oceancast.arrays import Floats
+from oceancast.arrays import Floats, Indices
 
 RESAMPLES = 48
 # Errors stay correlated beyond a block, more so at long leads, and so resamples agree too well.
 DOUBT = 4
 LEAD_POOLING = 0.25  # the width of the Gaussian over log(lead)
-
-
-@dataclass(frozen=True)
-class Blend:
-    weights: Floats  # (lead, member)
-    out_of_bag: Floats  # (block, lead, member): from the resamples that left that block out
+FEWEST_BLOCKS = 3  # resamples of fewer agree by chance
+KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which weights are straight
 
 
 def lead_pooling(horizon: int) -> Floats:
@@ -30,44 +24,50 @@ def lead_pooling(horizon: int) -> Floats:
     return kernel
 
 
-def error_products(errors: Floats) -> Floats:
-    """Sum errors over (member, start, lead, cell), zero if unseen, to (lead, member, member)."""
-    by_lead = errors.transpose(2, 0, 1, 3).reshape(errors.shape[2], len(errors), -1)
-    by_lead = by_lead.astype(np.float64)
-    products: Floats = by_lead @ by_lead.transpose(0, 2, 1)
+def error_products(errors: Floats, blocks: Indices) -> Floats:
+    """Sum errors over (member, start, lead, cell) to (block, lead, member, member), skipping NaN.
+
+    `blocks` numbers the block of each start and lead.
+    """
+    known = np.where(np.isnan(errors).any(axis=0), 0, errors).transpose(1, 2, 0, 3)
+    products = np.zeros((blocks.max() + 1, errors.shape[2], len(errors), len(errors)))
+    for block, by_lead in zip(blocks, known, strict=True):
+        products[block, np.arange(len(block))] += by_lead @ by_lead.astype(np.float64).mT
     return products
 
 
-def fit_blend(products: Floats, verified_leads: int, trusted: int = 0) -> Blend:
-    """Weigh the members, given `error_products` for each block of start dates.
+def fit_blend(products: Floats, trusted: int = 0) -> Floats:
+    """Return weights over (lead, member), given `error_products`.
 
-    The weights leave the `trusted` member only as far as the resamples agree (James-Stein).
-    Where the blend does no better out of bag than the first member, that member stands alone.
-    Leads past `verified_leads` have too few errors, and repeat the weights of that lead.
+    They leave the `trusted` member only as far as the resamples agree (James-Stein), and not at
+    all at a lead with too few errors. Where the blend does no better out of bag than the first
+    member, that member stands alone.
     """
     blocks, horizon, members, _ = products.shape
+    prior = np.eye(members)[trusted]
+    weights = np.tile(prior, (horizon, 1))
+    reach = np.count_nonzero(np.count_nonzero(products.any(axis=(2, 3)), axis=0) >= FEWEST_BLOCKS)
+    if not reach:
+        return weights
+    knots = np.unique(KNOTS.clip(max=reach))
     size = np.einsum("blmm->lm", products).min(axis=1)[:, None, None]
-    pooled = np.einsum(
-        "kl,blmn->bkmn",
-        lead_pooling(horizon)[np.arange(horizon).clip(max=verified_leads - 1), :verified_leads],
-        (products / (size + 1e-12))[:, :verified_leads],
-    )
+    pooled = np.einsum("kl,blmn->bkmn", lead_pooling(horizon)[knots - 1], products / (size + 1e-12))
     draws = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
     resampled = np.array(
         [[_best_weights(gram) for gram in grams] for grams in np.tensordot(draws, pooled, 1)]
     )
-    mean, gram, prior = resampled.mean(axis=0), pooled.sum(axis=0), np.eye(members)[trusted]
+    mean, gram = resampled.mean(axis=0), pooled.sum(axis=0)
     noise = np.einsum("rlm,lmn,rln->l", resampled - mean, gram, resampled - mean) / RESAMPLES
     signal = np.einsum("lm,lmn,ln->l", mean - prior, gram, mean - prior)
-    doubt = DOUBT * np.sqrt(np.arange(1, horizon + 1)) * noise
+    doubt = DOUBT * np.sqrt(knots) * noise
     resampled = prior + (resampled - prior) * (signal / (signal + doubt + 1e-30))[:, None]
     voters = (draws == 0).T + 1e-9  # a block that no resample left out takes them all
-    weights = resampled.mean(axis=0)
     out_of_bag = np.tensordot(voters / voters.sum(axis=1, keepdims=True), resampled, 1)
     error = np.einsum("blm,blmn,bln->l", out_of_bag, pooled, out_of_bag)
-    no_better = error >= pooled[..., 0, 0].sum(axis=0)
-    weights[no_better] = out_of_bag[:, no_better] = np.eye(members)[0]
-    return Blend(weights, out_of_bag)
+    at_knots = resampled.mean(axis=0)
+    at_knots[error >= gram[:, 0, 0]] = np.eye(members)[0]
+    weights[:reach] = np.transpose([np.interp(np.arange(reach) + 1, knots, w) for w in at_knots.T])
+    return weights
 
 
 def _best_weights(gram: Floats) -> Floats:

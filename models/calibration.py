@@ -10,7 +10,6 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models import spread
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.blend import error_products, fit_blend
-from oceancast.models.design import in_blocks
 from oceancast.models.ensemble import fit_lead_correlation, fit_patterns
 from oceancast.models.skill import Distribution, add_up
 
@@ -30,7 +29,7 @@ class Trials:
 
     starts: Indices
     cells: Indices
-    blocks: list[Indices]  # runs of positions in `starts`
+    block_steps: int
     forecasts: Floats  # (member, start, lead, cell)
     truth: Floats  # (start, lead, cell)
 
@@ -42,18 +41,25 @@ class Trials:
         every = np.arange(first, len(data.times) - 1)
         stride = -(-len(every) // most)
         starts = every[::stride]
-        block = data.climatology.design.step.per_year // BLOCKS_A_YEAR
         return cls(
             starts,
             cells,
-            in_blocks(np.arange(len(starts)), -(-block // stride)),
+            data.climatology.design.step.per_year // BLOCKS_A_YEAR,
             predict(data, starts, cells),
             data.targets(starts, np.arange(1, horizon + 1), cells),
         )
 
+    @property
+    def blocks(self) -> list[Indices]:
+        """The positions in `starts` that each block holds."""
+        numbers = (self.starts - self.starts[0]) // self.block_steps
+        return [np.flatnonzero(numbers == block) for block in range(numbers[-1] + 1)]
+
     def products(self) -> Floats:
-        errors = (self.forecasts[:, block] - self.truth[block] for block in self.blocks)
-        return np.stack([error_products(np.where(np.isnan(e), 0, e)) for e in errors])
+        """Sum the products of errors by the block in which they became known."""
+        known = np.add.outer(self.starts - self.starts[0], np.arange(self.truth.shape[1]))
+        blocks = (known // self.block_steps).clip(max=len(self.blocks) - 1)
+        return error_products(self.forecasts - self.truth, blocks)
 
     def blended(self, weights: Floats) -> Floats:
         """Blend with weights over (block, lead, member)."""
@@ -86,7 +92,7 @@ class Calibration:
     ) -> "Calibration":
         """Calibrate on the steps from `until` on, which nothing in `predict` has learned from.
 
-        Each block of dates is blended with weights that were fitted without it.
+        Each block of starts is blended with weights from the errors that were known before it.
         """
         budget = int(HELD_OUT_VALUES * np.clip(share, 0.1, 1)) // horizon
         starts = min(HELD_OUT_STARTS, len(data.times) - until)
@@ -96,15 +102,14 @@ class Calibration:
         verified = int(np.flatnonzero(verifying >= min(VERIFYING_STARTS, verifying.max()))[-1]) + 1
 
         products = trials.products()
-        blend = fit_blend(products, verified, trusted)
-        blended = trials.blended(blend.out_of_bag)
+        weights = np.stack([fit_blend(products[:n], trusted) for n in range(len(products) + 1)])
+        blended = trials.blended(weights[:-1])
         variability = spread.fit_variability(data, until)
         signs = spread.Signs(variability, data, trials.starts, cells, horizon)
         slopes = spread.fit_slopes(signs, trials.truth - blended, verified, len(products))
-        sizes = signs.sizes(slopes)
-        standard = (trials.truth - blended) / sizes
+        standard = (trials.truth - blended) / signs.sizes(slopes)
         unscored = cls(
-            weights=blend.weights,
+            weights=weights[-1],
             products=products,
             trusted=np.array(trusted),
             verified_leads=np.array(verified),
@@ -117,12 +122,13 @@ class Calibration:
             skill_by_block=np.empty(0),
             skill_by_cell=np.empty(0),
         )
+        sizes = unscored.sizes(data, trials.starts, cells)
         by_block, by_cell = unscored._score(trials, blended, sizes)
         return replace(unscored, skill_by_block=by_block, skill_by_cell=by_cell)
 
     def extended(self, predict: Predict, data: Anomalies, first: int, new: int) -> "Calibration":
         """Add hindcasts from step `first` on, as far as they verify at step `new` or later."""
-        horizon, verified = len(self.weights), int(self.verified_leads)
+        horizon = len(self.weights)
         most = max(HELD_OUT_VALUES // horizon // len(self.cells), 60)
         trials = Trials.run(predict, data, max(first, new - horizon), self.cells, horizon, most)
         trials.truth[np.add.outer(trials.starts, np.arange(1, horizon + 1)) < new] = np.nan
@@ -132,7 +138,7 @@ class Calibration:
         products = np.concatenate([self.products, trials.products()])
         return replace(
             self,
-            weights=fit_blend(products, verified, int(self.trusted)).weights,
+            weights=fit_blend(products, int(self.trusted)),
             products=products,
             histogram=self.histogram + spread.count_errors((trials.truth - blended) / sizes),
             skill_by_block=np.concatenate([self.skill_by_block, by_block]),
@@ -145,8 +151,18 @@ class Calibration:
         return replace(self, slopes=slopes)
 
     def sizes(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        """Return the expected absolute error over (start, lead, cell).
+
+        A band may narrow with lead where a calmer season is coming, but only a full year of
+        errors can tell that from chance.
+        """
         signs = spread.Signs(self.variability, data, starts, cells, len(self.weights))
-        return signs.sizes(self.slopes)
+        sizes = signs.sizes(self.slopes)
+        if len(self.products) > BLOCKS_A_YEAR:
+            return sizes
+        width = np.diff(self.interval, axis=0).T
+        growing: Floats = np.maximum.accumulate(sizes * width, axis=1) / width
+        return growing
 
     def quantiles(self, levels: Floats) -> Floats:
         return spread.standard_quantiles(self.histogram, len(self.products), levels)

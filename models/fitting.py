@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Indices
@@ -32,14 +33,12 @@ from oceancast.steps import FEWEST_STEPS, Step, times_of
 
 log = logging.getLogger(__name__)
 
-OUTGROWN = 1.5  # a record this many times longer than at the first training gets a new one
-
 
 def train(
     observed: xr.Dataset,
     target: str,
     *,
-    filled: xr.Dataset | None = None,
+    fill: Callable[[pd.Timestamp], xr.Dataset] | None = None,
     effort: Effort = FULL,
     horizon: int | None = None,
     previous: Forecaster | None = None,
@@ -55,7 +54,8 @@ def train(
     round lets the members learn from that end too. Fine-tuning from `previous` is a final round
     alone, unless the record has outgrown that model. To go on after a kill, repeat the call with
     the last bytes that `on_checkpoint` received as `resume`. `on_trial` receives the trial round's
-    forecaster, whose members have not seen the held-out end.
+    forecaster, whose members have not seen the held-out end. `fill` returns the record with its
+    gaps filled, by a filler that has learned from nothing after the given step.
     """
     if target not in observed:
         raise InputError(f"The input has no variable {target!r} to forecast.")
@@ -65,7 +65,7 @@ def train(
     layout = Layout.of(observed[target])
     members, notes = choose_members(design, len(steps), layout)
     variables = usable_variables(observed, target, layout)
-    if previous and _is_outgrown(previous, variables, horizon, members, len(steps)):
+    if previous and _is_outgrown(previous, variables, horizon, members):
         log.info("The record or the settings have outgrown the last model, so training starts anew")
         previous = None
     if previous:
@@ -91,7 +91,7 @@ def train(
         until = first_held_out(steps, design)
         trial = Climatology.fit(design, layout, observed, variables, times[:until])
         trial = replace(trial, scales=climatology.scales)
-        data = trial.anomalies(observed, filled, times)
+        data = trial.anomalies(observed, fill(trial.last) if fill else None, times)
         earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
         calibration = Calibration.fit(
@@ -101,7 +101,7 @@ def train(
         if on_trial:
             live = LiveRecord.empty(horizon)
             on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
-    data = climatology.anomalies(observed, filled, times)
+    data = climatology.anomalies(observed, fill(times[-1]) if fill else None, times)
     if not previous and design.step is Step.MONTH:
         # A year or two of held-out months may be unusually calm or wild. The record knows better.
         calibration = calibration.widened(spread.calmness(data, until))
@@ -122,13 +122,10 @@ def _is_outgrown(
     variables: tuple[str, ...],
     horizon: int,
     members: tuple[Member, ...],
-    steps: int,
 ) -> bool:
-    return (
-        (model.variables, model.horizon) != (variables, horizon)
-        or list(model.fitted.states) != [member.name for member in members]
-        or steps > OUTGROWN * model.first_training_steps
-    )
+    return (model.variables, model.horizon) != (variables, horizon) or list(
+        model.fitted.states
+    ) != [member.name for member in members]
 
 
 class Progress:

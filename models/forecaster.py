@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 VALUES_AT_ONCE = 4_000_000
 BLOCKS_A_REPORT = 3
+OVERSHOOT = 0.05  # of the physical range
 
 Dates = Sequence[pd.Timestamp] | pd.DatetimeIndex
 
@@ -287,15 +288,26 @@ class Forecaster:
             anomaly[..., rest] = self.fitted.blend(weights, data, starts, rest)
         return anomaly
 
-    def _in_units(self, values: Floats) -> Floats:
-        """An anomaly added to a normal can pass a physical limit, such as seawater's freezing."""
+    def _in_units(self, values: Floats, overshoot: float = np.inf) -> Floats:
+        """Undo the logarithm, and bring back what passes a physical limit by up to `overshoot`.
+
+        An anomaly added to a normal can lie a little below seawater's freezing. A forecast far
+        outside is a fault, which is left for the output check to see.
+        """
         values = 10**values if is_logged(self.target) else values
-        return values.clip(*VARIABLES[self.target].limits) if self.target in VARIABLES else values
+        if self.target not in VARIABLES:
+            return values
+        low, high = VARIABLES[self.target].limits
+        inside = values.clip(low, high)
+        return np.where(abs(values - inside) <= overshoot * (high - low), inside, values)
 
     def _quantiles(self, centre: Floats, sizes: Floats, leads: Indices) -> dict[str, Floats]:
         low, high = self.climatology.scales[0] * self.calibration.interval[:, leads - 1, None]
-        fields = {"value": centre, "p10": centre + low * sizes, "p90": centre + high * sizes}
-        return {name: self._in_units(values) for name, values in fields.items()}
+        return {
+            "value": self._in_units(centre, OVERSHOOT),
+            "p10": self._in_units(centre + low * sizes),
+            "p90": self._in_units(centre + high * sizes),
+        }
 
     def _time_coords(self, issued: pd.Timestamp) -> xr.Coordinates:
         times = self.step.calendar(issued, self.step.shift(issued, self.horizon))

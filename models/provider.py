@@ -14,7 +14,7 @@ import xarray as xr
 from oceancast.arrays import Floats, Indices
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.blend import error_products, fit_blend
-from oceancast.models.design import ISSUED, in_blocks
+from oceancast.models.design import ISSUED
 
 STARTS_A_BLOCK = 10
 BLOCKS_NEEDED = 5
@@ -49,9 +49,9 @@ class LiveRecord:
         errors = np.stack([ours(data, starts, cells), given]) - data.targets(starts, leads, cells)
         seen = np.isfinite(errors).all(axis=0) & (np.add.outer(starts, leads) >= new)[..., None]
         errors[:, ~seen] = 0
-        blocks = in_blocks(np.arange(len(starts)), STARTS_A_BLOCK)
-        products = [error_products(errors[:, block]) for block in blocks]
-        counts = [seen[block].sum(axis=(0, 2)) for block in blocks]
+        blocks = np.arange(len(starts)) // STARTS_A_BLOCK
+        products = error_products(errors, np.repeat(blocks[:, None], len(leads), axis=1))
+        counts = [seen[blocks == block].sum(axis=(0, 2)) for block in range(len(products))]
         return replace(
             self,
             products=np.concatenate([self.products, products]),
@@ -62,10 +62,7 @@ class LiveRecord:
     def shares(self) -> Floats:
         """The provider's weight at each lead."""
         earned = (self.counts > 0).sum(axis=0) >= BLOCKS_NEEDED
-        if not earned.any():
-            return np.zeros(len(earned))
-        weights = fit_blend(self.products, int(np.flatnonzero(earned)[-1]) + 1).weights
-        return np.where(earned, weights[:, 1], 0)
+        return np.where(earned, fit_blend(self.products)[:, 1], 0)
 
     def scores(self, scale: float) -> dict[str, tuple[str, Floats]]:
         """Return both RMSEs by lead, on the dates and cells that both forecast, if any."""

@@ -54,7 +54,7 @@ def _retire_models(region: Region, chain: Chain, index: Index) -> None:
     kept = accepted[-SPARE_MODELS:]
     kept += [v for v in registry.versions if v.number in cited or v.status == "on trial"]
     kept += filter(None, (registry.serving(settings=version.settings) for version in accepted))
-    needed = {name for v in kept for name in (v.forecaster, v.filler, v.hindcaster)}
+    needed = {name for v in kept for name in v.files}
     for name in folder.names():
         if len(name) == SHA256_LENGTH and name not in needed:
             folder.delete(name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Self
 
+import pandas as pd
 import xarray as xr
 
 from oceancast import gapfill
@@ -33,25 +34,40 @@ class Model:
         previous: "Model | None" = None,
         resume: bytes | None = None,
         on_checkpoint: Callable[[bytes], None] | None = None,
-        on_trial: Callable[[Forecaster], None] | None = None,
+        on_trial: Callable[["Model"], None] | None = None,
     ) -> Self:
-        log.info("Fitting the gap filler")
-        filler = gapfill.fit(observed)
+        """`on_trial` receives the trial round's model, no part of which saw the held-out end."""
+        fillers: list[gapfill.Filler] = []
+        is_whole = not any(_has_gaps(x) for x in observed.values() if "time" in x.dims)
+
+        def fill(until: pd.Timestamp) -> xr.Dataset:
+            if not (is_whole and fillers):  # with nothing to fill, one filler serves both rounds
+                log.info("Fitting the gap filler")
+                fillers.append(
+                    gapfill.fit(observed if is_whole else observed.sel(time=slice(until)))
+                )
+            return fillers[-1].update(observed)
+
         forecaster = train(
             observed,
             target,
-            filled=filler.update(observed),
+            fill=fill,
             effort=effort,
             horizon=horizon,
             previous=previous.forecaster if previous else None,
             design=design,
             resume=resume,
             on_checkpoint=on_checkpoint,
-            on_trial=on_trial,
+            on_trial=on_trial and (lambda trial: on_trial(cls(fillers[0], trial))),
             clock=monotonic,
         )
-        return cls(filler, forecaster)
+        return cls(fillers[-1], forecaster)
 
     @property
     def steps_read(self) -> int:
         return self.forecaster.history_steps + self.filler.context
+
+
+def _has_gaps(field: xr.DataArray) -> bool:
+    counts = field.count("time")
+    return bool(((counts > 0) & (counts < field.sizes["time"])).any())

@@ -23,8 +23,11 @@ def load_model(run: Run, version: ModelVersion) -> Model:
 
 
 def load_hindcaster(run: Run, version: ModelVersion) -> Model | None:
-    folder = model_folder(run.region, run.chain)
-    return _load(folder, version.filler, version.hindcaster) if version.hindcaster else None
+    folder, filler = (
+        model_folder(run.region, run.chain),
+        version.hindcaster_filler or version.filler,
+    )
+    return _load(folder, filler, version.hindcaster) if version.hindcaster else None
 
 
 @lru_cache(maxsize=2)

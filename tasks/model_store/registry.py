@@ -26,12 +26,13 @@ class Trial(BaseModel):
 class ModelVersion(BaseModel):
     number: int = 0
     parent: int | None = None
-    status: Literal["accepted", "on trial", "rejected", "rolled back"]
+    status: Literal["accepted", "on trial", "rejected", "rolled back", "superseded"]
     serves_from: date | None = None
     trained_until: date  # the last step that its weights or its blend saw
     forecaster: str  # the files are named by their SHA-256
     filler: str
     hindcaster: str | None = None  # the first training's trial round, for the alerts' track record
+    hindcaster_filler: str | None = None  # that round's gap filler, if it is not `filler`
     settings: str  # fingerprint of the grid, variables and options
     settled_until: date  # later steps were still being revised
     input_digest: str  # of the archive up to `settled_until`
@@ -39,6 +40,17 @@ class ModelVersion(BaseModel):
     rmse: dict[str, list[float | None]]  # on held-out dates, by model, at `leads`
     notes: list[str]
     trial: Trial | None = None
+
+    @property
+    def files(self) -> set[str]:
+        names = self.forecaster, self.filler, self.hindcaster, self.hindcaster_filler
+        return {name for name in names if name}
+
+    @property
+    def trial_round(self) -> dict[str, str | None]:
+        """What a version that is fine-tuned from this one inherits."""
+        filler = self.hindcaster_filler or self.filler
+        return {"hindcaster": self.hindcaster, "hindcaster_filler": self.hindcaster and filler}
 
 
 class Registry(Document):
@@ -58,6 +70,12 @@ class Registry(Document):
 
     def latest_child(self, parent: ModelVersion) -> ModelVersion | None:
         return next((v for v in reversed(self.versions) if v.parent == parent.number), None)
+
+    def first_training(self, version: ModelVersion) -> ModelVersion:
+        """Return the version from which this one descends by fine-tuning."""
+        while version.parent:
+            version = self.versions[version.parent - 1]
+        return version
 
     def put(self, version: ModelVersion) -> ModelVersion:
         """Add a new version, or replace the one with its number."""

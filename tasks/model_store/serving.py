@@ -1,16 +1,15 @@
 """Find the model for a run, and train one if there is none."""
 
-import logging
+from datetime import date
 
 from oceancast.config.region import Colour
+from oceancast.errors import InputError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.tasks.locks import locked
 from oceancast.tasks.model_store.registry import ModelVersion, read_registry
 from oceancast.tasks.readers.triples import read_triples
 from oceancast.tasks.runs import Run
 from oceancast.tasks.store import state
-
-log = logging.getLogger(__name__)
 
 
 def model_settings(run: Run) -> str:
@@ -21,24 +20,35 @@ def model_settings(run: Run) -> str:
 
 
 def model_for(run: Run) -> ModelVersion:
-    """Reprocessed input gets a new model. If that training fails, the last good one serves."""
-    if (version := _serving(run)) and not _is_outdated(run, version):
+    """Return the model that forecasts, and train one only if no stored model can.
+
+    One that is out of date serves all the same, since training would hold up the alerts.
+    `fine_tune` replaces it afterwards.
+    """
+    if version := serving_model(run):
         return version
     from oceancast.tasks.model_store.training import train_first  # imports torch
 
     with locked(state(run.region), f"training-{run.chain.name}"):
-        try:
-            return train_first(run)
-        except Exception:
-            if version is None:
-                raise
-            log.exception("Training failed, so model %d goes on forecasting", version.number)
-            return version
+        return serving_model(run) or train_first(run, run.issued)
 
 
-def _serving(run: Run) -> ModelVersion | None:
-    return read_registry(run.region, run.chain).serving(run.issued, model_settings(run))
+def serving_model(run: Run, issued: date | None = None) -> ModelVersion | None:
+    """Find a stored model: one with today's settings, or else one that knows the places."""
+    issued = issued or run.issued
+    registry = read_registry(run.region, run.chain)
+    if version := registry.serving(issued, model_settings(run)):
+        return version
+    version = registry.serving(issued)
+    return version if version and _knows_the_places(run, version) else None
 
 
-def _is_outdated(run: Run, version: ModelVersion) -> bool:
-    return version.input_digest != run.input_digest(version.settled_until)
+def _knows_the_places(run: Run, version: ModelVersion) -> bool:
+    from oceancast.tasks.model_store.files import load_model  # imports torch
+
+    try:
+        model, latest = load_model(run, version), run.observations(1)
+        model.forecaster.climatology.layout.require_same_places(model.filler.update(latest))
+    except (InputError, StoreError):
+        return False
+    return True

@@ -11,7 +11,6 @@ import xarray as xr
 
 from oceancast.config.region import Colour
 from oceancast.models.design import FULL, QUICK, Design, design_for
-from oceancast.models.forecaster import Forecaster
 from oceancast.steps import Step
 from oceancast.tasks.cluster import on_dask
 from oceancast.tasks.forecasting.model import Model
@@ -30,17 +29,18 @@ MOST_VALUES = 400_000_000  # a larger record is trained on its latest part
 SETTLING_STEPS = {Step.DAY: 30, Step.MONTH: 3}  # a revision this recent needs no new model
 
 
-def train_first(run: Run) -> ModelVersion:
+def train_first(run: Run, serves_from: date) -> ModelVersion:
     log.info("Training the %s model on data up to %s", run.chain.product, run.issued)
-    trials: list[Forecaster] = []
-    model = train_model(run, None, trials)
-    daily = run.chain.step is Step.DAY
-    hindcaster = save_file(run, trials[0].to_checkpoint()) if daily else None
-    return register(run, model, status="accepted", serves_from=run.issued, hindcaster=hindcaster)
+    model, trial_round = train_model(run, None)
+    return register(run, model, status="accepted", serves_from=serves_from, **trial_round)
 
 
-def train_model(run: Run, previous: Model | None, trials: list[Forecaster]) -> Model:
-    """A training that is killed goes on from its last saved progress."""
+def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str | None]]:
+    """Return the model, and the files of its trial round if it had one that alerts can replay.
+
+    A training that is killed goes on from its last saved progress.
+    """
+    trials: list[Model] = []
     folder, saved = model_folder(run.region, run.chain), monotonic()
 
     def save_progress(content: bytes) -> None:
@@ -63,7 +63,12 @@ def train_model(run: Run, previous: Model | None, trials: list[Forecaster]) -> M
             on_trial=trials.append,
         )
     folder.delete(PROGRESS)
-    return model
+    if not trials or run.chain.step is not Step.DAY:
+        return model, {}
+    return model, {
+        "hindcaster": save_file(run, trials[0].forecaster.to_checkpoint()),
+        "hindcaster_filler": save_file(run, trials[0].filler.to_bytes()),
+    }
 
 
 def register(run: Run, model: Model, **standing: Any) -> ModelVersion:

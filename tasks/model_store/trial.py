@@ -8,10 +8,9 @@ import xarray as xr
 
 from oceancast import scores
 from oceancast.models.design import ISSUED
-from oceancast.models.forecaster import Forecaster
 from oceancast.steps import Step, times_of
 from oceancast.tasks.forecasting.model import Model
-from oceancast.tasks.model_store.files import load_model, save_file
+from oceancast.tasks.model_store.files import load_model
 from oceancast.tasks.model_store.registry import ModelVersion, Trial, changing_registry
 from oceancast.tasks.model_store.training import register, train_model
 from oceancast.tasks.runs import Run
@@ -23,11 +22,10 @@ MOST_STARTS = 365
 
 
 def put_on_trial(run: Run, current: ModelVersion) -> str:
-    trials: list[Forecaster] = []  # a record that has outgrown the model is trained on anew
-    model = train_model(run, load_model(run, current), trials)
-    anew = trials and run.chain.step is Step.DAY
-    hindcaster = save_file(run, trials[0].to_checkpoint()) if anew else current.hindcaster
-    version = register(run, model, status="on trial", parent=current.number, hindcaster=hindcaster)
+    model, trial_round = train_model(run, load_model(run, current))
+    version = register(
+        run, model, status="on trial", parent=current.number, **trial_round or current.trial_round
+    )
     return f"Fine-tuned model {version.number}, which is now on trial."
 
 
@@ -54,8 +52,8 @@ def decide(run: Run, current: ModelVersion, candidate: ModelVersion) -> str:
         parent=current.number,
         status="accepted",
         serves_from=step.shift(run.issued, 1).date(),  # today's forecast stays as it was published
-        hindcaster=version.hindcaster,
         trial=None if trial.worse else trial,
+        **version.trial_round,
     )
     errors = f"RMSE {trial.candidate_rmse:.4f} against {trial.current_rmse:.4f}"
     if not trial.worse:

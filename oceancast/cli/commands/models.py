@@ -1,13 +1,19 @@
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from oceancast.cli.terminal import ConfigPath
 from oceancast.errors import ConfigError
 
+if TYPE_CHECKING:
+    from oceancast.config import Region
+    from oceancast.variables import Chain
+
 command = typer.Typer(
-    help="List a region's model versions, or roll one back.", no_args_is_help=True
+    help="List a region's model versions, promote one, or roll one back.", no_args_is_help=True
 )
+ChainOption = Annotated[Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")]
 
 
 @command.command("list")
@@ -36,18 +42,27 @@ def list_versions(config: ConfigPath) -> None:
 
 
 @command.command()
-def rollback(
-    config: ConfigPath,
-    chain: Annotated[
-        Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")
-    ] = None,
-) -> None:
+def promote(config: ConfigPath, chain: ChainOption = None) -> None:
+    """Let the model that is on trial make the next forecast, without waiting for its verdict."""
+    from oceancast.tasks.model_store import promotion
+
+    version = promotion.promote(*_chosen(config, chain))
+    typer.echo(f"Model {version.number} serves from the next run.")
+
+
+@command.command()
+def rollback(config: ConfigPath, chain: ChainOption = None) -> None:
     """Withdraw the serving model. The one before it makes the next forecast."""
-    from oceancast.config import load_region
     from oceancast.tasks.model_store.registry import roll_back
+
+    typer.echo(f"Model {roll_back(*_chosen(config, chain)).number} serves from the next run.")
+
+
+def _chosen(config: Path, chain: str | None) -> tuple["Region", "Chain"]:
+    from oceancast.config import load_region
 
     region = load_region(config)
     chosen = [one for one in region.chains if chain in (None, one.name)]
     if len(chosen) != 1:
         raise ConfigError(f"Give --chain: {' or '.join(one.name for one in region.chains)}.")
-    typer.echo(f"Model {roll_back(region, chosen[0]).number} serves from the next run.")
+    return region, chosen[0]

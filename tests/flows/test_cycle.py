@@ -210,7 +210,9 @@ def test_a_scheduled_cycle_that_cannot_read_its_input_says_so(service, receiver)
 
 
 def test_a_forecast_that_fails_its_suite_is_not_published(service, monkeypatch):
-    monkeypatch.setattr("oceancast.models.forecaster.Forecaster._in_units", lambda _, x: x + 273)
+    monkeypatch.setattr(
+        "oceancast.models.forecaster.Forecaster._in_units", lambda _, x, *__: x + 273
+    )
     with pytest.raises(InputError, match="above the physical range"):
         service.run()
     assert latest(service)["issued"] == "2024-11-01"
@@ -222,10 +224,12 @@ def test_failed_training_leaves_the_last_good_model(service, monkeypatch):
 
     edit_input(service, reprocess)
     monkeypatch.setattr("oceancast.tasks.forecasting.model.train", lambda *_, **__: 1 / 0)
-    service.run()
+    with pytest.raises(ZeroDivisionError):
+        service.run(fine_tune=True)
     assert forecast(service).attrs["model_version"] == 1
 
     monkeypatch.undo()
+    service.run(fine_tune=True)
     service.run()
     assert forecast(service).attrs["model_version"] == 2
 
@@ -299,11 +303,12 @@ def test_a_worse_model_is_rejected(service, monkeypatch):
     train = trial.train_model
 
     def biased(*arguments):
-        model = train(*arguments)
+        model, trial_round = train(*arguments)
         weights = model.forecaster.climatology.weights.copy()
         weights[0, 0] += 5
         climatology = replace(model.forecaster.climatology, weights=weights)
-        return replace(model, forecaster=replace(model.forecaster, climatology=climatology))
+        forecaster = replace(model.forecaster, climatology=climatology)
+        return replace(model, forecaster=forecaster), trial_round
 
     monkeypatch.setattr(trial, "train_model", biased)
     service.run("2024-11-08", fine_tune=True)

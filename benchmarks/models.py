@@ -53,10 +53,11 @@ TRAINING = """
 import datetime, time
 from oceancast.demo.sea import Sea
 from oceancast.models.design import QUICK
-from oceancast.models.fitting import train
+from oceancast.models.daily import DESIGN
+from oceancast.tasks.forecasting.model import Model
 record = Sea((0, 0, 0.5, 0.5), datetime.date(2015, 1, 1), datetime.date(2019, 12, 31)).physics()
 started = time.perf_counter()
-train(record, "thetao", effort=QUICK)
+Model.train(record, "thetao", DESIGN, QUICK)
 print(time.perf_counter() - started)
 """
 
@@ -121,7 +122,11 @@ def step(_: argparse.Namespace) -> None:
 
 def together(_: argparse.Namespace) -> None:
     """Two trainings at once against one, with no thread settings in the environment."""
-    bare = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    bare = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("OMP_", "OPENBLAS_"))
+    }
 
     def slowest(program: str, count: int) -> float:
         command = [sys.executable, "-c", program]

@@ -8,6 +8,7 @@ from typing import Self
 
 import pandas as pd
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from oceancast import gapfill
 from oceancast.models.design import FULL, Design, Effort
@@ -48,19 +49,21 @@ class Model:
                 )
             return fillers[-1].update(observed)
 
-        forecaster = train(
-            observed,
-            target,
-            fill=fill,
-            effort=effort,
-            horizon=horizon,
-            previous=previous.forecaster if previous else None,
-            design=design,
-            resume=resume,
-            on_checkpoint=on_checkpoint,
-            on_trial=on_trial and (lambda trial: on_trial(cls(fillers[0], trial))),
-            clock=monotonic,
-        )
+        # A NumPy that was loaded before oceancast has threads that spin, and starve torch's.
+        with threadpool_limits(1, "blas"):
+            forecaster = train(
+                observed,
+                target,
+                fill=fill,
+                effort=effort,
+                horizon=horizon,
+                previous=previous.forecaster if previous else None,
+                design=design,
+                resume=resume,
+                on_checkpoint=on_checkpoint,
+                on_trial=on_trial and (lambda trial: on_trial(cls(fillers[0], trial))),
+                clock=monotonic,
+            )
         return cls(fillers[-1], forecaster)
 
     @property

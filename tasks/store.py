@@ -3,8 +3,9 @@
 import errno
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -19,6 +20,9 @@ S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # a cached listing hides what another process wrote
     "config_kwargs": {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}},
 }
+
+LEASE_CHECKS: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("leases", default=())
+"""One for each lease that this run holds. It raises if another run has taken that lease over."""
 
 
 class Document(BaseModel):
@@ -64,6 +68,7 @@ class Store:
             return bool(fs.exists(path))
 
     def write(self, key: str, content: bytes) -> None:
+        require_leases()
         with self.reach(key) as (fs, path):
             if self.is_local:
                 with _staged(Path(path), content) as staged:
@@ -73,6 +78,7 @@ class Store:
 
     def create(self, key: str, content: bytes) -> bool:
         """Write a key unless it exists, and say whether this call was the one that did."""
+        require_leases()
         with self.reach(key) as (fs, path):
             try:
                 if self.is_local:
@@ -97,6 +103,7 @@ class Store:
 
     def delete(self, key: str) -> None:
         """Remove a file or a whole folder, if it is there."""
+        require_leases()
         with self.reach(key) as (fs, path):
             if fs.exists(path):
                 fs.rm(path, recursive=True)
@@ -146,6 +153,12 @@ def products(region: Region) -> Store:
 def state(region: Region) -> Store:
     """What the service remembers between runs."""
     return Store(region.store) / "state" / region.name
+
+
+def require_leases() -> None:
+    """Stop a run that has lost a lease, before it writes over its successor's work."""
+    for check in LEASE_CHECKS.get():
+        check()
 
 
 def lost_race(error: OSError) -> bool:

@@ -3,6 +3,7 @@ import threading
 import time
 
 import pytest
+import s3fs
 
 from oceancast.errors import StoreError
 from oceancast.tasks import locks
@@ -68,3 +69,16 @@ def test_the_lease_of_a_killed_run_is_taken_over(bucket, monkeypatch):
     with locks.locked(store, "run", wait_seconds=30):
         assert store.read("locks/run.lock") != b"killed"
     assert store.read("locks/run.lock") in locks.FREE
+
+
+def test_a_run_that_lost_its_lease_writes_no_more(bucket, monkeypatch):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.6)
+    store = Store(bucket)
+    with locks.locked(store, "run"):
+        store.write("product", b"ours")
+        s3fs.S3FileSystem().pipe_file(store.locate("locks/run.lock"), b"successor")
+        time.sleep(0.6)
+        for write in (store.write, store.create, lambda key, _: store.delete(key)):
+            with pytest.raises(StoreError, match="took over"):
+                write("product", b"late")
+    assert (store.read("product"), store.read("locks/run.lock")) == (b"ours", b"successor")

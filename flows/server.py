@@ -1,5 +1,6 @@
 """A Prefect server for those who have none of their own."""
 
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,13 @@ from oceancast.errors import ConfigError
 START_SECONDS = 180  # a first start builds the database, which takes long on a busy machine
 
 
+def _exit_on_signals() -> None:
+    """Unwind on SIGTERM and SIGHUP, which would otherwise leave a started server running."""
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+
+
 @contextmanager
 def server_for_one_run() -> Iterator[None]:
     """Use the configured server, or a temporary one, which runs no schedules."""
@@ -27,6 +35,7 @@ def server_for_one_run() -> Iterator[None]:
         return
     from prefect.server.api.server import SubprocessASGIServer
 
+    _exit_on_signals()
     server = SubprocessASGIServer()
     settings.home.mkdir(parents=True, exist_ok=True)
     try:
@@ -50,6 +59,7 @@ def server_for_schedules(port: int) -> Iterator[str]:
     url = f"http://127.0.0.1:{port}/api"
     if _answers(url):
         raise ConfigError(f"A server has port {port}. Set PREFECT_API_URL={url} to use it.")
+    _exit_on_signals()
     start = ["server", "start", "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen([sys.executable, "-m", "prefect", *start], stdout=sys.stderr) as server:
         try:

@@ -1,24 +1,33 @@
-"""The cycle that both chains share: ingest, forecast, publish, alert, and then fine-tune."""
+"""The cycle that both chains share: ingest, forecast, check, alert, publish, and then fine-tune."""
 
 import logging
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prefect import flow
 
-from oceancast.config import Region, load_region
+from oceancast.config import Region
 from oceancast.errors import SourceError
 from oceancast.flows.logs import send_logs_to_prefect
 from oceancast.tasks import steps
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.heartbeat import send_heartbeat
 from oceancast.tasks.locks import locked
+from oceancast.tasks.model_store.serving import serving_model
+from oceancast.tasks.ownership import open_region, take_ownership
+from oceancast.tasks.publishing.index import is_published, read_latest
 from oceancast.tasks.publishing.release import plan_release
 from oceancast.tasks.runs import Run, is_finished, mark_finished, plan_run
 from oceancast.tasks.status import LastCycle, read_cycle, record_cycle
 from oceancast.tasks.store import state
 from oceancast.variables import Chain, ChainName
+
+if TYPE_CHECKING:
+    from oceancast.tasks.forecasting.forecast import Forecast
 
 log = logging.getLogger(__name__)
 
@@ -39,79 +48,134 @@ def colour_cycle(config: Path, as_of: date | None = None, fine_tune: bool = True
 def backfill(config: Path, first: date | None = None, last: date | None = None) -> None:
     """Fill the archive. With dates, also publish each step's forecast, and send no alert."""
     send_logs_to_prefect()
-    region = load_region(config)
+    region, faults = open_region(config), list[Exception]()
     for chain in region.chains:
         steps.ingest_input(region, chain, steps.today(), last)
-        for day in chain.step.calendar(first, last or first) if first else ():
-            _forecast(region, chain, chain.step.last_day(day), alerts=False)
+        if first is None:
+            continue
+        for day in chain.step.calendar(first, last or first):
+            with locked(state(region), f"cycle-{chain.name}"):
+                _replay(plan_run(region, chain, chain.step.last_day(day)), faults)
+        with locked(state(region), f"cycle-{chain.name}"):
+            steps.verify(plan_run(region, chain, None))
     steps.report(region)
+    if faults:
+        raise faults[0]
+
+
+def _replay(run: Run, faults: list[Exception]) -> None:
+    model = steps.choose_model(run)
+    release = plan_release(run, model)
+    if not is_published(run, release):
+        forecast = steps.make_forecast(run, model, release)
+        steps.check_forecast(forecast)
+        _publish(forecast, faults)
 
 
 def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -> None:
     send_logs_to_prefect()
-    region = load_region(config)
+    region = open_region(config)
     if (chain := region.chain(name)) is None:
         log.info("%s has no [%s] table", region.name, name)
         return
-    outage = None
+    faults: list[Exception] = []  # that the cycle goes on from, and fails with at its end
     try:
-        outage = _ingest(region, chain, as_of)
-        run = _forecast(region, chain, as_of, alerts=True)
+        _ingest(region, chain, as_of, faults)
+        with locked(state(region), f"cycle-{chain.name}"):
+            run = plan_run(region, chain, as_of)
+            take_ownership(region, config)
+            _issue(run, faults)
     except Exception as error:
-        if as_of is None and read_cycle(region, chain):  # a first attempt leaves no trace
-            _record(region, chain, None, outage or error)
-            _tell(region)
+        if read_cycle(region, chain):  # a first attempt leaves no trace
+            _close(region, chain, as_of, [*faults, error], record=as_of is None)
         raise
-    if as_of is None or steps.is_newest(region, chain, run.issued):  # else it is not the live state
-        _record(region, chain, as_of, outage)
-    _tell(region)
-    if outage:
-        raise outage
+    _close(region, chain, as_of, faults, record=as_of is None or steps.is_newest(run))
+    if faults:
+        raise faults[0]
+    model = steps.choose_model(run)
+    steps.refresh_track_record(run, model)
     if fine_tune:
         log.info("%s", steps.fine_tune(run))
+        if steps.choose_model(run).number != model.number:  # it was outdated, and is replaced
+            _cycle(config, name, as_of, fine_tune=False)
 
 
-def _ingest(region: Region, chain: Chain, as_of: date | None) -> SourceError | None:
-    """When a provider is down, the cycle goes on from the archive, and fails at its end."""
+def _ingest(region: Region, chain: Chain, as_of: date | None, faults: list[Exception]) -> None:
+    """When a provider is down, the cycle goes on from the archive."""
     try:
         steps.ingest_input(region, chain, steps.today(), as_of)
     except SourceError as error:
         if Archive(region, chain).head() is None:
             raise
-        return error
-    return None
+        faults.append(error)
 
 
-def _forecast(region: Region, chain: Chain, as_of: date | None, *, alerts: bool) -> Run:
-    with locked(state(region), f"cycle-{chain.name}"):
-        run = plan_run(region, chain, as_of)
-        model = steps.choose_model(run)
-        release = plan_release(run, model)
-        if is_finished(run, release.fingerprint):
-            log.info("The %s forecast of %s is already published", chain.product, run.issued)
-            return run
-        log.info("Forecasting %s from %s", chain.product, run.issued)
-        with tempfile.TemporaryDirectory(prefix="oceancast-") as folder:
-            work = Path(folder)
-            steps.fill_gaps(run, model, work)
-            steps.make_forecast(run, model, release, work)
-            steps.validate_forecast(run, model, work)
-            steps.publish(run, release, work)
-            if alerts:
-                steps.alert(run, model, work)
+def _issue(run: Run, faults: list[Exception]) -> None:
+    """Nothing but the forecast stands before the alerts, and they go out even without it."""
+    try:
+        forecast = _new_forecast(run)
+    except Exception:
+        steps.alert_on_observations(run)
+        raise
+    if forecast is None:
+        steps.alert_on_observations(run)
+        return
+    with _going_on(faults):
+        steps.alert(forecast)
+    delivery = steps.deliver.submit(run.region)  # beside publishing, which no endpoint may hold up
+    try:
+        _publish(forecast, faults)
+    finally:
+        delivery.wait()
+    with _going_on(faults):
+        steps.announce(run.region, run.chain)
+    with _going_on(faults):
         steps.verify(run)
-        if alerts:
-            mark_finished(run, release.fingerprint)
-    return run
+    if not faults:
+        mark_finished(run, forecast.release.fingerprint)
 
 
-def _record(region: Region, chain: Chain, as_of: date | None, error: Exception | None) -> None:
-    failure = None if error is None else f"{type(error).__name__}: {error}"
-    record_cycle(region, chain, LastCycle(ran=steps.today(), as_of=as_of, failure=failure))
-    steps.judge_freshness(region, chain, as_of or steps.today())
+def _new_forecast(run: Run) -> "Forecast | None":
+    if serving_model(run) is None and read_latest(run.region, run.chain):
+        steps.alert_on_observations(run)  # the training that comes next takes minutes
+        steps.deliver(run.region)
+    model = steps.choose_model(run)
+    release = plan_release(run, model)
+    if is_finished(run, release.fingerprint) and is_published(run, release):
+        log.info("The %s forecast of %s is already published", run.chain.product, run.issued)
+        return None
+    forecast: Forecast = steps.make_forecast(run, model, release)
+    steps.check_forecast(forecast)
+    return forecast
 
 
-def _tell(region: Region) -> None:
-    steps.deliver(region)
-    if steps.report(region).ok:
+def _publish(forecast: "Forecast", faults: list[Exception]) -> None:
+    with tempfile.TemporaryDirectory(prefix="oceancast-") as folder:
+        tables = steps.write_files(forecast, Path(folder))
+        with _going_on(faults):
+            steps.draw(forecast, tables, Path(folder))
+        steps.publish(forecast, Path(folder))
+
+
+@contextmanager
+def _going_on(faults: list[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - the cycle raises it at its end
+        faults.append(error)
+
+
+def _close(
+    region: Region, chain: Chain, as_of: date | None, faults: list[Exception], *, record: bool
+) -> None:
+    """Record how the cycle went, send what is waiting, and publish the status whatever fails."""
+    try:
+        if record:
+            failure = f"{type(faults[0]).__name__}: {faults[0]}" if faults else None
+            record_cycle(region, chain, LastCycle(ran=steps.today(), as_of=as_of, failure=failure))
+            steps.judge_freshness(region, chain, as_of or steps.today())
+        steps.deliver(region)
+    finally:
+        status = steps.report(region)
+    if status.ok and not faults:
         send_heartbeat(region)

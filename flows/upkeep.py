@@ -6,11 +6,11 @@ from pathlib import Path
 
 from prefect import flow
 
-from oceancast.config import load_region
 from oceancast.errors import OceancastError
 from oceancast.flows.logs import send_logs_to_prefect
 from oceancast.tasks import steps
 from oceancast.tasks.archive import Archive
+from oceancast.tasks.ownership import open_region
 from oceancast.tasks.runs import plan_run
 from oceancast.tasks.status import read_cycle
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def fine_tune(config: Path, as_of: date | None = None) -> None:
     """Fine-tune each chain's model, or decide its trial, if either is due."""
     send_logs_to_prefect()
-    region = load_region(config)
+    region = open_region(config)
     for chain in region.chains:
         if Archive(region, chain).head():
             log.info("%s", steps.fine_tune(plan_run(region, chain, as_of)))
@@ -31,7 +31,7 @@ def fine_tune(config: Path, as_of: date | None = None) -> None:
 def deliver(config: Path) -> None:
     """Send the events that an endpoint has not yet taken."""
     send_logs_to_prefect()
-    region = load_region(config)
+    region = open_region(config)
     if steps.deliver(region):
         steps.report(region)
 
@@ -40,7 +40,7 @@ def deliver(config: Path) -> None:
 def housekeeping(config: Path) -> None:
     """Delete old products, and the snapshots and models that no kept product cites."""
     send_logs_to_prefect()
-    region = load_region(config)
+    region = open_region(config)
     for chain in region.chains:
         steps.clean_up(region, chain, datetime.now(UTC))
 
@@ -49,10 +49,13 @@ def housekeeping(config: Path) -> None:
 def watchdog(config: Path) -> None:
     """Fail if a cycle failed or never started, and tell subscribers once input is too old."""
     send_logs_to_prefect()
-    region = load_region(config)
-    for chain in region.chains:
-        cycle = read_cycle(region, chain)
-        steps.judge_freshness(region, chain, (cycle and cycle.as_of) or steps.today())
-    steps.deliver(region)
-    if problems := steps.report(region).problems:
-        raise OceancastError(" ".join(problems))
+    region = open_region(config)
+    try:
+        for chain in region.chains:
+            cycle = read_cycle(region, chain)
+            steps.judge_freshness(region, chain, (cycle and cycle.as_of) or steps.today())
+        steps.deliver(region)
+    finally:
+        status = steps.report(region)
+    if status.problems:
+        raise OceancastError(" ".join(status.problems))

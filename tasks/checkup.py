@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 from oceancast.config import Region
 from oceancast.config.alerting import Webhook
@@ -11,16 +12,19 @@ from oceancast.errors import SourceError, StoreError
 from oceancast.tasks.alerting.webhook import Endpoint
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.cluster import on_dask
+from oceancast.tasks.ownership import require_ownership
 from oceancast.tasks.readers.files import find_files
+from oceancast.tasks.readers.inputs import shared_space
 from oceancast.tasks.readers.triples import read_triples
 from oceancast.tasks.sources.files import open_offers
+from oceancast.tasks.sources.places import archive_space, require_size
 from oceancast.tasks.store import state
 from oceancast.variables import Chain
 
 
-def checks(region: Region) -> Iterator[tuple[str, Callable[[], str]]]:
+def checks(region: Region, config: Path) -> Iterator[tuple[str, Callable[[], str]]]:
     """Yield each check's name, and a call that says what it found or raises what is wrong."""
-    yield "store", partial(_store, region)
+    yield "store", partial(_store, region, config)
     for chain in region.chains:
         source = region.section(chain).source
         yield f"{chain.name} from {source}", partial(SOURCES[source], region, chain)
@@ -32,7 +36,8 @@ def checks(region: Region) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "Dask", partial(_dask, address)
 
 
-def _store(region: Region) -> str:
+def _store(region: Region, config: Path) -> str:
+    require_ownership(region, config)
     store, key = state(region), f"locks/doctor-{uuid.uuid4().hex}"
     is_exclusive = store.create(key, b"first") and not store.create(key, b"second")
     store.delete(key)
@@ -44,6 +49,7 @@ def _store(region: Region) -> str:
 def _files(region: Region, chain: Chain) -> str:
     paths = find_files(region.section(chain).paths)
     offers = open_offers(Archive(region, chain), paths, first=True)
+    archive_space(shared_space(offers), Archive(region, chain).newest(), chain.step)
     names = ", ".join(n for n in chain.variables if any(n in offer.names for offer in offers))
     first, last = min(o.times.min() for o in offers), max(o.times.max() for o in offers)
     return f"{len(paths)} file(s) with {names}, {first:%Y-%m-%d} to {last:%Y-%m-%d}"
@@ -55,7 +61,9 @@ def _copernicus(region: Region, chain: Chain) -> str:
     assert region.bbox is not None
     client.credentials()
     history = client.describe(client.MULTI_YEAR, {chain.target: chain.target})
-    if not client.fetch(history, history.days[-1:], region.bbox)[chain.target].count():
+    field = client.fetch(history, history.days[-1:], region.bbox)[chain.target]
+    require_size(field.size, chain.step)
+    if not field.count():
         raise SourceError("The login works, but the bbox holds no sea.")
     ends = [client.describe(*entry).days[-1] for entry in client.ANALYSES.items()]
     return f"multi-year to {history.days[-1]:%Y-%m-%d}, analysis-forecast to {min(ends):%Y-%m-%d}"

@@ -1,13 +1,13 @@
 """Delete old products, and then whatever no kept product cites."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from oceancast.config import Region
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.locks import locked
 from oceancast.tasks.model_store.registry import model_folder, read_registry
-from oceancast.tasks.publishing.index import Index, product_folder, read_index
+from oceancast.tasks.publishing.index import Index, is_uploaded, product_folder, read_index
 from oceancast.tasks.publishing.release import write_lists
 from oceancast.tasks.store import state
 from oceancast.variables import Chain
@@ -33,10 +33,11 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
 def _retire_products(region: Region, chain: Chain) -> Index:
     """Age counts back from the newest run, so a service that has stopped deletes nothing."""
     index, days = read_index(region, chain), region.operations.keep_products_days
-    if days is None or not index.runs:
+    whole = [release for release in index.runs if is_uploaded(region, chain, release)]
+    if not whole:
         return index
-    oldest = index.runs[-1].issued - timedelta(days)
-    index = Index(runs=[release for release in index.runs if release.issued >= oldest])
+    oldest = whole[-1].issued - timedelta(days) if days else date.min
+    index = Index(runs=[release for release in whole if release.issued >= oldest])
     write_lists(region, chain, index)  # first, so that nothing links to what is deleted
     folder = product_folder(region, chain)
     for name in folder.names():

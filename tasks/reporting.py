@@ -1,8 +1,10 @@
 """Publish the status and the bulletin, and put the status into words."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from oceancast.config import Region
+from oceancast.errors import StoreError
 from oceancast.tasks.alerting.journal import read_journal
 from oceancast.tasks.alerting.outbox import read_cursor, waiting
 from oceancast.tasks.archive import Archive
@@ -21,35 +23,45 @@ def publish_status(region: Region) -> Status:
 
     with locked(state(region), "status"):
         status = read_status(region, datetime.now(UTC))
-        pages = {
-            "index.html": render_bulletin(region, status),
-            "status.json": status.model_dump_json(indent=1).encode(),
-        }
-        for name, content in pages.items():
-            if products(region).read(name) != content:
-                products(region).write(name, content)
+        _write_if_changed(region, "status.json", status.model_dump_json(indent=1).encode())
+        _write_if_changed(region, "index.html", render_bulletin(region, status))
     return status
 
 
+def _write_if_changed(region: Region, name: str, content: bytes) -> None:
+    if products(region).read(name) != content:
+        products(region).write(name, content)
+
+
 def describe(region: Region, status: Status) -> str:
-    """For the operator, who may see more than status.json says."""
-    label = " (SIMULATED)" * region.simulated
+    """Put the status into words for the operator, who may see more than status.json says."""
+    labels = ["SIMULATED"] if region.simulated else []
+    if status.mode == "replay":
+        labels.append(f"a replay as of {status.as_of}")
+    label = f" ({', '.join(labels)})" if labels else ""
     lines = [f"{region.name}{label}: {'all is well' if status.ok else 'needs attention'}"]
     lines += [f"  ! {problem}" for problem in status.problems]
-    journal = read_journal(region)
-    for hook in region.webhooks:
-        cursor = read_cursor(region, hook)
-        if events := waiting(journal, hook, cursor):
-            fault = cursor.fault or "not tried yet"
-            lines.append(f"  ! {len(events)} event(s) wait for {hook.url_env}: {fault}")
-    for chain in region.chains:
-        lines += _chain_lines(region, chain, status)
+    try:
+        lines += _waiting_lines(region)
+        for chain in region.chains:
+            lines += _chain_lines(region, chain, status)
+    except StoreError as error:
+        return "\n".join([*lines, f"  ! {error}"])
     if region.physics:
         lines += ["", "Active alerts:" if status.alerts else "No active alert."]
         lines += [f"  {alert.summary}" for alert in status.alerts]
     if status.chains:
         lines += ["", f"Bulletin: {products(region).locate('index.html')}"]
     return "\n".join(lines)
+
+
+def _waiting_lines(region: Region) -> Iterator[str]:
+    journal = read_journal(region)
+    for hook in region.webhooks:
+        cursor = read_cursor(region, hook)
+        if events := waiting(journal, hook, cursor):
+            fault = cursor.fault or "not tried yet"
+            yield f"  ! {len(events)} event(s) wait for {hook.url_env}: {fault}"
 
 
 def skill_table(chain: Chain, version: ModelVersion) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 import pandas as pd
 import xarray as xr
@@ -13,6 +14,8 @@ from oceancast.tasks.archive import Archive
 from oceancast.tasks.store import Store, state
 from oceancast.variables import Chain
 
+Mode = Literal["live", "replay"]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -21,6 +24,10 @@ class Run:
     snapshot: str
     issued: date  # the last observed step
     as_of: date | None
+
+    @property
+    def mode(self) -> Mode:
+        return "live" if self.as_of is None else "replay"
 
     @property
     def archive(self) -> Archive:

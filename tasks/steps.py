@@ -1,8 +1,9 @@
 """The Prefect tasks. Those that need torch import it when called, so an idle run stays quick."""
 
 from datetime import UTC, date, datetime
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prefect import task
 from prefect.artifacts import create_markdown_artifact
@@ -14,16 +15,20 @@ from oceancast.tasks.alerting import delivery, notices
 from oceancast.tasks.model_store import promotion, serving
 from oceancast.tasks.model_store.registry import ModelVersion
 from oceancast.tasks.publishing import release as releasing
-from oceancast.tasks.publishing.index import Release, read_latest
+from oceancast.tasks.publishing import stac
+from oceancast.tasks.publishing.index import FORECAST, Release, read_latest
 from oceancast.tasks.runs import Run
 from oceancast.tasks.status import Status
-from oceancast.variables import Chain
+
+if TYPE_CHECKING:
+    from oceancast.tasks.forecasting.forecast import Forecast
 
 # The default cache policy would hash every argument, and return stale results for a changed file.
 step = partial(task, cache_policy=NO_CACHE, persist_result=False)
 
 ingest_input = step(ingest.ingest, name="ingest")
 choose_model = step(serving.model_for, name="choose or train model")
+announce = step(notices.announce_run, name="announce")
 verify = step(verification.verify_forecasts, name="verify past forecasts")
 fine_tune = step(promotion.fine_tune, name="fine-tune")
 judge_freshness = step(notices.judge_freshness, name="judge freshness")
@@ -35,46 +40,65 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-@step(name="gap-fill")
-def fill_gaps(run: Run, model: ModelVersion, work: Path) -> None:
-    from oceancast.tasks.forecasting import forecast
-
-    forecast.fill_gaps(run, model, work)
-
-
 @step(name="forecast")
-def make_forecast(run: Run, model: ModelVersion, release: Release, work: Path) -> None:
+def make_forecast(run: Run, model: ModelVersion, release: Release) -> "Forecast":
     from oceancast.tasks.forecasting import forecast
 
-    forecast.make_forecast(run, model, release, work)
+    return forecast.make_forecast(run, model, release)
 
 
-@step(name="validate forecast")
-def validate_forecast(run: Run, model: ModelVersion, work: Path) -> None:
-    from oceancast.tasks.forecasting import forecast
+@step(name="check forecast")
+def check_forecast(forecast: "Forecast") -> None:
+    from oceancast.tasks import gate
 
-    forecast.validate_forecast(run, model, work)
-
-
-@step(name="publish")
-def publish(run: Run, release: Release, work: Path) -> None:
-    from oceancast.tasks.forecasting.forecast import FILES
-
-    releasing.publish(run, release, work / FILES)
+    run = forecast.run
+    gate.check_forecast(run.region, run.chain, forecast.product, int(forecast.sea.sum()))
 
 
 @step(name="alert")
-def alert(run: Run, model: ModelVersion, work: Path) -> None:
-    """Only the newest forecast, from fresh input, may move an alert."""
-    from oceancast.tasks.alerting.hindcasts import regional_record
-    from oceancast.tasks.alerting.judging import judge_heatwaves
-    from oceancast.tasks.forecasting.forecast import read_outlooks
+def alert(forecast: "Forecast") -> None:
+    from oceancast.tasks.alerting import judging
 
-    region, chain, outlooks = run.region, run.chain, read_outlooks(work)
-    is_fresh = not notices.is_stale(region, chain, run.issued, run.as_of or today())
-    if outlooks and is_fresh and is_newest(region, chain, run.issued):
-        judge_heatwaves(region, run.issued, outlooks, cache(partial(regional_record, run, model)))
-    notices.announce_run(region, chain)
+    judging.judge_forecast(forecast.run, forecast.outlooks, forecast.run.as_of or today())
+
+
+@step(name="alert on observations")
+def alert_on_observations(run: Run) -> None:
+    from oceancast.tasks.alerting import judging
+
+    judging.judge_observations(run, run.as_of or today())
+
+
+@step(name="write files")
+def write_files(forecast: "Forecast", files: Path) -> list[str]:
+    """Return each site's table."""
+    from oceancast.tasks.publishing import netcdf, site_tables
+
+    netcdf.write_product(forecast.product, files / FORECAST)
+    return site_tables.write_site_tables(
+        forecast.run, forecast.product, forecast.sites, forecast.outlooks, files
+    )
+
+
+@step(name="draw")
+def draw(forecast: "Forecast", tables: list[str], files: Path) -> None:
+    from oceancast.tasks.bulletin.building import write_panel
+
+    write_panel(forecast, tables, files)
+
+
+@step(name="publish")
+def publish(forecast: "Forecast", files: Path) -> None:
+    run = forecast.run
+    stac.write_item(run.region, run.chain, forecast.release, forecast.product, files)
+    releasing.publish(run, forecast.release, files)
+
+
+@step(name="track record")
+def refresh_track_record(run: Run, model: ModelVersion) -> None:
+    from oceancast.tasks.alerting import hindcasts
+
+    hindcasts.refresh_track_record(run, model)
 
 
 @step(name="report")
@@ -86,6 +110,6 @@ def report(region: Region) -> Status:
     return status
 
 
-def is_newest(region: Region, chain: Chain, when: date) -> bool:
-    latest = read_latest(region, chain)
-    return latest is None or when >= latest.issued
+def is_newest(run: Run) -> bool:
+    latest = read_latest(run.region, run.chain)
+    return latest is None or run.issued >= latest.issued

@@ -5,12 +5,14 @@ The scoreboard keeps sums, which add up, so a day's work does not grow with the 
 
 import math
 from datetime import date
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from pydantic import BaseModel, Field, computed_field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
-from oceancast.tasks.publishing.index import product_folder, read_forecast, read_index
+from oceancast.steps import times_of
+from oceancast.tasks.publishing.index import Release, product_folder, read_forecast, read_index
 from oceancast.tasks.runs import Run
 from oceancast.tasks.store import Document
 from oceancast.variables import VARIABLES
@@ -40,34 +42,53 @@ class Tally(BaseModel):
         }
 
 
-class Scoreboard(Document):
-    simulated: bool = False
+class Scores(BaseModel):
     leads: dict[int, Tally] = Field(default_factory=dict)
     scored_to_lead: dict[date, int] = Field(default_factory=dict)  # for each listed issue date
 
 
+class Scoreboard(Scores, Document):
+    """The scores of live runs, with those of other runs beside them."""
+
+    FORMAT = 2
+
+    simulated: bool = False
+    replays: Scores = Field(default_factory=Scores)
+    unsorted: Scores = Field(default_factory=Scores)  # of runs whose mode was not recorded
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 added live runs and replays together."""
+        if stored.get("format_version") == 1:
+            return {"simulated": stored["simulated"], "unsorted": stored}
+        return stored
+
+
 def verify_forecasts(run: Run) -> None:
-    """Score each issue date's first version: the one that people acted on."""
-    folder, step = product_folder(run.region, run.chain), run.chain.step
+    """Score every lead that has been observed by the run's date, live runs apart from replays."""
+    folder, runs = product_folder(run.region, run.chain), read_index(run.region, run.chain).runs
     board = folder.load(SCOREBOARD, Scoreboard) or Scoreboard(simulated=run.region.simulated)
-    first = {release.issued: release for release in read_index(run.region, run.chain).runs[::-1]}
-    board.scored_to_lead = {day: board.scored_to_lead.get(day, 0) for day in sorted(first)}
-    observed = run.observations(2 * run.chain.horizon, [run.chain.target])[run.chain.target]
-    for issued, done in board.scored_to_lead.items():
-        due = [
-            lead
-            for lead in run.chain.reported_leads
-            if done < lead <= step.between(issued, run.issued)
-        ]
-        if not due:
-            continue
-        forecast = read_forecast(run.region, run.chain, first[issued])
-        for lead in due:
-            if lead <= forecast.sizes["time"]:
-                tally = board.leads.setdefault(lead, Tally())
-                _add(tally, forecast.isel(time=lead - 1), observed, run)
-        board.scored_to_lead[issued] = due[-1]
+    for mode, scores in (("live", board), ("replay", board.replays), (None, board.unsorted)):
+        _score([release for release in runs if release.mode == mode], scores, run)
     folder.save(SCOREBOARD, board)
+
+
+def _score(releases: list[Release], scores: Scores, run: Run) -> None:
+    """Score each issue date's first version: the one that people acted on."""
+    step, first = run.chain.step, {release.issued: release for release in releases[::-1]}
+    scores.scored_to_lead = {day: scores.scored_to_lead.get(day, 0) for day in sorted(first)}
+    for issued, done in scores.scored_to_lead.items():
+        reached = step.between(issued, run.issued)
+        due = [lead for lead in run.chain.reported_leads if done < lead <= reached]
+        if not due or (forecast := read_forecast(run.region, run.chain, first[issued])) is None:
+            continue
+        valid = times_of(forecast)[np.array(due) - 1].intersection(run.calendar)
+        observed = run.archive.read(run.snapshot, [run.chain.target], valid)[run.chain.target]
+        for lead in due:
+            tally = scores.leads.setdefault(lead, Tally())
+            _add(tally, forecast.isel(time=lead - 1), observed, run)
+        scores.scored_to_lead[issued] = due[-1]
 
 
 def _add(tally: Tally, forecast: xr.Dataset, observed: xr.DataArray, run: Run) -> None:

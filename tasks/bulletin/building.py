@@ -10,7 +10,7 @@ from oceancast.heatwaves.calendar import day_numbers
 from oceancast.steps import Step, times_of
 from oceancast.tasks.bulletin.maps import draw_maps
 from oceancast.tasks.bulletin.panel import PANEL, Panel, Series, SitePlume
-from oceancast.tasks.forecasting.thresholds import Thresholds
+from oceancast.tasks.forecasting.forecast import Forecast
 from oceancast.tasks.model_store.registry import ModelVersion
 from oceancast.tasks.publishing import labels
 from oceancast.tasks.publishing.index import read_forecast, read_index
@@ -22,17 +22,10 @@ PAST_STEPS = {Step.DAY: 60, Step.MONTH: 12}
 MOST_PLUMES = 100
 
 
-def write_panel(
-    run: Run,
-    version: ModelVersion,
-    product: xr.Dataset,
-    observed: xr.DataArray,
-    sites: dict[str, Located],
-    limits: Thresholds | None,
-    notes: list[str],
-    files: Path,
-) -> None:
-    """`sites` are keyed by the name of their CSV."""
+def write_panel(forecast: Forecast, tables: list[str], files: Path) -> None:
+    """Draw a run's maps and gather its sites' series. `tables` names each site's CSV."""
+    run, version, product = forecast.run, forecast.version, forecast.product
+    observed, limits, notes = forecast.observed, forecast.thresholds, forecast.notes
     chain, variable = run.chain, VARIABLES[run.chain.target]
     past = observed[-PAST_STEPS[chain.step] :]
     times = chain.step.calendar(times_of(past)[0], times_of(product)[-1])
@@ -63,8 +56,8 @@ def write_panel(
         times=list(times.date),
         changes=_changes(run, version, product, variable.symbol),
         maps=draw_maps(product, chain, files, run.region.simulated),
-        sites=[plume(*entry) for entry in list(sites.items())[:MOST_PLUMES]],
-        notes=[*notes, labels.caveat(chain), f"{labels.credit(run.region, chain)}."],
+        sites=list(map(plume, tables, forecast.sites[:MOST_PLUMES])),
+        notes=[*notes, labels.caveat(run.region, chain), f"{labels.credit(run.region, chain)}."],
         leads=version.leads,
         rmse=version.rmse,
         error_units=variable.error_symbol,
@@ -87,7 +80,10 @@ def _changes(run: Run, version: ModelVersion, product: xr.Dataset, units: str) -
     if not earlier:
         return ["This is the first forecast."]
     last, name = earlier[-1], run.chain.published_as
-    before = read_forecast(run.region, run.chain, last)[name]
+    published = read_forecast(run.region, run.chain, last)
+    if published is None:
+        return [f"The last run, of {last.issued}, has been deleted."]
+    before = published[name]
     changes = [f"Model {version.number} replaces model {last.model}."] * (
         last.model != version.number
     )

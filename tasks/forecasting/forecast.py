@@ -1,8 +1,7 @@
-"""The steps of one forecast. Each leaves its result in the run's local working folder."""
+"""Make one run's forecast: fill the gaps, run the model, and work out the heatwave chances."""
 
 import logging
-import pickle
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,32 +9,42 @@ import xarray as xr
 
 from oceancast.alerts.outlook import Outlook
 from oceancast.steps import Step
-from oceancast.tasks.bulletin.building import write_panel
 from oceancast.tasks.cluster import on_dask
 from oceancast.tasks.forecasting.heatwaves import heatwave_outlooks
-from oceancast.tasks.forecasting.thresholds import NO_THRESHOLDS, thresholds
+from oceancast.tasks.forecasting.thresholds import NO_THRESHOLDS, Thresholds, thresholds
 from oceancast.tasks.model_store.files import load_model
 from oceancast.tasks.model_store.registry import ModelVersion
-from oceancast.tasks.publishing import netcdf, site_tables, stac
-from oceancast.tasks.publishing.index import FORECAST, Release
+from oceancast.tasks.publishing import netcdf
+from oceancast.tasks.publishing.index import Release
 from oceancast.tasks.runs import Run
-from oceancast.tasks.sites import locate_sites
+from oceancast.tasks.sites import Located, locate_sites
 
 log = logging.getLogger(__name__)
 
-FILLED, OUTLOOKS, FILES = "filled.nc", "outlooks.pickle", "files"
+
+@dataclass(frozen=True)
+class Forecast:
+    """All that the check, the alerts and the products need of one run."""
+
+    run: Run
+    version: ModelVersion
+    release: Release
+    product: xr.Dataset  # as the forecast file holds it
+    observed: xr.DataArray  # the target's recent past
+    sea: xr.DataArray
+    sites: list[Located]
+    outlooks: list[Outlook]
+    thresholds: Thresholds | None
+    notes: list[str]
 
 
-def fill_gaps(run: Run, version: ModelVersion, work: Path) -> None:
-    model = load_model(run, version)
+def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast:
+    log.info("Forecasting %s from %s", run.chain.product, run.issued)
+    model, target = load_model(run, version), run.chain.target
+    forecaster, record = model.forecaster, run.observations(model.steps_read)
+    recent = {"time": slice(-forecaster.history_steps, None)}
     with on_dask(run.region.operations.dask_address):
-        filled = model.filler.update(run.observations(model.steps_read))
-    filled.isel(time=slice(-model.forecaster.history_steps, None)).to_netcdf(work / FILLED)
-
-
-def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path) -> None:
-    forecaster, target = load_model(run, version).forecaster, run.chain.target
-    observed, filled = run.observations(forecaster.history_steps), xr.load_dataset(work / FILLED)
+        observed, filled = record.isel(recent), model.filler.update(record).isel(recent).load()
     sites, provider = locate_sites(run.region, forecaster.sea), _provider_forecast(run)
     forecast = forecaster.forecast(observed, filled=filled, provider=provider)
     notes, outlooks = list(version.notes), list[Outlook]()
@@ -55,38 +64,18 @@ def make_forecast(run: Run, version: ModelVersion, release: Release, work: Path)
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea
-
-    product = netcdf.build_product(run, release, version, forecast, forecaster, notes)
-    files = work / FILES
-    files.mkdir()
-    netcdf.write_product(product, files / FORECAST)
-    tables = site_tables.write_site_tables(run, product, sites, outlooks, files)
-    write_panel(
-        run,
-        version,
-        product,
-        observed[target],
-        dict(zip(tables, sites, strict=True)),
-        limits,
-        notes,
-        files,
+    return Forecast(
+        run=run,
+        version=version,
+        release=release,
+        product=netcdf.build_product(run, release, version, forecast, forecaster, notes),
+        observed=observed[target],
+        sea=forecaster.sea,
+        sites=sites,
+        outlooks=outlooks,
+        thresholds=limits,
+        notes=notes,
     )
-    stac.write_item(run.region, run.chain, release, product, files)
-    (work / OUTLOOKS).write_bytes(pickle.dumps(outlooks))
-
-
-def read_outlooks(work: Path) -> list[Outlook]:
-    outlooks: list[Outlook] = pickle.loads((work / OUTLOOKS).read_bytes())
-    return outlooks
-
-
-def validate_forecast(run: Run, version: ModelVersion, work: Path) -> None:
-    """Check the very file that would be published."""
-    from oceancast.tasks.gate import check_forecast
-
-    product = xr.load_dataset(work / FILES / FORECAST, decode_timedelta=False)
-    sea = load_model(run, version).forecaster.sea
-    check_forecast(run.region, run.chain, product, int(sea.sum()))
 
 
 def _provider_forecast(run: Run) -> xr.DataArray | None:

@@ -1,16 +1,14 @@
 """What has been published: `runs.json` lists every run, and `latest.json` points to the newest."""
 
 from datetime import date
-from typing import TYPE_CHECKING
 
+import xarray as xr
 from pydantic import Field
 
 from oceancast.config import Region
+from oceancast.tasks.runs import Mode, Run
 from oceancast.tasks.store import Document, Store, products
 from oceancast.variables import Chain
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FORECAST, ITEM, CHECKSUMS, RECEIPT = "forecast.nc", "item.json", "SHA256SUMS", "run.json"
 
@@ -23,6 +21,7 @@ class Release(Document):
     fingerprint: str  # of its input, model and settings
     snapshot: str
     model: int
+    mode: Mode | None = None  # release 0.1.0 did not record it
 
     @property
     def folder(self) -> str:
@@ -36,8 +35,8 @@ class Index(Document):
         return next((run for run in reversed(self.runs) if issued in (None, run.issued)), None)
 
     def add(self, release: Release) -> None:
-        if release not in self.runs:
-            self.runs = sorted([*self.runs, release], key=lambda run: (run.issued, run.version))
+        others = [run for run in self.runs if run.folder != release.folder]
+        self.runs = sorted([*others, release], key=lambda run: (run.issued, run.version))
 
 
 class Latest(Document):
@@ -49,6 +48,7 @@ class Latest(Document):
     item: str
     checksums: str
     simulated: bool
+    mode: Mode | None = None
 
 
 def product_folder(region: Region, chain: Chain) -> Store:
@@ -63,10 +63,18 @@ def read_latest(region: Region, chain: Chain) -> Latest | None:
     return product_folder(region, chain).load("latest.json", Latest)
 
 
-def read_forecast(region: Region, chain: Chain, release: Release) -> "xr.Dataset":
-    import xarray as xr
+def is_uploaded(region: Region, chain: Chain, release: Release) -> bool:
+    return product_folder(region, chain).exists(f"{release.folder}/{RECEIPT}")
 
-    key = f"{release.folder}/{FORECAST}"
-    with product_folder(region, chain).reach(key) as (fs, path):
-        content = fs.cat_file(path)
+
+def is_published(run: Run, release: Release) -> bool:
+    is_listed = release in read_index(run.region, run.chain).runs
+    return is_listed and is_uploaded(run.region, run.chain, release)
+
+
+def read_forecast(region: Region, chain: Chain, release: Release) -> xr.Dataset | None:
+    """Return a published forecast, or None if its folder has been deleted."""
+    content = product_folder(region, chain).read(f"{release.folder}/{FORECAST}")
+    if content is None:
+        return None
     return xr.load_dataset(content, engine="netcdf4", decode_timedelta=False)

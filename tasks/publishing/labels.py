@@ -18,9 +18,10 @@ def title(region: Region, chain: Chain) -> str:
     return f"{label} of {VARIABLES[chain.target].long_name} for {region.name}"
 
 
-def caveat(chain: Chain) -> str:
-    if chain.name == "physics":
-        return "Daily means of model surface temperature, which can differ from a sensor at depth."
+def caveat(region: Region, chain: Chain) -> str:
+    if region.physics and chain.name == "physics":
+        kind = region.physics.description
+        return f"Daily means of {kind}, which can differ from a sensor at depth."
     return "Monthly means as a satellite would see them. This is not a harmful-bloom warning."
 
 

@@ -43,9 +43,10 @@ def build_product(
             product[key].attrs = attrs
     share = float(product["input_filled"].sum() / forecaster.sea.sum())
     product.attrs |= _discovery(run, release, product) | {
-        "comment": " ".join([labels.caveat(run.chain), *notes]),
+        "comment": " ".join([labels.caveat(run.region, run.chain), *notes]),
         "schema_version": SCHEMA_VERSION,
         "simulated": str(run.region.simulated).lower(),
+        "run_mode": release.mode or run.mode,
         "archive_snapshot": release.snapshot,
         "model_version": version.number,
         "model_sha256": version.forecaster,

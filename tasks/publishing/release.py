@@ -21,6 +21,7 @@ from oceancast.tasks.publishing.index import (
     Index,
     Latest,
     Release,
+    is_uploaded,
     product_folder,
     read_index,
 )
@@ -32,14 +33,18 @@ log = logging.getLogger(__name__)
 
 
 def plan_release(run: Run, model: ModelVersion) -> Release:
-    """Return the date's newest version if nothing has changed since, and else the next one."""
+    """Return the date's newest version if nothing has changed since, and else the next one.
+
+    A replay can stand for no live run. A version whose folder was deleted keeps its number.
+    """
     folder, identity = product_folder(run.region, run.chain), _identity(run, model)
-    whole = (
+    known = [
         folder.load(f"{run.issued}/{name}/{RECEIPT}", Release)
         for name in folder.names(str(run.issued))
-    )
-    newest = max(filter(None, whole), key=lambda release: release.version, default=None)
-    if newest and newest.fingerprint == identity:
+    ]
+    known.append(read_index(run.region, run.chain).newest(run.issued))
+    newest = max(filter(None, known), key=lambda release: release.version, default=None)
+    if newest and newest.fingerprint == identity and (newest.mode, run.mode) != ("replay", "live"):
         return newest
     return Release(
         issued=run.issued,
@@ -47,6 +52,7 @@ def plan_release(run: Run, model: ModelVersion) -> Release:
         fingerprint=identity,
         snapshot=run.snapshot,
         model=model.number,
+        mode=run.mode,
     )
 
 
@@ -66,17 +72,16 @@ def _identity(run: Run, model: ModelVersion) -> str:
     )
 
 
-def is_uploaded(run: Run, release: Release) -> bool:
-    return product_folder(run.region, run.chain).exists(f"{release.folder}/{RECEIPT}")
-
-
 def publish(run: Run, release: Release, files: Path) -> None:
     """Publish the files in a local folder. The caller holds the chain's lock."""
-    if not is_uploaded(run, release):
+    region, chain = run.region, run.chain
+    if not is_uploaded(region, chain, release):
         _upload(run, release, files)
-    index = read_index(run.region, run.chain)
+    index = read_index(region, chain)
+    while index.runs and not is_uploaded(region, chain, index.runs[-1]):
+        log.warning("The run %s has been deleted, and is no longer listed", index.runs.pop().folder)
     index.add(release)
-    write_lists(run.region, run.chain, index)
+    write_lists(region, chain, index)
 
 
 def write_lists(region: Region, chain: Chain, index: Index) -> None:
@@ -91,6 +96,7 @@ def write_lists(region: Region, chain: Chain, index: Index) -> None:
         item=f"{newest.folder}/{ITEM}",
         checksums=f"{newest.folder}/{CHECKSUMS}",
         simulated=region.simulated,
+        mode=newest.mode,
     )
     folder.save("latest.json", pointer)
 

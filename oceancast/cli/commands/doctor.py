@@ -10,7 +10,7 @@ def command(config: ConfigPath) -> None:
     from oceancast.tasks.checkup import checks
 
     failures = 0
-    for name, check in checks(load_region(config)):
+    for name, check in checks(load_region(config), config):
         try:
             typer.echo(f"ok    {name}: {check()}")
         except OceancastError as error:

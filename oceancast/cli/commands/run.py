@@ -11,7 +11,7 @@ def command(
     as_of: Annotated[datetime | None, day_option("Hide all data after this date.")] = None,
     fine_tune: Annotated[bool, typer.Option(help="Afterwards, fine-tune if that is due.")] = True,
 ) -> None:
-    """Run one whole cycle: ingest, forecast, publish and alert."""
+    """Run one whole cycle: ingest, forecast, alert and publish."""
     from oceancast.config import load_region
 
     region = load_region(config)

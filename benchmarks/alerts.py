@@ -10,7 +10,8 @@ from benchmarks.papers.command import markdown
 from benchmarks.rig import data
 from oceancast import scores
 from oceancast.alerts.replay import replay, track_record
-from oceancast.alerts.survey import Curves, Subject, Survey
+from oceancast.alerts.rules import grade_paths
+from oceancast.alerts.sites import Curves, Observations, SiteGroup, Water
 from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import fit_climatology
@@ -18,7 +19,7 @@ from oceancast.heatwaves.rules import grade_days
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.layout import Layout
-from oceancast.tasks.forecasting.heatwaves import at_cells, mask_of
+from oceancast.tasks.forecasting.heatwaves import mask_of
 from oceancast.tasks.readers import read_inputs
 
 LEADS = np.array([3, 7, 14])
@@ -35,11 +36,12 @@ class Case:
         model = train(record.sel(time=slice(str(until))), "thetao")
         return cls(record, model, fit_climatology(record.thetao, baseline))
 
-    def at(self, mask: xr.DataArray) -> tuple[xr.DataArray, Curves]:
+    def at(self, mask: xr.DataArray) -> Observations:
         curves = (
             self.normals[name].to_numpy()[:, mask.to_numpy()].T for name in ("seas", "thresh")
         )
-        return at_cells(self.record.thetao, mask), Curves(*curves)
+        values = self.record.thetao.to_numpy()[:, mask.to_numpy()].T
+        return Observations(self.record.indexes["time"], values, Curves(*curves))
 
     @property
     def starts(self) -> pd.DatetimeIndex:
@@ -50,11 +52,11 @@ def brier(case: Case) -> None:
     """At every third day and 100 cells. The damped ensemble is an AR(1) fitted to each cell."""
     layout = Layout(case.model.sea)
     mask, starts = mask_of(layout, layout.sample(100)), case.starts[:-45:3]
-    observed, curves = case.at(mask)
-    survey, days = Survey(observed, curves, [], Heatwaves()), len(observed)
-    happened = grade_days(survey.given, survey.mean[:, :days], survey.threshold[:, :days]).in_event
-    at = observed.indexes["time"].get_indexer(starts)
-    anomaly = (survey.given - survey.mean[:, :days]).T
+    past = case.at(mask)
+    days = len(past.days)
+    happened = grade_days(past.values, past.normal[:, :days], past.threshold[:, :days]).in_event
+    at = past.days.get_indexer(starts)
+    anomaly = (past.values - past.normal[:, :days]).T
     memory = (anomaly[1 : at[0]] * anomaly[: at[0] - 1]).sum(0) / (anomaly[: at[0] - 1] ** 2).sum(0)
     shock = (anomaly[1 : at[0]] - memory * anomaly[: at[0] - 1]).std(0)
     noise = shock * np.random.default_rng(0).standard_normal((100, 45, len(shock)))
@@ -62,15 +64,16 @@ def brier(case: Case) -> None:
         noise[:, lead] += memory * noise[:, lead - 1]
 
     made: dict[str, list[np.ndarray]] = {"ours": [], "damped ensemble": [], "recent frequency": []}
-    for start, index, paths in zip(
-        starts, at, case.model.ensembles(case.record, starts, where=mask), strict=True
+    for index, paths in zip(
+        at, case.model.ensembles(case.record, starts, where=mask), strict=True
     ):
         damped = (
-            survey.mean[:, index + 1 : index + 46].T
+            past.normal[:, index + 1 : index + 46].T
             + memory ** np.arange(1, 46)[:, None] * anomaly[index]
         )
         for name, members in (("ours", paths.to_numpy()), ("damped ensemble", damped + noise)):
-            made[name].append(survey.grade(start, members).in_event[..., LEADS - 1].mean(0))
+            graded = grade_paths(past, members.transpose(0, 2, 1), index + 1)
+            made[name].append(graded.in_event[..., LEADS - 1].mean(0))
         made["recent frequency"].append(happened[:, index - 369 : index - 4].mean(1, keepdims=True))
     truth = happened[:, at[:, None] + LEADS].swapaxes(0, 1)
     usual = scores.brier(happened[:, : at[0]].mean(1, keepdims=True), truth, (0, 1))
@@ -89,17 +92,14 @@ def brier(case: Case) -> None:
 
 def alert_log(case: Case, name: str, cells: np.ndarray, first: str, last: str) -> None:
     mask = mask_of(Layout(case.model.sea), cells)
-    subjects = [
-        Subject(Site(name=name if len(cells) == 1 else str(n)), n) for n in range(len(cells))
-    ]
-    observed, curves = case.at(mask)
+    sites = [Site(name=name if len(cells) == 1 else str(n)) for n in range(len(cells))]
+    group = SiteGroup(sites, [Water("") for _ in sites], case.at(mask))
     ensembles = case.model.ensembles(case.record, case.starts, where=mask)
-    log = list(replay(observed, ensembles, curves, subjects, Heatwaves()))
+    paths = (ensemble.to_numpy().transpose(0, 2, 1) for ensemble in ensembles)
+    log = list(replay(group, zip(case.starts.date, paths, strict=True), Heatwaves()))
     for entry in log:
-        if first <= str(entry.outlook.issued) <= last:
-            now, ahead = entry.outlook.past.temperature[-1], entry.outlook.prospect.chance
-            said = headline(entry.change, entry.outlook, "")
-            print(f"{entry.outlook.issued}  {now:4.1f} °C  {ahead:4.0%}  {said}")
+        if first <= str(entry.change.alert.changed) <= last:
+            print(f"{entry.change.alert.changed}  {headline(entry.change, '')}")
     record, years = track_record(log), len(case.starts) * len(cells) / 365.25
     warnings = sum(entry.change.kind == "warning" for entry in log)
     print(

@@ -1,16 +1,15 @@
 """Run the alert rules day by day over past forecasts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
-import xarray as xr
+from datetime import date
 
 from oceancast.alerts.lifecycle import Change, advance
-from oceancast.alerts.outlook import Outlook
+from oceancast.alerts.rules import JOINED_DAYS, chances
+from oceancast.alerts.sites import SiteGroup
 from oceancast.alerts.state import Alert, TrackRecord
-from oceancast.alerts.survey import Curves, Subject, Survey
+from oceancast.alerts.summary import graded
+from oceancast.arrays import Floats
 from oceancast.config.alerting import Heatwaves
 
 
@@ -18,25 +17,26 @@ from oceancast.config.alerting import Heatwaves
 class Replayed:
     change: Change
     before: Alert | None
-    outlook: Outlook
 
 
 def replay(
-    observed: xr.DataArray,
-    ensembles: Iterable[xr.DataArray],
-    curves: Curves,
-    subjects: Sequence[Subject],
-    rules: Heatwaves,
+    group: SiteGroup, forecasts: Iterable[tuple[date, Floats]], rules: Heatwaves
 ) -> Iterator[Replayed]:
-    """`observed` is over (time, cell), and each ensemble over (member, time, cell)."""
-    survey = Survey(observed, curves, subjects, rules)
-    alerts: dict[str, Alert | None] = {}
-    for ensemble in ensembles:
-        issued = pd.Timestamp(ensemble["forecast_reference_time"].item())
-        for outlook in survey.outlooks(issued, survey.grade(issued, np.asarray(ensemble))):
-            before = alerts.get(outlook.key)
-            alerts[outlook.key], changes = advance(before, outlook, rules.watch_chance)
-            yield from (Replayed(change, before, outlook) for change in changes)
+    """Each forecast is its issue date, and trajectories over (member, site, lead)."""
+    kinds, first, reach = list(graded(group)), group.observations.days[0].date(), rules.watch_days
+    counts = [max(map(rule.levels, rule.sites)) for rule, _, _ in kinds]
+    alerts: dict[str, Alert] = {}
+    for issued, paths in forecasts:
+        today = (issued - first).days
+        for (rule, rows, outlooks), count in zip(kinds, counts, strict=True):
+            # No later day can change whether one within reach is part of a heatwave.
+            levels = rule.forecast(paths[:, rows, : reach + JOINED_DAYS], today + 1)
+            within = chances(levels[..., :reach].max(axis=-1), count).T.tolist()
+            for outlook, own in zip(outlooks, within, strict=True):
+                before = alerts.get(outlook.key)
+                if change := advance(before, outlook, today, own, rules.watch_chance):
+                    alerts[outlook.key] = change.alert
+                    yield Replayed(change, before)
 
 
 def track_record(log: Iterable[Replayed]) -> TrackRecord:

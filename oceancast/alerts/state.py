@@ -1,24 +1,28 @@
 """What is remembered of an alert between runs, and of how such alerts have fared."""
 
+from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel
 
 Kind = Literal["watch", "warning", "update", "all_clear", "withdrawn"]
+RuleName = Literal["heatwave", "limit", "area"]
 
 
-class Alert(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Alert:
     id: str
     site: str
-    rule: Literal["heatwave", "limit", "area"]
+    rule: RuleName
     level: Literal["watch", "warning", "over", "withdrawn"]
-    category: int = 0
-    began: date | None = None  # the heatwave's first day
+    category: int = 0  # the rule's level, from 1
+    limit_degc: float | None = None  # the temperature of that level, as it was sent
+    began: date | None = None  # the first day that counted
     warned: date | None = None
-    changed: date  # the issue date of its last message
-    judged: date
+    changed: date  # the observed day of its last message
     settings: str
+    by_operator: bool = False  # withdrawn by hand, so only a later day may raise another
 
     @property
     def is_active(self) -> bool:

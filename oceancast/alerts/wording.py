@@ -1,93 +1,100 @@
 """Say in plain words where, when, how warm, how long and how sure."""
 
-from datetime import date, timedelta
+from bisect import bisect_left
+from datetime import date
 
-from oceancast.alerts.lifecycle import EASING_DAYS, Change
-from oceancast.alerts.outlook import Outlook
-from oceancast.alerts.state import TrackRecord
+import numpy as np
+
+from oceancast.alerts.lifecycle import Change
+from oceancast.alerts.state import Alert, TrackRecord
+from oceancast.alerts.summary import Outlook, SiteSummary, last_of
 from oceancast.config.alerting import CATEGORIES
 
 FEWEST_ALERTS = 10  # for a track record worth quoting
 
 
-def headline(change: Change, outlook: Outlook | None, region: str) -> str:
+def headline(change: Change, region: str) -> str:
     alert = change.alert
     where = f"across {region}" if alert.rule == "area" else f"at {alert.site}"
-    if alert.rule == "limit":
-        limit = outlook.limit_degc if outlook else None
-        what = "water over the set limit" if limit is None else f"water of {limit:g} °C or more"
-    else:
-        sized = change.kind in ("warning", "update") and alert.category
-        what = f"{CATEGORIES[alert.category - 1].lower()} " * bool(sized) + "marine heatwave"
+    what = "marine heatwave"
+    if alert.limit_degc is not None:
+        what = f"water of {alert.limit_degc:g} °C or more"
+    elif alert.rule == "limit":
+        what = "water over the set limit"
+    elif change.kind in ("warning", "update"):
+        what = f"{CATEGORIES[alert.category - 1].lower()} {what}"
+    article = "" if alert.rule == "limit" else "an " if what.startswith("e") else "a "
     phrases = {
         "watch": f"Watch: {what} likely {where}",
         "warning": f"Warning: {what} {where}",
-        "update": f"Update: now a{'n' * what.startswith('e')} {what} {where}",
+        "update": f"Update: now {article}{what} {where}",
         "all_clear": f"All clear: {what} {'over' if alert.warned else 'no longer likely'} {where}",
         "withdrawn": f"Withdrawn: the alert of {what} {where}",
     }
     return phrases[change.kind]
 
 
-def details(change: Change, outlook: Outlook | None, record: TrackRecord | None, reach: int) -> str:
-    if change.kind == "withdrawn" or outlook is None:
-        return f"It no longer stands, because {change.cause}. This is not an all-clear."
-    sentences = [_now(change, outlook), _ahead(change, outlook, reach), _record(change, record)]
-    if change.kind == "all_clear" and outlook.rule == "heatwave" and outlook.past.category[-1]:
-        sentences.append("It is still unusually warm, but outside this site's alert rules.")
-    if outlook.past.bridged[-EASING_DAYS:].any():
-        sentences.append("Some recent days were missing, and were interpolated.")
-    place = (
-        f", {outlook.distance_km:.0f} km from the site" if outlook.distance_km is not None else ""
-    )
-    return " ".join([*filter(None, sentences), f"This is model surface temperature{place}."])
+def withdrawal(change: Change) -> str:
+    return f"It no longer stands, because {change.cause}. This is not an all-clear."
 
 
-def _now(change: Change, outlook: Outlook) -> str:
-    past, alert = outlook.past, change.alert
-    water = "the sea averaged" if outlook.rule == "area" else "the water was"
-    text = f"On {day(outlook.issued)} {water} {past.temperature[-1]:.1f} °C"
-    if abs(past.anomaly[-1]) >= 0.05:
-        side = "above" if past.anomaly[-1] > 0 else "below"
-        text += f", {abs(past.anomaly[-1]):.1f} °C {side} normal"
-    if outlook.share is not None:
-        text += f", with {outlook.share:.0%} of its area in a heatwave"
+def details(
+    change: Change, site: SiteSummary, outlook: Outlook, today: int, record: TrackRecord | None
+) -> str:
+    """Describe the observed day at position `today`, and the forecast."""
+    distance = site.water.distance_km
+    place = "" if distance is None else f", {distance:.0f} km from the site"
+    sentences = [
+        _observed(change.alert, site, outlook, today),
+        _ahead(change, site, outlook),
+        _record(change, record),
+        "Some recent days were missing." if has_gap(outlook, today) else "",
+        f"This is {site.water.description}{place}.",
+        site.water.caveat,
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def has_gap(outlook: Outlook, today: int) -> bool:
+    """Whether a day that bears on the alert, in the four weeks to `today`, went unobserved."""
+    return not outlook.history.seen[max(today - 27, 0) : today + 1].all()
+
+
+def _observed(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> str:
+    water = "the sea averaged" if alert.rule == "area" else "the water was"
+    text = f"On {day(site.days[today])} {water} {site.observed[today]:.1f} °C"
+    if abs(anomaly := site.anomaly(today)) >= 0.05:
+        text += f", {abs(anomaly):.1f} °C {'above' if anomaly > 0 else 'below'} normal"
+    if outlook.history.measure is not None:
+        text += f", with {outlook.history.measure[today]:.0%} of its area in a heatwave"
     if alert.began and alert.is_active:
         return f"{text}. It began on {day(alert.began)}."
-    if alert.began:
-        span = past[-(outlook.issued - alert.began).days - 1 :]
-        if span.hot.any():
-            last = outlook.issued - timedelta(int(span.hot[::-1].argmax()))
-            peak = span.temperature[span.hot].max()
-            return (
-                f"{text}. It ran from {day(alert.began)} to {day(last)}, and reached {peak:.1f} °C."
-            )
+    hot = outlook.history.level[: today + 1] > 0
+    if alert.began and hot[(first := bisect_left(site.days, alert.began)) :].any():
+        peak = np.nanmax(site.observed[first : today + 1][hot[first:]])
+        span = f"from {day(alert.began)} to {day(site.days[last_of(hot)])}"
+        return f"{text}. It ran {span}, and reached {peak:.1f} °C."
     return f"{text}."
 
 
-def _ahead(change: Change, outlook: Outlook, reach: int) -> str:
-    ahead = outlook.prospect
-    chance = f"{min(max(round(20 * ahead.chance), 1), 19) * 5}%"  # 100 members cannot say more
+def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
+    if outlook.chances is None or site.peak is None:
+        return "There is no forecast today."
+    chances, spell = outlook.chances, outlook.chances.spell()
+    chance = f"{min(max(round(100 * chances.within[0]), 1), 99)}%"
     if change.kind == "all_clear":
         what = "another" if change.alert.warned else "one"
-        return f"The chance of {what} within {reach} days is {chance}."
-    peak = f"{ahead.peak_degc:.1f} °C around {day(outlook.issued + timedelta(ahead.peak_lead))}"
-    length = f"{'over' if ahead.outlasts_forecast else 'about'} {ahead.days}"
+        return f"The chance of {what} within {chances.reach} days is {chance}."
+    peak = f"The forecast's high is {site.peak.value:.1f} °C, on {day(site.peak.day)}."
     if change.kind == "watch":
-        onset = outlook.issued + timedelta(ahead.onset_lead)
-        when = (
-            "It may already have begun" if ahead.onset_lead == 1 else f"Likely start: {day(onset)}"
-        )
-        return (
-            f"The chance within {reach} days is {chance}. {when}; it would last {length} "
-            f"day{'s' * (ahead.days != 1)} and peak near {peak}."
-        )
-    if ahead.chance < 0.5:
-        return f"It is likely to end within days; the chance that it goes on is {chance}."
-    return (
-        f"It is likely ({chance}) to go on, for {length} more day{'s' * (ahead.days != 1)}, "
-        f"with a high near {peak}."
-    )
+        onset = day(site.day_ahead(spell.onset))
+        return f"The chance within {chances.reach} days is {chance}, from about {onset}. {peak}"
+    if not spell.days:
+        return f"The chance of more within {chances.reach} days is {chance}. {peak}"
+    start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
+    end = f"{'beyond' if spell.outlasts_forecast else 'until'} "
+    end += day(site.day_ahead(spell.onset + spell.days - 1))
+    return f"It is more likely than not to hold {start}{end}. {peak}"
 
 
 def _record(change: Change, record: TrackRecord | None) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 PAUSES_SECONDS = (2, 30, 300, 1800, 3600, 3 * 3600)  # after each failure in a row
 LONGEST_PAUSE_SECONDS = 24 * 3600
+TURN_SECONDS = 120  # an endpoint's time in one delivery; what is left waits for the next
 FEED_EVENTS = 500
 
 
@@ -57,7 +59,11 @@ def _send(region: Region, hook: Webhook, now: datetime) -> int:
         cursor = cursor.afresh(digest)
     if cursor.is_gone or (cursor.next_attempt and now < cursor.next_attempt):
         return 0
+    deadline = time.monotonic() + TURN_SECONDS
     for sent, event in enumerate(events):
+        if time.monotonic() > deadline:
+            log.warning("%d event(s) wait for %s: it is slow", len(events) - sent, hook.url_env)
+            return sent
         reply = endpoint.post(event)
         if reply.fault:
             pause = PAUSES_SECONDS[min(cursor.failures, len(PAUSES_SECONDS) - 1)]

@@ -11,20 +11,21 @@ from oceancast.alerts.state import TrackRecord
 from oceancast.alerts.survey import Subject
 from oceancast.config import Region
 from oceancast.config.alerting import Site
-from oceancast.errors import ConfigError
+from oceancast.errors import ConfigError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.models.layout import Layout
-from oceancast.tasks.forecasting.heatwaves import at_cells, mask_of
+from oceancast.tasks.forecasting.heatwaves import mask_of, observations_of, site_group
 from oceancast.tasks.forecasting.thresholds import thresholds
 from oceancast.tasks.model_store.files import load_hindcaster
 from oceancast.tasks.model_store.registry import ModelVersion, read_registry
 from oceancast.tasks.runs import Run, plan_run
-from oceancast.tasks.sites import locate_sites
+from oceancast.tasks.sites import Located, locate_sites
 from oceancast.tasks.store import Document, state
 from oceancast.variables import PHYSICS
 
 log = logging.getLogger(__name__)
 
+KEY = "alerts/hindcast-record.json"
 SAMPLED_CELLS, MEMBERS, MOST_DAYS = 8, 50, 4 * 365
 
 
@@ -34,63 +35,63 @@ class StoredRecord(Document):
 
 
 def read_track_record(region: Region) -> TrackRecord | None:
-    stored = state(region).load("alerts/hindcast-record.json", StoredRecord)
+    stored = _stored(region)
     return stored.record if stored else None
 
 
 def refresh_track_record(run: Run, version: ModelVersion) -> None:
-    if run.chain.name == "physics":
-        regional_record(run, version)
-
-
-def regional_record(run: Run, version: ModelVersion) -> TrackRecord:
-    """Count how the default rules fared at a sample of cells. It is worked out once."""
+    """Count how the default rules fared at a sample of cells, unless that is stored already."""
+    if run.chain.name != "physics":
+        return
     rules, store = run.region.heatwaves, state(run.region)
     settings = fingerprint(version.hindcaster, rules.baseline, rules.watch_days, rules.watch_chance)
-    stored = store.load("alerts/hindcast-record.json", StoredRecord)
-    if stored is None or stored.settings != settings:
-        log.info("Replaying held-out years, to say how often such alerts prove right")
+    if (stored := _stored(run.region)) and stored.settings == settings:
+        return
+    log.info("Replaying held-out years, to say how often such alerts prove right")
 
-        def sample(layout: Layout) -> list[Subject]:
-            return [Subject(Site(name=f"cell {n}"), int(n)) for n in layout.sample(SAMPLED_CELLS)]
+    def sample(layout: Layout) -> list[Located]:
+        cells = layout.sample(SAMPLED_CELLS)
+        return [Located(Site(name=f"cell {n}"), {}, int(n), None) for n in cells]
 
-        stored = StoredRecord(
-            settings=settings, record=track_record(_replay(run, version, sample)[1])
-        )
-        store.save("alerts/hindcast-record.json", stored)
-    return stored.record
+    record = track_record(_replay(run, version, sample)[1])
+    store.save(KEY, StoredRecord(settings=settings, record=record))
+
+
+def _stored(region: Region) -> StoredRecord | None:
+    """A damaged record counts as none: it can be worked out again, and must stop no alert."""
+    try:
+        return state(region).load(KEY, StoredRecord)
+    except StoreError as error:
+        log.warning("%s", error)
+        return None
 
 
 def replay_sites(region: Region) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
     """Return the days replayed, and what the configured sites' rules would have sent."""
-
-    def sites(layout: Layout) -> list[Subject]:
-        return [Subject(s.site, s.cell, s.distance_km) for s in locate_sites(region, layout.sea)]
-
     version = read_registry(region, PHYSICS).serving()
     if version is None or region.physics is None:
         raise ConfigError(f"{region.name} has no SST model yet. `oceancast run` trains one.")
-    days, log = _replay(plan_run(region, PHYSICS, None), version, sites)
+    run = plan_run(region, PHYSICS, None)
+    days, log = _replay(run, version, lambda layout: locate_sites(region, layout.sea))
     if days.empty:
         raise ConfigError("A preview needs [[sites]], and three whole years of data.")
     return days, log
 
 
 def _replay(
-    run: Run, version: ModelVersion, choose: Callable[[Layout], list[Subject]]
+    run: Run, version: ModelVersion, choose: Callable[[Layout], list[Located]]
 ) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
     model, limits = load_hindcaster(run, version), thresholds(run)
-    subjects = choose(Layout(model.forecaster.sea)) if model else []
-    if model is None or limits is None or not subjects:
+    sites = choose(Layout(model.forecaster.sea)) if model else []
+    if model is None or limits is None or not sites:
         return pd.DatetimeIndex([]), iter(())
-    forecaster = model.forecaster
+    forecaster, layout = model.forecaster, Layout(model.forecaster.sea)
     starts = run.calendar[run.calendar >= forecaster.trained_until][-MOST_DAYS:]
     observed = run.observations(len(starts) + model.steps_read)
-    cells = np.unique([subject.cell for subject in subjects])
-    mask = mask_of(Layout(forecaster.sea), cells)
-    ensembles = forecaster.ensembles(
-        observed, starts, filled=model.filler.update(observed), members=MEMBERS, where=mask
-    )
-    local = [Subject(s.site, int(cells.searchsorted(s.cell)), s.distance_km) for s in subjects]
-    seen = at_cells(observed[run.chain.target], mask)
-    return starts, replay(seen, ensembles, limits.at(mask), local, run.region.heatwaves)
+    cells, rows = np.unique([located.cell for located in sites], return_inverse=True)
+    filled, mask = model.filler.update(observed), mask_of(layout, cells)
+    ensembles = forecaster.ensembles(observed, starts, filled=filled, members=MEMBERS, where=mask)
+    paths = (ensemble.to_numpy().transpose(0, 2, 1)[:, rows] for ensemble in ensembles)
+    past = observations_of(observed[run.chain.target], layout, limits).take(cells[rows])
+    group = site_group(run.region, sites, past)
+    return starts, replay(group, zip(starts.date, paths, strict=True), run.region.heatwaves)

@@ -3,12 +3,14 @@
 A change and its message are saved by the same write, so no kill can separate them.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from oceancast.alerts.state import Alert, TrackRecord
 from oceancast.config import Region
@@ -39,19 +41,24 @@ class Event(BaseModel):
 class Standing(BaseModel):
     alert: Alert
     last_event: Event
+    headline: str = ""  # the alert's state at its last judgement
+    summary: str = ""
 
-    @property
-    def headline(self) -> str:
-        return str(self.last_event.data["headline"])
-
-    @property
-    def summary(self) -> str:
-        return str(self.last_event.data["summary"])
+    @model_validator(mode="after")
+    def _starts_from_its_event(self) -> Self:
+        self.headline = self.headline or self.last_event.data["headline"]
+        self.summary = self.summary or self.last_event.data["summary"]
+        if self.alert.rule == "limit" and self.alert.limit_degc is None:
+            sent = re.search(r"water of (\S+) °C", self.headline)
+            self.alert = replace(self.alert, category=1, limit_degc=sent and float(sent[1]))
+        return self
 
 
 class Journal(Document):
     alerts: dict[str, Standing] = Field(default_factory=dict)  # the latest for each subject
-    judged: date | None = None
+    judged: date | None = None  # the issue date of the last judgement
+    sites_judged: dict[str, date] | None = None  # up to which each site's days have been judged
+    inputs: str = ""  # a fingerprint of the data and rules that were last judged
     stale: dict[str, date] = Field(default_factory=dict)  # the last input of each notice sent
     announced: dict[str, str] = Field(default_factory=dict)  # the latest run of each product
     record: TrackRecord = Field(default_factory=TrackRecord)  # of the alerts that were sent
@@ -84,17 +91,20 @@ def new_event(
     follows: tuple[str, datetime] | None = None,
 ) -> Event:
     """The id follows from the facts, so a receiver can drop an event that a restore repeats."""
-    label = "SIMULATED. " * region.simulated
     facts = [data.get(key) for key in FACTS]
     return Event(
         id=f"evt_{fingerprint(region.name, kind, facts, follows and follows[0])}",
         kind=kind,
         time=datetime.now(UTC).replace(microsecond=0),
         data=data
-        | {key: label + data[key] for key in ("headline", "summary")}
+        | {key: label(region) + data[key] for key in ("headline", "summary")}
         | {"region": region.name, "simulated": region.simulated},
         follows=follows,
     )
+
+
+def label(region: Region) -> str:
+    return "SIMULATED. " if region.simulated else ""
 
 
 def read_journal(region: Region) -> Journal:

@@ -5,13 +5,16 @@ import uuid
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-import numpy as np
-
-from oceancast.alerts.outlook import Outlook
+from oceancast.alerts.summary import SiteSummary
+from oceancast.alerts.wording import day
 from oceancast.config import Region
 from oceancast.steps import Step
 from oceancast.tasks.alerting.journal import Event, Journal, changing_journal, new_event
 from oceancast.tasks.publishing.index import read_latest
+from oceancast.tasks.forecasting.heatwaves import observed_layout
+from oceancast.tasks.quarantine import HeldBack, held_back
+from oceancast.tasks.runs import Run
+from oceancast.tasks.sites import locate_sites
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
@@ -30,29 +33,11 @@ def judge_freshness(region: Region, chain: Chain, today: date) -> None:
         return
     with changing_journal(region) as journal:
         stale = is_stale(region, chain, latest.issued, today)
-        if _begins(journal, chain.name, stale, latest.issued):
-            _notice_of_stale_input(region, journal, chain.product, latest.issued, None)
+        if begins(journal, chain.name, stale, latest.issued):
+            notice_of_stale_input(region, journal, chain.product, latest.issued, None)
 
 
-def judge_sight(region: Region, journal: Journal, outlook: Outlook) -> None:
-    """One site's data can stop while the region's go on, or be too few for a threshold."""
-    if outlook.rule == "limit":
-        return
-    site, seen = outlook.site, np.flatnonzero(outlook.past.seen)
-    missing = len(outlook.past.seen) - 1 - (int(seen[-1]) if len(seen) else -1)
-    last = outlook.issued - timedelta(missing)
-    if _begins(journal, f"site:{site}", missing > region.heatwaves.stale_after_days, last):
-        _notice_of_stale_input(region, journal, "sst", last, site)
-    if _begins(journal, f"threshold:{site}", not outlook.has_threshold, outlook.issued):
-        headline = f"Heatwaves cannot be judged at {site}"
-        cause = (
-            "It has too few past data to say what is normal. An alert on a set limit still works."
-        )
-        about = {"site": site, "product": "sst", "issued": str(outlook.issued)}
-        _notice(region, journal, about | {"cause": "no threshold"}, headline, cause)
-
-
-def _begins(journal: Journal, key: str, blind: bool, since: date) -> bool:
+def begins(journal: Journal, key: str, blind: bool, since: date) -> bool:
     """Remember a spell of blindness, and say whether it is new."""
     is_new = blind and key not in journal.stale
     if blind:
@@ -62,17 +47,17 @@ def _begins(journal: Journal, key: str, blind: bool, since: date) -> bool:
     return is_new
 
 
-def _notice_of_stale_input(
+def notice_of_stale_input(
     region: Region, journal: Journal, product: str, last: date, site: str | None
 ) -> None:
     headline = f"No fresh {product} data for {site or region.name} since {last}"
     blind = "Heatwaves cannot be judged, and active alerts stand: this is not an all-clear."
     effect = blind if product == "sst" else "The forecast is out of date."
     about = {"site": site, "product": product, "issued": str(last), "cause": "no data"}
-    _notice(region, journal, about, headline, effect)
+    notice(region, journal, about, headline, effect)
 
 
-def _notice(
+def notice(
     region: Region, journal: Journal, about: Mapping[str, object], headline: str, more: str
 ) -> None:
     journal.add(region, "stale", {**about, "headline": headline, "summary": f"{headline}. {more}"})

@@ -14,11 +14,8 @@ from oceancast.config.alerting import Webhook
 from oceancast.errors import ConfigError
 from oceancast.tasks.alerting.forms import render
 from oceancast.tasks.alerting.journal import Event
+from oceancast.tasks.requests import UnreachableError, request
 from oceancast.tasks.secrets import secret
-
-TIMEOUT_SECONDS = 15.0
-
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL
 
 
 @dataclass(frozen=True)
@@ -50,10 +47,7 @@ class Endpoint:
 
     def knock(self) -> None:
         """Check that a server answers, with any status, and send it no event."""
-        try:
-            httpx.head(self.url, timeout=TIMEOUT_SECONDS)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ConfigError(f"it cannot be reached ({type(error).__name__})") from None
+        request("HEAD", self.url)
 
     def post(self, event: Event) -> Reply:
         body, media = render(event, self.hook.format)
@@ -68,16 +62,14 @@ class Endpoint:
             headers["webhook-signature"] = " ".join(
                 s.sign(event.id, now, body.decode()) for s in signers
             )
-        try:  # the reply's body is never read, so an endless one cannot hold us
-            with httpx.stream(
-                "POST", self.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
-            ) as reply:
-                if reply.is_success:
-                    return Reply()
-                wait = _seconds(reply.headers.get("retry-after", "0"), now)
-                return Reply(f"it answered {reply.status_code}", reply.status_code == 410, wait)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            return Reply(f"it cannot be reached ({type(error).__name__})")
+        try:
+            reply = request("POST", self.url, body, headers)
+        except UnreachableError as error:
+            return Reply(str(error))
+        if reply.is_success:
+            return Reply()
+        wait = _seconds(reply.headers.get("retry-after", "0"), now)
+        return Reply(f"it answered {reply.status_code}", reply.status_code == 410, wait)
 
 
 def _seconds(retry_after: str, now: datetime) -> float:

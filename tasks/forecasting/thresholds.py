@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.alerts.survey import Curves
+from oceancast.alerts.sites import Curves
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves import fit_climatology
@@ -59,12 +59,11 @@ def thresholds(run: Run) -> Thresholds | None:
     digest = run.archive.digest(run.snapshot, [target], times[-1], start=times[0])
     places = run.archive.contents(run.snapshot).space.sizes
     store, key = state(run.region) / "thresholds", f"{fingerprint(years, digest, dict(places))}.nc"
-    content = store.read(key)
-    if content is None:
+    try:
+        fields = xr.load_dataset(store.read(key) or b"", engine="netcdf4")
+    except (OSError, RuntimeError, ValueError):  # it is absent or damaged, and is only a cache
         observed = run.archive.read(run.snapshot, [target], times)[target]
-        fitted = fit_climatology(observed, years)[["seas", "thresh"]].astype(np.float32)
-        content = bytes(fitted.to_netcdf(engine="netcdf4"))
+        fields = fit_climatology(observed, years)[["seas", "thresh"]].astype(np.float32)
         store.delete("")  # another is a second's work, if an earlier date is run again
-        store.write(key, content)
-    fields = xr.load_dataset(content, engine="netcdf4")
+        store.write(key, bytes(fields.to_netcdf(engine="netcdf4")))
     return Thresholds(fields, years, note, fingerprint(run.archive.name, baseline))

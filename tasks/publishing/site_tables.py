@@ -1,6 +1,7 @@
 """A CSV for each site, and one of every site's heatwave outlook."""
 
 import re
+from collections import Counter, defaultdict
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.alerts.outlook import Outlook
+from oceancast.alerts.summary import LIKELY, Outlook, SiteSummary
+from oceancast.arrays import Floats
 from oceancast.config.alerting import CATEGORIES
 from oceancast.fingerprint import fingerprint
 from oceancast.spreadsheet import to_csv, to_csv_parts
@@ -20,17 +22,20 @@ OUTLOOK = "heatwave-outlook.csv"
 
 
 def write_site_tables(
-    run: Run, product: xr.Dataset, sites: list[Located], outlooks: list[Outlook], files: Path
+    run: Run, product: xr.Dataset, sites: list[Located], summaries: list[SiteSummary], files: Path
 ) -> list[str]:
     """Return each site's file, relative to the run's folder."""
     names = _file_names([located.site.name for located in sites])
     if sites:
         (files / "sites").mkdir()
-        tables = to_csv_parts(_rounded(_forecasts(run, product, sites)), product.sizes["time"])
+        table = _forecasts(run, product, sites, summaries[: len(sites)])
+        tables = to_csv_parts(_rounded(table), product.sizes["time"])
         for name, content in zip(names, tables, strict=True):
             (files / name).write_bytes(content)
-    if outlooks:
-        table = pd.DataFrame([_outlook_row(run, outlook) for outlook in outlooks])
+    if summaries:
+        rows = [_outlook_row(site, outlook) for site in summaries for outlook in site.outlooks]
+        table = pd.DataFrame(rows).assign(credit=credit(run.region, run.chain))
+        table.insert(4, "within_days", run.region.heatwaves.watch_days)
         (files / OUTLOOK).write_bytes(to_csv(_rounded(table)))
     return names
 
@@ -38,8 +43,9 @@ def write_site_tables(
 def _file_names(sites: list[str]) -> list[str]:
     """Names that would clash, or that have no Latin letters, get a digest too."""
     slugs = [re.sub(r"[^a-z0-9]+", "-", site.lower()).strip("-")[:60] for site in sites]
+    counts = Counter(slugs)
     return [
-        f"sites/{slug if slug and slugs.count(slug) == 1 else slug + fingerprint(site)[:6]}.csv"
+        f"sites/{slug if slug and counts[slug] == 1 else slug + fingerprint(site)[:6]}.csv"
         for site, slug in zip(sites, slugs, strict=True)
     ]
 
@@ -49,7 +55,7 @@ def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{str(n): table[n].map("{:.5g}".format).astype(float) for n in floats})
 
 
-def _forecasts(run: Run, product: xr.Dataset, sites: list[Located]) -> pd.DataFrame:
+def _forecasts(run: Run, product: xr.Dataset, sites: list[Located], summaries: list[SiteSummary]) -> pd.DataFrame:
     """Each site's leads in turn."""
     places = {dim: ("row", [site.place[dim] for site in sites]) for dim in sites[0].place}
     wanted = [
@@ -68,27 +74,38 @@ def _forecasts(run: Run, product: xr.Dataset, sites: list[Located]) -> pd.DataFr
             "units": product[run.chain.published_as].attrs["units"],
             "distance_km": np.repeat(np.array([s.distance_km for s in sites], float), leads),
             "credit": credit(run.region, run.chain),
+            **_alert_chances(summaries, leads),
         }
     )
 
 
-def _outlook_row(run: Run, outlook: Outlook) -> dict[str, object]:
-    ahead = outlook.prospect
-    likely = {
-        "onset": outlook.issued + timedelta(ahead.onset_lead),
-        "peak": outlook.issued + timedelta(ahead.peak_lead),
-        "peak_degc": ahead.peak_degc,
-        "category": CATEGORIES[ahead.category - 1] if ahead.category else None,
-        "duration_days": ahead.days,
-        "outlasts_forecast": int(ahead.outlasts_forecast),
-    }
+def _alert_chances(summaries: list[SiteSummary], leads: int) -> dict[str, Floats]:
+    """Each day's chance of counting for each of a site's alerts."""
+    columns: dict[str, Floats] = defaultdict(lambda: np.full((len(summaries), leads), np.nan))
+    for row, site in enumerate(summaries):
+        for outlook in site.outlooks:
+            if outlook.chances:
+                columns[f"{outlook.rule}_alert_probability"][row] = outlook.chances.daily[0]
+    return {name: values.ravel() for name, values in columns.items()}
+
+
+def _outlook_row(site: SiteSummary, outlook: Outlook) -> dict[str, object]:
+    chances, is_seen = outlook.chances, site.last >= 0
+    spell = chances.spell() if chances and chances.within[0] else None
+    likely = sum(chance >= LIKELY for chance in chances.within) if chances else 0
     return {
         "site": outlook.site,
         "rule": outlook.rule,
-        "issued": outlook.issued,
-        "under_way": int(outlook.past.active[-1]) if outlook.has_threshold else None,
-        "within_days": run.region.heatwaves.watch_days,
-        "probability": ahead.chance if outlook.has_threshold else None,
-        **(likely if ahead.chance else dict.fromkeys(likely)),
-        "credit": credit(run.region, run.chain),
+        "issued": site.issued,
+        "under_way": int(outlook.history.active[outlook.last]) if outlook.can_judge else None,
+        "probability": chances and chances.within[0],
+        "onset": spell and site.day_ahead(spell.onset),
+        "peak": site.peak and site.peak.day,
+        "peak_degc": site.peak and site.peak.value,
+        "category": CATEGORIES[likely - 1] if likely and not outlook.limits else None,
+        "duration_days": spell and spell.days,
+        "outlasts_forecast": spell and int(spell.outlasts_forecast),
+        "last_observed": site.days[site.last] if is_seen else None,
+        "temperature_degc": float(site.observed[site.last]),
+        "anomaly_degc": site.anomaly(site.last),
     }

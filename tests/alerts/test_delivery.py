@@ -1,5 +1,9 @@
 import json
 import logging
+import socket
+import threading
+import time
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from xml.etree import ElementTree
 
@@ -11,6 +15,7 @@ from oceancast.tasks.alerting.delivery import deliver
 from oceancast.tasks.alerting.forms import render
 from oceancast.tasks.alerting.journal import changing_journal, new_event, read_journal
 from oceancast.tasks.alerting.notices import judge_freshness
+from oceancast.tasks.alerting.outbox import read_cursor
 from oceancast.tasks.publishing.index import Latest, product_folder
 from oceancast.variables import PHYSICS
 from support import regions, servers
@@ -156,3 +161,22 @@ def test_input_that_lags_sends_one_notice_a_spell(tmp_path):
         "2027-01-01",
         "2027-01-10",
     ]
+
+
+def test_an_endpoint_that_drips_its_headers_is_given_up_on(tmp_path, monkeypatch):
+    def drip(server):
+        with server.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            for _ in range(200):
+                connection.sendall(b"a")
+                time.sleep(0.05)
+            connection.sendall(b"\r\n\r\n")
+
+    monkeypatch.setattr("oceancast.tasks.requests.DEADLINE_SECONDS", 0.5)
+    sea = region(tmp_path)
+    queue(sea, "a")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=drip, args=(server,), daemon=True).start()
+        monkeypatch.setenv("HOOK_URL", f"http://127.0.0.1:{server.getsockname()[1]}/")
+        assert deliver(sea, NOW) == 0
+    assert "TimeoutError" in read_cursor(sea, sea.webhooks[0]).fault

@@ -23,7 +23,7 @@ def list_alerts(
         if event.kind != "published":
             typer.echo(f"{event.data['issued']}  {event.data['headline']}")
     for standing in journal.active:
-        typer.echo(f"{standing.alert.id}  {standing.last_event.data['summary']}")
+        typer.echo(f"{standing.alert.id}  {standing.summary}")
     if not journal.active:
         typer.echo("No active alert.")
 
@@ -45,16 +45,16 @@ def preview(
     with progress_bar(desc="Replaying", total=len(days), unit=" days") as bar:
         for entry in replayed:
             entries.append(entry)
-            bar.update((entry.outlook.issued - days[0].date()).days - bar.n)
+            bar.update((entry.change.alert.changed - days[0].date()).days - bar.n)
         bar.update(len(days) - bar.n)
     for entry in entries if log else ():
-        typer.echo(f"{entry.outlook.issued}  {headline(entry.change, entry.outlook, region.name)}")
+        typer.echo(f"{entry.change.alert.changed}  {headline(entry.change, region.name)}")
     typer.echo(
         f"Replayed {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, which the model had not learned from."
     )
     years = len(days) / 365.25
-    for site in [s.name for s in region.sites] or sorted({entry.outlook.site for entry in entries}):
-        own = [entry for entry in entries if entry.outlook.site == site]
+    for site in [s.name for s in region.sites] or sorted({entry.change.alert.site for entry in entries}):
+        own = [entry for entry in entries if entry.change.alert.site == site]
         kinds, record = Counter(entry.change.kind for entry in own), track_record(own)
         typer.echo(
             f"{site}: {len(own) / years:.1f} messages a year "

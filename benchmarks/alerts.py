@@ -64,9 +64,7 @@ def brier(case: Case) -> None:
         noise[:, lead] += memory * noise[:, lead - 1]
 
     made: dict[str, list[np.ndarray]] = {"ours": [], "damped ensemble": [], "recent frequency": []}
-    for index, paths in zip(
-        at, case.model.ensembles(case.record, starts, where=mask), strict=True
-    ):
+    for index, paths in zip(at, case.model.ensembles(case.record, starts, where=mask), strict=True):
         damped = (
             past.normal[:, index + 1 : index + 46].T
             + memory ** np.arange(1, 46)[:, None] * anomaly[index]

@@ -2,9 +2,8 @@
 
 import logging
 
-import httpx
-
 from oceancast.config import Region
+from oceancast.tasks.requests import UnreachableError, request
 from oceancast.tasks.secrets import secret
 
 log = logging.getLogger(__name__)
@@ -19,6 +18,7 @@ def send_heartbeat(region: Region) -> None:
         log.warning("No heartbeat was sent: set %s", name)
         return
     try:
-        httpx.get(url, timeout=10).raise_for_status()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        log.warning("The heartbeat in %s was not received (%s)", name, type(error).__name__)
+        if not (reply := request("GET", url)).is_success:
+            log.warning("The heartbeat in %s was answered with %d", name, reply.status_code)
+    except UnreachableError as error:
+        log.warning("The heartbeat in %s was not received: %s", name, error)

@@ -117,7 +117,9 @@ def advance(
         return None
     live = alert if alert and alert.is_active else None
     # Without a forecast, nothing can be ruled out.
-    possible = _highest(within, watch_chance / 2) if within else max(1, live.category if live else 0)
+    possible = (
+        _highest(within, watch_chance / 2) if within else max(1, live.category if live else 0)
+    )
 
     def change(kind: Kind, level: str, **more: Any) -> Change:
         base = live or _new(outlook, day, alert)
@@ -139,9 +141,8 @@ def advance(
     elif live:
         if not possible and min(past.calm_days[today], (day - live.changed).days) > MAX_GAP:
             return change("all_clear", "over")
-    elif within and (likely := _highest(within, watch_chance)):
-        if alert is None or (day - alert.changed).days >= REST_DAYS:
-            return change("watch", "watch", **_at_level(outlook, likely))
+    elif within and within[0] >= watch_chance and _has_rested(alert, day):
+        return change("watch", "watch", **_at_level(outlook, _highest(within, watch_chance)))
     return None
 
 
@@ -154,6 +155,10 @@ def _level(alert: Alert, outlook: Outlook, today: int, possible: int) -> int:
     if not (settled and past.active[today]):
         return alert.category
     return min(alert.category, max(int(past.recent_level[today]), possible))
+
+
+def _has_rested(ended: Alert | None, day: date) -> bool:
+    return ended is None or (day - ended.changed).days >= REST_DAYS
 
 
 def _highest(within: Sequence[float], chance: float) -> int:

@@ -54,7 +54,7 @@ class Rule(ABC):
     def settings(self, site: Site, water: Water) -> str:
         """Digest all that defines a site's alerts of this kind."""
 
-    def limits(self, site: Site) -> tuple[float, ...]:  # noqa: ARG002
+    def limits(self, site: Site) -> tuple[float, ...]:
         """Return the temperature of each level, for a rule that has such."""
         return ()
 
@@ -81,7 +81,7 @@ class Heatwave(Rule):
         self.in_season = np.array(months)[:, observations.calendar.month - 1]
 
     @staticmethod
-    def applies(site: Site) -> bool:  # noqa: ARG004
+    def applies(site: Site) -> bool:
         return True
 
     def history(self) -> History:
@@ -106,11 +106,12 @@ class Heatwave(Rule):
         filters = site.months, site.min_category, site.min_degc
         return fingerprint(baseline, site.lat, site.lon, *filters)
 
-    def levels(self, site: Site) -> int:  # noqa: ARG002
+    def levels(self, site: Site) -> int:
         return len(CATEGORIES)
 
     def can_judge(self) -> Flags:
-        return np.isfinite(self.observations.threshold[:, len(self.observations.days)])
+        known: Flags = np.isfinite(self.observations.threshold[:, len(self.observations.days)])
+        return known
 
     def _counted(self, values: Floats, category: Levels, start: int) -> Flags:
         in_season = self.in_season[:, start : start + values.shape[-1]]
@@ -144,7 +145,7 @@ class Limit(Rule):
             easing_days=self.timing.easing,
         )
 
-    def forecast(self, paths: Floats, end: int) -> Levels:  # noqa: ARG002
+    def forecast(self, paths: Floats, end: int) -> Levels:
         return self._passed(paths)
 
     def settings(self, site: Site, water: Water) -> str:
@@ -169,7 +170,8 @@ def grade_paths(past: Observations, paths: Floats, end: int) -> Days:
     joined = np.concatenate([np.broadcast_to(recent, (len(paths), *recent.shape)), paths], axis=-1)
     span = np.s_[:, end - recent.shape[1] : end + paths.shape[-1]]
     days = grade_days(joined, past.normal[span], past.threshold[span])
-    return Days(*(series[..., recent.shape[1] :] for series in days))
+    ahead = np.s_[..., recent.shape[1] :]
+    return Days(days.category[ahead], days.in_event[ahead])
 
 
 def event_levels(days: Days) -> Levels:

@@ -114,7 +114,8 @@ def summarise(group: SiteGroup, reach: int) -> list[SiteSummary]:
     """Apply each site's rules to its past and its trajectories. A watch looks `reach` days on."""
     past, ahead = group.observations, group.trajectories
     outlooks: list[list[Outlook]] = [[] for _ in group.sites]
-    for rule, rows, own in graded(group):
+    for rule, rows, observed in graded(group):
+        own = observed
         if ahead:
             levels = rule.forecast(ahead.paths[:, rows], len(past.days))
             own = with_chances(own, levels, list(map(rule.levels, rule.sites)), reach)
@@ -123,12 +124,16 @@ def summarise(group: SiteGroup, reach: int) -> list[SiteSummary]:
     none = np.empty((len(group.sites), 0), np.float32)
     expected, low, high = (ahead.expected, ahead.low, ahead.high) if ahead else (none, none, none)
     days = list(past.calendar.date)
-    series = zip(past.values, past.normal, past.threshold, expected, low, high, strict=True)
     return [
-        SiteSummary(site, water, days, *own, judged)
-        for site, water, own, judged in zip(
-            group.sites, group.waters, series, outlooks, strict=True
+        SiteSummary(
+            site,
+            group.waters[row],
+            days,
+            *(past.values[row], past.normal[row], past.threshold[row]),
+            *(expected[row], low[row], high[row]),
+            outlooks[row],
         )
+        for row, site in enumerate(group.sites)
     ]
 
 
@@ -139,7 +144,7 @@ def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
         rows = np.flatnonzero([kind.applies(site) for site in group.sites])
         if not len(rows):
             continue
-        rule = kind([group.sites[row] for row in rows], group.observations.take(rows))
+        rule = kind([group.sites[row] for row in rows.tolist()], group.observations.take(rows))
         history, can_judge = rule.history(), rule.can_judge().tolist()
         outlooks = [
             Outlook(
@@ -152,7 +157,7 @@ def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
                 rule.limits(site),
                 can_judge[n],
             )
-            for n, (row, site) in enumerate(zip(rows, rule.sites, strict=True))
+            for n, (row, site) in enumerate(zip(rows.tolist(), rule.sites, strict=True))
         ]
         yield rule, rows, outlooks
 
@@ -160,7 +165,7 @@ def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
 def with_chances(
     outlooks: list[Outlook], levels: Levels, counts: list[int], reach: int
 ) -> list[Outlook]:
-    """Add what `levels` over (member, site, lead) say. `counts` are each site's number of levels."""
+    """Add what `levels` over (member, site, lead) say. Each site has `counts` levels."""
     daily = chances(levels, max(counts))
     within = chances(levels[..., :reach].max(axis=-1), max(counts)).T.tolist()
     return [

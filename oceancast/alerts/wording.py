@@ -79,7 +79,7 @@ def _observed(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> 
 
 def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
     if outlook.chances is None or site.peak is None:
-        return "There is no forecast today."
+        return "There is no forecast from that day."
     chances, spell = outlook.chances, outlook.chances.spell()
     chance = f"{min(max(round(100 * chances.within[0]), 1), 99)}%"
     if change.kind == "all_clear":

@@ -8,7 +8,6 @@ import pandas as pd
 
 from oceancast.alerts.replay import Replayed, replay, track_record
 from oceancast.alerts.state import TrackRecord
-from oceancast.alerts.survey import Subject
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError, StoreError

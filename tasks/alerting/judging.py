@@ -16,9 +16,15 @@ from oceancast.config.alerting import CATEGORIES
 from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.tasks.alerting.hindcasts import read_track_record
-from oceancast.tasks.alerting.journal import Journal, Standing, changing_journal, label, read_journal
+from oceancast.tasks.alerting.journal import (
+    Journal,
+    Standing,
+    changing_journal,
+    label,
+    read_journal,
+)
 from oceancast.tasks.alerting.notices import is_stale
-from oceancast.tasks.alerting.sight import judge_held_back, judge_sight
+from oceancast.tasks.alerting.sight import judge_sight
 from oceancast.tasks.forecasting.heatwaves import observed_summaries
 from oceancast.tasks.publishing.index import read_latest
 from oceancast.tasks.runs import Run
@@ -32,15 +38,14 @@ def judge_forecast(run: Run, summaries: list[SiteSummary], today: date) -> None:
     """Move the alerts by a run's observations and forecast, if it is the newest and is fresh."""
     if run.chain.name == "physics" and _is_current(run, today):
         judge_sites(run.region, summaries, _inputs(run), read_track_record(run.region))
-        judge_held_back(run, today)
 
 
 def judge_observations(run: Run, today: date) -> None:
     """Move the alerts by what was observed alone, unless these very inputs were judged already."""
-    if run.chain.name == "physics" and _is_current(run, today):
-        if read_journal(run.region).inputs != (inputs := _inputs(run)):
-            judge_sites(run.region, observed_summaries(run), inputs, read_track_record(run.region))
-        judge_held_back(run, today)
+    if run.chain.name != "physics" or not _is_current(run, today):
+        return
+    if read_journal(run.region).inputs != (inputs := _inputs(run)):
+        judge_sites(run.region, observed_summaries(run), inputs, read_track_record(run.region))
 
 
 def _inputs(run: Run) -> str:
@@ -51,7 +56,7 @@ def _inputs(run: Run) -> str:
 def _is_current(run: Run, today: date) -> bool:
     """A run is superseded only by days that are still in the archive."""
     latest, judged = read_latest(run.region, run.chain), read_journal(run.region).judged
-    newest = max(filter(None, [run.issued, latest and latest.issued, judged]))
+    newest = max(run.issued, latest.issued if latest else run.issued, judged or run.issued)
     is_newest = run.archive.steps(run.snapshot, newest)[-1].date() == run.issued
     return is_newest and not is_stale(run.region, run.chain, run.issued, today)
 
@@ -72,10 +77,11 @@ def judge_sites(
             is_blind = judge_sight(region, journal, site)
             for outlook in site.outlooks:
                 standing = journal.alerts.get(outlook.key)
+                alert = standing.alert if standing else None
                 alert, changes = (
-                    review(standing and standing.alert, outlook, rules.watch_chance)
+                    review(alert, outlook, rules.watch_chance)
                     if is_blind
-                    else judge(standing and standing.alert, outlook, judged, rules.watch_chance)
+                    else judge(alert, outlook, judged, rules.watch_chance)
                 )
                 for change in changes:
                     _announce(region, journal, change, (site, outlook), record)

@@ -3,18 +3,12 @@
 import logging
 import uuid
 from collections.abc import Mapping
-from datetime import date, timedelta
+from datetime import date
 
-from oceancast.alerts.summary import SiteSummary
-from oceancast.alerts.wording import day
 from oceancast.config import Region
 from oceancast.steps import Step
 from oceancast.tasks.alerting.journal import Event, Journal, changing_journal, new_event
 from oceancast.tasks.publishing.index import read_latest
-from oceancast.tasks.forecasting.heatwaves import observed_layout
-from oceancast.tasks.quarantine import HeldBack, held_back
-from oceancast.tasks.runs import Run
-from oceancast.tasks.sites import locate_sites
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)

@@ -2,12 +2,10 @@
 
 import base64
 import binascii
-import logging
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-import httpx
 import standardwebhooks
 
 from oceancast.config.alerting import Webhook

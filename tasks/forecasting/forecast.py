@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.alerts.outlook import Outlook
+from oceancast.alerts.summary import SiteSummary
 from oceancast.steps import Step
 from oceancast.tasks.cluster import on_dask
 from oceancast.tasks.forecasting.heatwaves import heatwave_outlooks
@@ -33,7 +33,7 @@ class Forecast:
     observed: xr.DataArray  # the target's recent past
     sea: xr.DataArray
     sites: list[Located]
-    outlooks: list[Outlook]
+    outlooks: list[SiteSummary]
     thresholds: Thresholds | None
     notes: list[str]
 
@@ -47,7 +47,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
         observed, filled = record.isel(recent), model.filler.update(record).isel(recent).load()
     sites, provider = locate_sites(run.region, forecaster.sea), _provider_forecast(run)
     forecast = forecaster.forecast(observed, filled=filled, provider=provider)
-    notes, outlooks = list(version.notes), list[Outlook]()
+    notes, outlooks = list(version.notes), list[SiteSummary]()
     limits = thresholds(run) if run.chain.step is Step.DAY else None
     if run.chain.step is Step.DAY:
 

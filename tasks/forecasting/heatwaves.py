@@ -40,7 +40,8 @@ def heatwave_outlooks(
     layout, sites = Layout(sea), locate_sites(run.region, sea)
     grid, at = observations_of(observed, layout, limits), np.array([s.cell for s in sites], int)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
-    site_paths, by_category, sums = {}, [], []
+    site_paths: dict[int, Floats] = {}
+    by_category, sums = [], []
     for cells in _blocks(np.arange(layout.size) if limits else np.unique(at)):
         paths = ensemble(mask_of(layout, cells)).to_numpy().transpose(0, 2, 1)
         site_paths |= {c: paths[:, cells.searchsorted(c)].copy() for c in at[np.isin(at, cells)]}
@@ -111,7 +112,9 @@ def _category_fields(past: Observations, levels: np.ndarray) -> dict[str, Floats
     exactly = (-np.diff(at_least, axis=0, append=0)).astype(np.float32) + 0  # and never -0
     return {
         "heatwave_probability": at_least[0].astype(np.float32),
-        **{f"heatwave_{c.lower()}_probability": p for c, p in zip(CATEGORIES, exactly, strict=True)},
+        **{
+            f"heatwave_{c.lower()}_probability": p for c, p in zip(CATEGORIES, exactly, strict=True)
+        },
         "heatwave_threshold": threshold,
     }
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -55,11 +54,13 @@ def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{str(n): table[n].map("{:.5g}".format).astype(float) for n in floats})
 
 
-def _forecasts(run: Run, product: xr.Dataset, sites: list[Located], summaries: list[SiteSummary]) -> pd.DataFrame:
+def _forecasts(
+    run: Run, product: xr.Dataset, sites: list[Located], summaries: list[SiteSummary]
+) -> pd.DataFrame:
     """Each site's leads in turn."""
     places = {dim: ("row", [site.place[dim] for site in sites]) for dim in sites[0].place}
     wanted = [
-        name
+        str(name)
         for name, field in product.data_vars.items()
         if set(field.dims) <= {"time", *places} and not str(name).startswith("skill")
     ]

@@ -53,7 +53,9 @@ def preview(
         f"Replayed {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, which the model had not learned from."
     )
     years = len(days) / 365.25
-    for site in [s.name for s in region.sites] or sorted({entry.change.alert.site for entry in entries}):
+    for site in [s.name for s in region.sites] or sorted(
+        {entry.change.alert.site for entry in entries}
+    ):
         own = [entry for entry in entries if entry.change.alert.site == site]
         kinds, record = Counter(entry.change.kind for entry in own), track_record(own)
         typer.echo(

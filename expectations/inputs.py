@@ -1,8 +1,9 @@
-"""The suite that every field passes before it enters the archive. One row is one field."""
+"""The suites that input passes before it enters the archive. One row is one field."""
 
 import great_expectations.expectations as gxe
 from great_expectations.expectations.expectation import Expectation
 
+from oceancast.expectations.flags import FLAG_REASONS
 from oceancast.expectations.measures import LIMITS
 
 REASONS = {
@@ -26,4 +27,14 @@ def input_suite() -> list[Expectation]:
             )
             for column, limit in LIMITS.items()
         ),
+    ]
+
+
+def readings_suite() -> list[Expectation]:
+    """Each column counts a field's readings that fail one test."""
+    return [
+        gxe.ExpectColumnValuesToBeBetween(
+            column=flag.name.lower(), max_value=0, notes=f"A reading is held back if {reason}."
+        )
+        for flag, reason in FLAG_REASONS.items()
     ]

@@ -26,9 +26,12 @@ LIMITS = {
     "flipped": 1.0,
     "jump": 1.0,
 }
+UNUSABLE = ("unreadable", "empty", "out_of_range")  # the faults that nobody can accept
 CONTEXT_STEPS = 14  # of accepted fields before each new one
+FROZEN_STEPS = CONTEXT_STEPS - 1
 # The most that a region's median can move in one step: in the variable's units, or in log10.
 JUMPS = {"thetao": 3.5, "bottomT": 3.5, "so": 4.0, "zos": 2.0, "sst": 10.0, "chlor_a": 1.8}
+STORM_COOLING = 1.5  # times the jump, which a storm may take off a region's temperature in a day
 FEW_PLACES = 20  # fewer can swing thrice as far, and can repeat by chance
 LATTICE = 16
 FREEZING = -1.5  # under ice, water really does stay the same
@@ -49,10 +52,14 @@ def measure(
     """Return the measures of each step of one variable, named for it, over (time, place...)."""
     name, times = str(new.name), times_of(new)
     rows = new.to_numpy().reshape(len(new), -1)
-    seen = np.isfinite(rows).sum(axis=1)
+    seen, stray = np.isfinite(rows).sum(axis=1), VARIABLES[name].excludes(rows)
     table = pd.DataFrame(0.0, times, list(LIMITS))
     table["empty"] = (seen == 0).astype(float)
-    table["out_of_range"] = VARIABLES[name].excludes(rows).sum(axis=1) / seen.clip(min=1)
+    table["out_of_range"] = share = stray.sum(axis=1) / seen.clip(min=1)
+    if "site" in new.dims:  # one site's broken sensor must not cost the other sites their day
+        table.loc[share < 0.5, "out_of_range"] = 0.0
+    if stray.any():
+        new = new.where(~stray.reshape(new.shape))
     if "lat" in new.dims:
         coverage = pd.Series(seen / rows.shape[1], times)
         table["shortfall"] = _shortfall(coverage, history.coverage if history else None, step)
@@ -70,8 +77,9 @@ def measure(
 def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd.Series:
     """Return the least coverage that is believable, over the coverage found.
 
-    A product that is always whole may lose a tenth. Under clouds, a fiftieth of what is usual for
-    the calendar month will do.
+    A product that is always whole may lose a third from one day to the next. A loss that the next
+    day confirms is ice or a new land mask. Under clouds, a fiftieth of what is usual for the
+    calendar month will do.
     """
     known = coverage if earlier is None else coverage.combine_first(earlier)
     known = known[known > 0]
@@ -79,7 +87,7 @@ def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd
     is_whole = (before.quantile(0.25) >= 0.99 * before.quantile(0.9)) & (step is Step.DAY)
     months = pd.DatetimeIndex(known.index).month
     usual = known.groupby(months).transform(lambda month: month.shift().expanding(3).median())
-    least = (0.9 * before.median()).where(is_whole, 0.02 * usual)
+    least = (2 / 3 * np.minimum(before.median(), known.shift())).where(is_whole, 0.02 * usual)
     return (least / known).reindex(coverage.index).fillna(0.0)
 
 
@@ -103,15 +111,28 @@ def _against_last_good(
         sea[: step.per_year // 12 + 3] |= step is Step.MONTH  # too few images to know the coast
         found = _compare(name, samples, before, sea, np.diff(steps, prepend=steps[0] - 1))
         found[0, 0] = 0
-        good, unchanged = -1, 0
+        is_daily_target = is_target and step is Step.DAY
+        good, unchanged, shift = -1, 0, 0.0
         for index, is_new in enumerate(order >= len(earlier)):
+            daily = found[index, 2]
             if good != index - 1:
                 gap = steps[index] - steps[max(good, 0)]
                 reference = before[good + 1][None]
                 found[index] = _compare(name, samples[[index]], reference, sea[[good + 1]], gap)
             unchanged = unchanged + 1 if found[index, 0] else 0
             if found[index, 0] == 1:  # too few values to tell from one repeat
-                found[index, 0] = is_target and unchanged >= CONTEXT_STEPS - 1
+                found[index, 0] = is_target and step is Step.MONTH and unchanged >= FROZEN_STEPS
+            jump = found[index, 2]
+            if is_daily_target:
+                # A shifted field stays refused until it shifts back, however long that takes.
+                if not shift:
+                    shift = jump
+                elif abs(daily) > 0.5:
+                    shift += daily
+                is_grid = "lat" in new.dims and np.isfinite(samples[index]).sum() >= FEW_PLACES
+                jump = max(shift, -shift / STORM_COOLING) if is_grid else 0.0
+                shift = shift if is_new and jump > 1 else 0.0
+            found[index, 2] = abs(jump)
             if not is_new or not (found[index, 0] or max(found[index, 1:]) > 1):
                 good = index
     return found[order.argsort()][len(earlier) :]
@@ -131,7 +152,10 @@ def _lattice(fields: xr.DataArray) -> Floats:
 
 
 def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Indices) -> Doubles:
-    """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it."""
+    """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it.
+
+    `jump` has the sign of the change.
+    """
     change = (now - before).reshape(len(now), -1)
     shared = np.isfinite(change).sum(axis=1)
     same = (shared > 0) & (np.nanmax(abs(change), axis=1) == 0)
@@ -140,7 +164,7 @@ def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Indices) -
     distinct = (np.diff(np.sort(now.reshape(len(now), -1)), axis=1) > 0).sum(axis=1) + 1
     allowed = JUMPS.get(name, np.inf) * np.sqrt(np.maximum(gap, 1))
     middle = np.take_along_axis(np.sort(change), shared[:, None] // 2, axis=1)[:, 0]
-    jump = abs(middle) / np.where(shared < FEW_PLACES, 3 * allowed, allowed)
+    jump = middle / np.where(shared < FEW_PLACES, 3 * allowed, allowed)
     flipped = _flipped(now, before, sea, name in JUMPS) if min(now.shape[1:]) > 3 else 0 * shared
     repeated = same * (1 + ((distinct >= FEW_PLACES) & (shared >= FEW_PLACES)))
     return np.nan_to_num(np.stack([repeated, flipped, jump], axis=1))

@@ -3,20 +3,25 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from great_expectations.expectations.expectation import Expectation
 
 from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.expectations import inputs, outputs
-from oceancast.expectations.measures import CONTEXT_STEPS, LIMITS, History, measure
+from oceancast.expectations.flags import FLAG_REASONS
+from oceancast.expectations.measures import CONTEXT_STEPS, LIMITS, UNUSABLE, History, measure
 from oceancast.expectations.validation import Verdict, validate
+from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import Contents
 from oceancast.tasks.archive.writing import Batch, Fields
-from oceancast.tasks.quarantine import Refusal
+from oceancast.tasks.quarantine import Quarantine, Refusal
 from oceancast.tasks.store import state
 from oceancast.variables import Chain
 
 
-def judge_batch(batch: Batch, held: Contents | None, chain: Chain) -> tuple[list[Refusal], Verdict]:
+def judge_batch(
+    batch: Batch, held: Contents | None, chain: Chain, quarantine: Quarantine
+) -> tuple[list[Refusal], Verdict]:
     tables = [
         measure(fields.values, _history(fields, held), chain.step, fields.name == chain.target)
         .join(fields.ledger[["source", "checksum"]])
@@ -30,15 +35,16 @@ def judge_batch(batch: Batch, held: Contents | None, chain: Chain) -> tuple[list
             unread.assign(**dict.fromkeys(LIMITS, 0.0) | {"unreadable": 1.0}, checksum=np.uint64(0))
         )
     table = pd.concat(tables, ignore_index=True)
-    verdict = validate(table[list(LIMITS)], f"{chain.name}-input", inputs.input_suite())
-    if not verdict.passed and not verdict.failures:
-        raise RuntimeError("Great Expectations could not run the input suite.")
+    accepted = [quarantine.accepts(time.date()) for time in table["time"]]
+    table.loc[accepted, [column for column in LIMITS if column not in UNUSABLE]] = 0.0
+    verdict = _validate(table[list(LIMITS)], f"{chain.name}-input", inputs.input_suite())
     refused = [
         Refusal(
             time=row["time"].date(),
             variable=row["variable"],
             source=row["source"],
             checksum=int(row["checksum"]),
+            is_acceptable=set(columns).isdisjoint(UNUSABLE),
             reason=row["fault"] or inputs.REASONS[min(columns, key=list(LIMITS).index)],
         )
         for columns, row in zip(
@@ -48,6 +54,22 @@ def judge_batch(batch: Batch, held: Contents | None, chain: Chain) -> tuple[list
         )
     ]
     return refused, verdict
+
+
+def judge_readings(archive: Archive, counts: pd.DataFrame) -> list[tuple[pd.Timestamp, str]]:
+    """Given how many readings fail each test on each day, return the days and tests that fail."""
+    suite, name = inputs.readings_suite(), f"{archive.chain.name}-readings"
+    tests = [flag.name.lower() for flag in FLAG_REASONS]
+    verdict = _validate(counts.reindex(columns=tests, fill_value=0), name, suite)
+    keep_docs(archive.region, name, verdict)
+    return [(counts.index[row], test) for row, tests in verdict.failures.items() for test in tests]
+
+
+def _validate(table: pd.DataFrame, name: str, suite: list[Expectation]) -> Verdict:
+    verdict = validate(table, name, suite)
+    if not verdict.passed and not verdict.failures:
+        raise RuntimeError(f"Great Expectations could not run the suite {name}.")
+    return verdict
 
 
 def check_forecast(region: Region, chain: Chain, product: xr.Dataset, sea_cells: int) -> None:

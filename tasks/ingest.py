@@ -1,24 +1,29 @@
 """Bring a chain's archive up to date: fetch what is new, judge it, and commit what passes."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oceancast.arrays import Flags
 from oceancast.config import Region
 from oceancast.errors import InputError
-from oceancast.expectations.measures import LIMITS
 from oceancast.steps import Step
 from oceancast.tasks.archive import Archive
 from oceancast.tasks.archive.contents import Contents
 from oceancast.tasks.archive.writing import Batch, Fields, commit
-from oceancast.tasks.locks import locked
-from oceancast.tasks.quarantine import Refusal, read_quarantine, update_quarantine
+from oceancast.tasks.quarantine import (
+    Quarantine,
+    Refusal,
+    changing_quarantine,
+    describe_suspects,
+    load_quarantine,
+)
+from oceancast.tasks.screening import newly_accepted, screen
 from oceancast.tasks.sites import locate_sites
-from oceancast.tasks.store import state
 from oceancast.variables import VARIABLES, Chain
 
 if TYPE_CHECKING:
@@ -37,6 +42,9 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
     archive, added = Archive(region, chain), 0
     for batch in _batches(archive, today, as_of):
         added += _admit(archive, batch)
+    if released := newly_accepted(archive, load_quarantine(archive).accepted):
+        with changing_quarantine(archive) as quarantine:
+            added += _store(archive, Batch([released]), quarantine)
     return added
 
 
@@ -52,75 +60,99 @@ def _batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batc
 
 
 def _admit(archive: Archive, batch: Batch) -> int:
-    region, chain = archive.region, archive.chain
-    held = archive.newest()
-    offered = [_without_stray_values(fields) for fields in batch.fields]
-    settled = {(time.date(), fields.name) for fields in offered for time in fields.times}
-    changed, restamped = _changes(offered, held)
-    known = {(r.time, r.variable, r.checksum): r for r in read_quarantine(archive)}
-    keys = [
-        (time.date(), fields.name, checksum)
-        for fields in changed
-        for time, checksum in zip(fields.times, fields.ledger["checksum"], strict=True)
-    ]
-
-    verdict: Verdict | None = None
-    if batch.unreadable or not all(key in known for key in keys):
-        from oceancast.tasks import gate  # Great Expectations takes seconds to import
-
-        refused, verdict = gate.judge_batch(replace(batch, fields=changed), held, chain)
-        _report(refused)
-    else:
-        refused = [known[key] for key in keys]
+    region, chain, held = archive.region, archive.chain, archive.newest()
+    changed, restamped = _changes(batch.fields, held)
+    judged = [fields.where(~fields.withdrawn) for fields in changed if not fields.withdrawn.all()]
+    refused, verdict = _judge(archive, replace(batch, fields=judged))
     passed = _without(changed, refused)
     if held is None and region.section(chain).source == "files":
         _require_a_start(archive, passed, refused)
 
-    with locked(state(region), f"ingest-{chain.name}"):
-        if passed or restamped or (held and (batch.offsets or batch.provider is not None)):
-            commit(archive, replace(batch, fields=passed + restamped))
-        update_quarantine(archive, settled, refused)
+    with changing_quarantine(archive) as quarantine:
+        added = _store(archive, replace(batch, fields=passed), quarantine, restamped)
+        quarantine.settle({(t.date(), f.name) for f in batch.fields for t in f.times}, refused)
         if verdict:
+            from oceancast.tasks import gate
+
             gate.keep_docs(region, f"{chain.name}-input", verdict)
+    return added
+
+
+def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], "Verdict | None"]:
+    """Fields that were all refused before are refused again unseen, unless since accepted."""
+    quarantine = load_quarantine(archive)
+    known = {(r.time, r.variable, r.checksum): r for r in quarantine.refused}
+    keys = [
+        (time.date(), fields.name, checksum)
+        for fields in batch.fields
+        for time, checksum in zip(fields.times, fields.ledger["checksum"], strict=True)
+    ]
+    if not batch.unreadable and all(key in known and not quarantine.has_appeal for key in keys):
+        return [known[key] for key in keys], None
+    from oceancast.tasks import gate  # Great Expectations takes seconds to import
+
+    refused, verdict = gate.judge_batch(batch, archive.newest(), archive.chain, quarantine)
+    _report([f"{r.variable} of {r.time}: {r.reason}" for r in refused])
+    return refused, verdict
+
+
+def _store(
+    archive: Archive, batch: Batch, quarantine: Quarantine, restamped: Sequence[Fields] = ()
+) -> int:
+    """Commit the fields that passed, less their suspect values. Return how many steps changed."""
+    held, passed, suspects = archive.newest(), [], None
+    for fields in batch.fields:
+        if fields.name == archive.chain.target and archive.chain.step is Step.DAY:
+            screened, suspects = screen(archive, fields, quarantine.accepted)
+        else:
+            stray = VARIABLES[fields.name].excludes(fields.values.to_numpy())
+            screened = fields.with_values(fields.values.where(~stray)) if stray.any() else fields
+        passed.append(screened if held is None else screened.where(~_is_held(screened, held)))
+    passed = [fields for fields in passed if len(fields.times)]
+    extras = batch.offsets or batch.provider is not None or suspects is not None
+    if passed or restamped or (held and extras):
+        # The screened fields come last, since a restamped day may have lost or regained a reading.
+        commit(archive, replace(batch, fields=[*restamped, *passed], suspects=suspects))
     if passed:
         first, last = min(f.times[0] for f in passed), max(f.times[-1] for f in passed)
         log.info(
             "Archived %s, %s to %s", ", ".join(f.name for f in passed), first.date(), last.date()
         )
+    if suspects is not None and (contents := archive.newest()):
+        recent = suspects[suspects["time"] >= min(fields.times[0] for fields in batch.fields)]
+        _report(describe_suspects(contents, recent))
     return sum(len(fields.times) for fields in passed)
 
 
-def _without_stray_values(fields: Fields) -> Fields:
-    """A few impossible values are masked. A field with more is left for the gate to refuse."""
-    values = fields.values.to_numpy()
-    stray = VARIABLES[fields.name].excludes(values)
-    if not stray.any():
-        return fields
-    places = tuple(range(1, values.ndim))
-    seen = np.isfinite(values).sum(places, keepdims=True)
-    share = stray.sum(places, keepdims=True) / seen.clip(min=1)
-    # One site's broken sensor must not cost the other sites their day.
-    few = share < 0.5 if "site" in fields.values.dims else share <= LIMITS["out_of_range"]
-    cleaned = fields.values.copy(data=np.where(stray & few, np.nan, values))
-    return Fields.of(cleaned, *(fields.ledger[c] for c in ("source", "version", "provisional")))
+def _is_held(fields: Fields, held: Contents) -> Flags:
+    """Tell the steps that the archive already has, with the same entry in its ledger."""
+    same = [
+        held.ledger(column)[fields.name].astype(object).reindex(fields.times)
+        == fields.ledger[column]
+        for column in ("checksum", "version", "provisional")
+    ]
+    return np.asarray(np.all(same, axis=0))
 
 
 def _changes(offered: list[Fields], held: Contents | None) -> tuple[list[Fields], list[Fields]]:
     """Return the fields with new values, and those of which only the ledger's entry is new."""
-    if held is None or not offered:
-        return offered, []
-    columns = {name: held.ledger(name) for name in ("provisional", "version")}
     changed, restamped = [], []
     for fields in offered:
-        checksum = held.checksums[fields.name].reindex(fields.times, fill_value=0).to_numpy()
-        provisional, version = (c[fields.name].reindex(fields.times) for c in columns.values())
-        new = fields.ledger
-        outranked = (
-            (checksum != 0) & provisional.eq(False).to_numpy() & new["provisional"].to_numpy()
+        if held is None:
+            changed.append(fields.where(~fields.withdrawn))
+            continue
+        checksum, provisional = (
+            held.ledger(column)[fields.name].reindex(fields.times, fill_value=fill).to_numpy()
+            for column, fill in (("checksum", 0), ("provisional", False))
         )
-        same = checksum == new["checksum"].to_numpy()
-        stale = (version.ne(new["version"]) | provisional.ne(new["provisional"])).to_numpy()
+        outranked = (checksum != 0) & ~provisional & fields.ledger["provisional"].to_numpy()
+        same = (checksum == fields.ledger["checksum"].to_numpy()) & (
+            (checksum != 0) | fields.withdrawn
+        )
+        if fields.name == held.chain.target:  # the checksum leaves out the suspect readings
+            same &= ~fields.times.isin(held.suspects["time"])
         changed.append(fields.where(~same & ~outranked))
+        stale = ~_is_held(fields, held) & ~fields.withdrawn
         restamped.append(fields.where(same & stale & ~outranked))
     return [f for f in changed if len(f.times)], [f for f in restamped if len(f.times)]
 
@@ -133,11 +165,11 @@ def _without(batch: list[Fields], refused: list[Refusal]) -> list[Fields]:
     return [fields for fields in kept if len(fields.times)]
 
 
-def _report(refused: list[Refusal]) -> None:
-    for refusal in refused[-LOGGED_REFUSALS:]:
-        log.warning("Quarantined %s of %s: %s", refusal.variable, refusal.time, refusal.reason)
-    if len(refused) > LOGGED_REFUSALS:
-        log.warning("Quarantined %d more. See `oceancast status`.", len(refused) - LOGGED_REFUSALS)
+def _report(lines: list[str]) -> None:
+    for line in lines[-LOGGED_REFUSALS:]:
+        log.warning("Quarantined %s", line)
+    if (more := len(lines) - LOGGED_REFUSALS) > 0:
+        log.warning("Quarantined %d more. See `oceancast quarantine list`.", more)
 
 
 def _require_a_start(archive: Archive, passed: list[Fields], refused: list[Refusal]) -> None:

@@ -8,6 +8,7 @@ steps may arrive in any order. Chunks that hold nothing are not stored.
     first_received       (time, place...)        the target's provisional values, as first seen
     provider             (time, lead, place...)  the provider's own forecast, by issue date
     offsets/<name>       (term, place...)        what is subtracted from a second product
+    suspects/<column>    (reading)               the target's readings that are held back
 """
 
 from dataclasses import dataclass
@@ -19,8 +20,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 import zarr
+from numpy.typing import NDArray
 
 from oceancast.arrays import Indices
+from oceancast.tasks.archive.repository import decoding, explained
+from oceancast.tasks.store import Store
 from oceancast.variables import VARIABLES, Chain
 
 FORMAT = 1
@@ -34,12 +38,19 @@ LEDGER: dict[str, Any] = {
 }
 FIRST_RECEIVED, PROVIDER = "first_received", "provider"
 PROVIDER_LEADS = 10
+SUSPECTS: dict[str, Any] = {
+    "time": "datetime64[ns]",
+    "place": np.int64,  # among all places, in C order
+    "value": np.float32,
+    "flag": np.uint8,
+}
 
 
 @dataclass(frozen=True)
 class Contents:
     group: zarr.Group
     chain: Chain
+    folder: Store
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -71,10 +82,14 @@ class Contents:
     def array(self, name: str) -> "zarr.Array[Any]":
         return zarr.open_array(self.group.store_path / name, zarr_format=3)
 
+    def load(self, name: str, rows: slice | Indices = slice(None)) -> NDArray[Any]:
+        with explained(self.folder), decoding(self.folder):
+            return np.asarray(self.array(name).oindex[rows])
+
     def ledger(self, column: str) -> pd.DataFrame:
         """Return one column of the ledger, over (time, variable)."""
         if column not in self._columns:
-            values = np.asarray(self.array(f"ledger/{column}")[self._span])
+            values = self.load(f"ledger/{column}", self._span)
             values = values.astype(object) if LEDGER[column] is str else values
             self._columns[column] = pd.DataFrame(values, self.times, list(self.chain.variables))
         return self._columns[column]
@@ -94,7 +109,7 @@ class Contents:
         """Read an array at steps within `self.times`."""
         rows, array = self.rows(times), self.array(name)
         runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
-        parts = [np.asarray(array[run[0] : run[-1] + 1]) for run in runs]
+        parts = [self.load(name, slice(run[0], run[-1] + 1)) for run in runs]
         none = np.empty((0, *array.shape[1:]), array.dtype)
         values = parts[0] if len(parts) == 1 else np.concatenate([none, *parts])
         leads = ["lead"] if name == PROVIDER else []
@@ -102,6 +117,25 @@ class Contents:
             values, {"time": times, **self.space.coords}, ("time", *leads, *self.dims), name
         )
         return field.assign_attrs(units=VARIABLES[name].units) if name in VARIABLES else field
+
+    @cached_property
+    def suspects(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                column: np.asarray(self.load(name) if self.has(name) else [], kind)
+                for column, kind in SUSPECTS.items()
+                for name in [f"suspects/{column}"]
+            }
+        )
+
+    def received(self, name: str, times: pd.DatetimeIndex) -> xr.DataArray:
+        """Read a variable at any steps, as its source gave it: with the suspect readings."""
+        field = self.read(name, times.intersection(self.times)).reindex(time=times)
+        if name == self.chain.target:
+            suspects = self.suspects[self.suspects["time"].isin(times)]
+            places = np.unravel_index(suspects["place"], field.shape[1:])
+            field.data[times.get_indexer(suspects["time"]), *places] = suspects["value"]
+        return field
 
     def has(self, name: str) -> bool:
         return name in self.about["arrays"]

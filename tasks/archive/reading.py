@@ -133,6 +133,6 @@ def _contents(folder: Store, snapshot: str, chain: Chain) -> Contents:
     """A snapshot never changes, so the tasks of one run share its ledger."""
     with explained(folder):
         session = _existing(folder).readonly_session(snapshot_id=snapshot)
-        contents = Contents(zarr.open_group(session.store, mode="r", zarr_format=3), chain)
+        contents = Contents(zarr.open_group(session.store, mode="r", zarr_format=3), chain, folder)
     require_format(contents.about["format_version"], FORMAT, folder.url)
     return contents

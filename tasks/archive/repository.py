@@ -11,6 +11,10 @@ from oceancast.errors import StoreError
 from oceancast.tasks.store import Store
 
 BRANCH = "main"
+RESTORE = (
+    "If a file in it is damaged, restore it from a copy, or delete the archive: the next run "
+    "reads the source anew."
+)
 
 icechunk.set_logs_filter("error")  # it warns of concurrent local commits, which our lock prevents
 
@@ -33,8 +37,16 @@ def explained(folder: Store) -> Iterator[None]:
         cause = next(line for line in str(error).splitlines() if line.strip()).strip(" x")
         raise StoreError(
             f"Cannot use the archive {folder.url}: {cause}. Check that the store can be reached "
-            "and has free space. Its last commit is intact."
+            f"and has free space. {RESTORE}"
         ) from error
+
+
+@contextmanager
+def decoding(folder: Store) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:  # the codecs have no error of their own
+        raise StoreError(f"The archive {folder.url} has a damaged chunk. {RESTORE}") from error
 
 
 def _storage(folder: Store) -> icechunk.Storage:

@@ -22,7 +22,7 @@ from oceancast.tasks.archive.contents import (
     Contents,
 )
 from oceancast.tasks.archive.reading import Archive
-from oceancast.tasks.archive.repository import BRANCH, explained, open_repository
+from oceancast.tasks.archive.repository import BRANCH, decoding, explained, open_repository
 from oceancast.tasks.locks import locked
 from oceancast.tasks.readers.space import space_of
 from oceancast.tasks.store import state
@@ -64,6 +64,14 @@ class Fields:
     def times(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.ledger.index)
 
+    @property
+    def withdrawn(self) -> Flags:
+        """The blank steps with no source, which take away what the archive holds."""
+        return np.asarray(self.ledger["source"] == "")
+
+    def with_values(self, values: xr.DataArray) -> "Fields":
+        return Fields.of(values, *(self.ledger[c] for c in ("source", "version", "provisional")))
+
     def where(self, keep: Flags) -> "Fields":
         return self if keep.all() else Fields(self.values[keep], self.ledger[keep])
 
@@ -75,6 +83,7 @@ class Batch:
     offsets: dict[str, NDArray[np.float32]] = field(default_factory=dict)
     unreadable: list[tuple[pd.Timestamp, str, str, str]] = field(default_factory=list)
     """The step, variable, source and fault of each field that could not be had."""
+    suspects: pd.DataFrame | None = None  # all of the archive's, if they have changed
 
 
 def commit(archive: Archive, batch: Batch) -> None:
@@ -82,28 +91,34 @@ def commit(archive: Archive, batch: Batch) -> None:
     with (
         locked(state(archive.region), f"commit-{archive.chain.name}"),
         explained(archive.folder),
+        decoding(archive.folder),
     ):
         repository = open_repository(archive.folder, create=True)
         assert repository is not None
         session = repository.writable_session(BRANCH)
         group = zarr.open_group(session.store, mode="a", zarr_format=3)
         _describe(group, batch)
-        writer = _Writer(Contents(group, archive.chain))
+        writer = _Writer(Contents(group, archive.chain, archive.folder))
         writer.write_ledger(batch.fields)
         for fields in batch.fields:
             writer.write(fields.name, fields.values)
         writer.write_live_record(batch)
-        for name, terms in batch.offsets.items():
-            group.create_array(f"offsets/{name}", data=terms, overwrite=True)
-        if not (batch.fields or batch.offsets or writer.has_written):
+        tables: dict[str, Any] = {f"offsets/{name}": terms for name, terms in batch.offsets.items()}
+        if batch.suspects is not None:
+            suspects = batch.suspects.astype({"time": np.int64})
+            tables |= {f"suspects/{column}": suspects[column].to_numpy() for column in suspects}
+        for name, values in tables.items():
+            group.create_array(name, data=values, overwrite=True)
+        if not (batch.fields or tables or writer.has_written):
             return
-        names = {*writer.contents.about["arrays"], *writer.arrays}
-        group.attrs["arrays"] = sorted(names.union(f"offsets/{name}" for name in batch.offsets))
+        group.attrs["arrays"] = sorted({*writer.contents.about["arrays"], *writer.arrays, *tables})
         session.commit(f"Ingest {sum(len(fields.times) for fields in batch.fields)} fields")
 
 
 def _checksum(row: NDArray[np.float32]) -> int:
     """NaN has many bit patterns and zero has two, so both are first given one."""
+    if np.isnan(row).all():
+        return 0
     plain = np.where(np.isfinite(row), row + np.float32(0), np.float32(np.inf))
     return int.from_bytes(hashlib.sha256(plain.data).digest()[:8]) or 1
 
@@ -178,7 +193,8 @@ class _Writer:
             self.write(name, values)
 
     def _over_time(self) -> list[str]:
-        return [name for name in self.contents.about["arrays"] if not name.startswith("offsets/")]
+        names = self.contents.about["arrays"]
+        return [name for name in names if not name.startswith(("offsets/", "suspects/"))]
 
     def _index(self, times: pd.DatetimeIndex) -> Any:
         rows = self.contents.rows(times)

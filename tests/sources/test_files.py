@@ -15,9 +15,10 @@ from oceancast.demo.files import write_nasa
 from oceancast.demo.sea import Sea
 from oceancast.errors import InputError, StoreError
 from oceancast.tasks.ingest import ingest
+from oceancast.tasks.quarantine import read_unreadable
 from oceancast.tasks.readers import read_inputs
 from support import regions
-from support.regions import TODAY, archive, archived, files_under, ledger
+from support.regions import TODAY, archive, archived, ledger
 
 CLEAN = (
     Sea((179, -20, 181, -19), date(2020, 1, 1), date(2020, 2, 20)).physics()[["thetao"]].round(2)
@@ -33,10 +34,10 @@ SITES = pd.DataFrame(
 )
 
 
-def ingested(folder, chain="physics", store=None, **top):
+def ingested(folder, chain="physics", store=None, today=TODAY, **top):
     source = {"source": "files", "paths": [str(folder / "in*")]}
     region = regions.region(store or folder / "store", **{chain: source}, **top)
-    ingest(region, region.chains[0], TODAY)
+    ingest(region, region.chains[0], today)
     return region
 
 
@@ -187,11 +188,13 @@ def test_files_may_overlap_leave_holes_and_arrive_in_any_order(tmp_path, store_u
     assert archive(ingested(tmp_path, store=store_url)).head() == head
 
 
-def test_days_still_to_come_are_not_taken_for_observations(tmp_path):
+def test_a_day_is_read_once_it_has_ended(tmp_path):
     CLEAN.assign_coords(time=pd.date_range(end="2027-01-14", periods=51)).to_netcdf(
         tmp_path / "in.nc"
     )
-    assert archived(ingested(tmp_path)).indexes["time"][-1].date() == TODAY
+    assert archived(ingested(tmp_path)).indexes["time"][-1].date() == date(2027, 1, 3)
+    region = ingested(tmp_path, today=date(2027, 1, 7))
+    assert archived(region).indexes["time"][-1].date() == date(2027, 1, 6)
 
 
 def test_a_table_may_gain_a_site(tmp_path):
@@ -204,14 +207,100 @@ def test_a_table_may_gain_a_site(tmp_path):
     )
 
 
-def test_another_grid_is_refused(tmp_path):
+def damaged_chunk():
+    checked = {"thetao": {"fletcher32": True, "chunksizes": CLEAN.thetao.shape}}
+    content, row = bytes(CLEAN.to_netcdf(encoding=checked)), CLEAN.thetao.values[40, 0].tobytes()
+    assert row in content
+    return content.replace(row, bytes(len(row)))
+
+
+UNUSABLE = {
+    "is empty": BROKEN["is empty"],
+    "is in 'm s-1'": BROKEN["is in 'm s-1'"],
+    "cannot be read": damaged_chunk,
+    "unlike the": lambda: netcdf(CLEAN.isel(time=slice(30, 35)).coarsen(lat=2, lon=2).mean()),
+}
+
+
+@pytest.mark.parametrize("fault", UNUSABLE)
+def test_an_unusable_file_is_quarantined_and_the_others_are_read(tmp_path, fault):
+    CLEAN.isel(time=slice(30)).to_netcdf(tmp_path / "in_a.nc")
+    if fault != "is empty":  # which meets the very first run
+        ingested(tmp_path)
+    CLEAN.isel(time=slice(30, None)).to_netcdf(tmp_path / "in_b.nc")
+    (tmp_path / "in_c.nc").write_bytes(UNUSABLE[fault]())
+    for _ in range(2):
+        region = ingested(tmp_path)
+        xr.testing.assert_allclose(archived(region), CLEAN)
+        assert fault in read_unreadable(archive(region))[str(tmp_path / "in_c.nc")]
+    (tmp_path / "in_c.nc").unlink()
+    assert not read_unreadable(archive(ingested(tmp_path)))
+
+
+def test_a_site_keeps_its_past_while_its_file_is_unreadable(tmp_path):
+    north, south = (SITES[SITES.site == name] for name in SITES.site.unique())
+    north[:-1].to_csv(tmp_path / "in_north.csv", index=False)
+    south.to_csv(tmp_path / "in_south.csv", index=False)
+    ingested(tmp_path)
+    north.to_csv(tmp_path / "in_north.csv", index=False)
+    (tmp_path / "in_south.csv").write_text("<html>")
+    assert archived(ingested(tmp_path)).thetao.count("time").values.tolist() == [51, 51]
+
+
+@pytest.mark.parametrize(
+    ("sites", "day", "how"),
+    [
+        (["South"], "2020-02-01", "blanked"),
+        (["South"], "2020-02-20", "deleted"),
+        (["South", "Île Nord"], "2020-02-20", "deleted"),
+    ],
+)
+def test_a_value_taken_out_of_its_file_leaves_the_archive(tmp_path, sites, day, how):
+    table = SITES[SITES.site.isin(sites)]
+    table.to_csv(tmp_path / "in.csv", index=False)
+    ingested(tmp_path)
+    gone = (table.site == "South") & (table.time == day)
+    mended = table[~gone] if how == "deleted" else table.assign(sst=table.sst.mask(gone))
+    mended.to_csv(tmp_path / "in.csv", index=False)
+    found = archived(ingested(tmp_path)).thetao.to_series().dropna()
+    assert len(found) == len(table) - 1
+    assert (pd.Timestamp(day), "South") not in found.index
+
+
+@pytest.mark.parametrize("how", ["blanked", "deleted"])
+def test_a_map_taken_out_of_its_file_leaves_the_archive(tmp_path, how):
     CLEAN.to_netcdf(tmp_path / "in.nc")
     ingested(tmp_path)
-    before = files_under(tmp_path / "store")
-    CLEAN.coarsen(lat=2, lon=2).mean().to_netcdf(tmp_path / "in.nc")
-    with pytest.raises(InputError, match="unlike the"):
-        ingested(tmp_path)
-    assert files_under(tmp_path / "store") == before
+    kept = CLEAN.time != CLEAN.time[20]
+    CLEAN.where(kept, drop=how == "deleted").to_netcdf(tmp_path / "in.nc")
+    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN.where(kept))
+
+
+def test_a_file_that_holds_only_the_latest_days_withdraws_nothing(tmp_path):
+    for days in (slice(30), slice(20, None)):
+        CLEAN.isel(time=days).to_netcdf(tmp_path / "in.nc")
+        region = ingested(tmp_path)
+    xr.testing.assert_allclose(archived(region), CLEAN)
+
+
+def test_a_cut_list_of_read_files_is_rebuilt(tmp_path):
+    CLEAN.isel(time=slice(30)).to_netcdf(tmp_path / "in.nc")
+    ingested(tmp_path)
+    (cache,) = (tmp_path / "store/state/test/files").iterdir()
+    cache.write_bytes(cache.read_bytes()[:20])
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN)
+
+
+@pytest.mark.parametrize("part", ["chunks", "manifests", "snapshots"])
+def test_a_cut_archive_gives_a_message(tmp_path, part):
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    region = ingested(tmp_path)
+    shutil.copytree(tmp_path / "store", tmp_path / "copy")  # past this process's caches
+    for path in (tmp_path / "copy").glob(f"state/test/archive/*/{part}/*"):
+        path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(StoreError, match="restore it from a copy"):
+        archived(region.model_copy(update={"store": str(tmp_path / "copy")}))
 
 
 def test_nasa_names_old_and_new_and_refined_over_near_real_time(tmp_path):

@@ -1,0 +1,60 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from oceancast.cli.terminal import ConfigPath
+from oceancast.errors import ConfigError
+
+command = typer.Typer(
+    help="List the input that is held back, or accept it as real.", no_args_is_help=True
+)
+
+
+def _day(name: str, text: str) -> object:
+    return typer.Option(name, formats=["%Y-%m-%d"], help=text)
+
+
+@command.command("list")
+def list_held_back(config: ConfigPath) -> None:
+    """List the unreadable files, refused fields and suspect readings, each with its reason."""
+    from oceancast.config import load_region
+    from oceancast.tasks.archive import Archive
+    from oceancast.tasks.quarantine import describe
+
+    region = load_region(config)
+    for chain in region.chains:
+        lines = describe(Archive(region, chain), most=None)
+        typer.echo("\n  ".join([chain.name, *lines]) if lines else f"{chain.name}: nothing")
+
+
+@command.command()
+def accept(
+    config: ConfigPath,
+    first: Annotated[datetime | None, _day("--from", "The first day to accept.")] = None,
+    last: Annotated[datetime | None, _day("--to", "The last day to accept.")] = None,
+    site: Annotated[str | None, typer.Option(help="One site of a table, as it is listed.")] = None,
+    chain: Annotated[
+        Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")
+    ] = None,
+) -> None:
+    """Take what is held back for real: all of it, or that of some days. The next run uses it."""
+    from oceancast.config import load_region
+    from oceancast.tasks import quarantine
+    from oceancast.tasks.archive import Archive
+
+    region = load_region(config)
+    period = first and first.date(), last and last.date()
+    accepted = {
+        one.name: quarantine.accept(Archive(region, one), *period, site)
+        for one in region.chains
+        if chain in (None, one.name)
+    }
+    if not any(accepted.values()):
+        raise ConfigError(
+            "Nothing there can be accepted. See `oceancast quarantine list`; what is unreadable, "
+            "empty or outside the physical range has to be mended at its source."
+        )
+    for name, found in accepted.items():
+        if found:
+            typer.echo(f"Accepted {name} from {found.first} to {found.last}. The next run uses it.")

@@ -47,9 +47,12 @@ class History:
 
 
 def measure(
-    new: xr.DataArray, history: History | None, step: Step, is_target: bool
+    new: xr.DataArray, history: History | None, step: Step, is_target: bool, accepted: Flags
 ) -> pd.DataFrame:
-    """Return the measures of each step of one variable, named for it, over (time, place...)."""
+    """Return the measures of each step of one variable, named for it, over (time, place...).
+
+    The `accepted` steps pass if they are usable, and later ones are compared with them.
+    """
     name, times = str(new.name), times_of(new)
     rows = new.to_numpy().reshape(len(new), -1)
     seen, stray = np.isfinite(rows).sum(axis=1), VARIABLES[name].excludes(rows)
@@ -67,10 +70,17 @@ def measure(
         warmest, coolest = np.fmax.reduce(rows, axis=1), np.fmin.reduce(rows, axis=1)
         uniform = (seen >= FEW_PLACES) & (warmest == coolest) & (warmest > FREEZING)
         table["uniform"] = uniform.astype(float)
+    waived = [column for column in LIMITS if column not in UNUSABLE]
+    table.loc[accepted, waived] = 0.0
     sound = (table <= pd.Series(LIMITS)).all(axis=1).to_numpy()
     table.loc[sound, ["repeated", "flipped", "jump"]] = _against_last_good(
-        new if sound.all() else new[sound], history.fields if history else new[:0], step, is_target
+        new if sound.all() else new[sound],
+        history.fields if history else new[:0],
+        step,
+        is_target,
+        accepted[sound],
     )
+    table.loc[accepted, waived] = 0.0
     return table
 
 
@@ -87,12 +97,12 @@ def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd
     is_whole = (before.quantile(0.25) >= 0.99 * before.quantile(0.9)) & (step is Step.DAY)
     months = pd.DatetimeIndex(known.index).month
     usual = known.groupby(months).transform(lambda month: month.shift().expanding(3).median())
-    least = (2 / 3 * np.minimum(before.median(), known.shift())).where(is_whole, 0.02 * usual)
+    least = (2 / 3 * before.median().clip(upper=known.shift())).where(is_whole, 0.02 * usual)
     return (least / known).reindex(coverage.index).fillna(0.0)
 
 
 def _against_last_good(
-    new: xr.DataArray, earlier: xr.DataArray, step: Step, is_target: bool
+    new: xr.DataArray, earlier: xr.DataArray, step: Step, is_target: bool, accepted: Flags
 ) -> Doubles:
     """Return `repeated`, `flipped` and `jump` for each new step."""
     if not len(new):
@@ -113,7 +123,7 @@ def _against_last_good(
         found[0, 0] = 0
         is_daily_target = is_target and step is Step.DAY
         good, unchanged, shift = -1, 0, 0.0
-        for index, is_new in enumerate(order >= len(earlier)):
+        for index, is_open in enumerate(np.append(np.zeros(len(earlier), bool), ~accepted)[order]):
             daily = found[index, 2]
             if good != index - 1:
                 gap = steps[index] - steps[max(good, 0)]
@@ -131,9 +141,9 @@ def _against_last_good(
                     shift += daily
                 is_grid = "lat" in new.dims and np.isfinite(samples[index]).sum() >= FEW_PLACES
                 jump = max(shift, -shift / STORM_COOLING) if is_grid else 0.0
-                shift = shift if is_new and jump > 1 else 0.0
+                shift = shift if is_open and jump > 1 else 0.0
             found[index, 2] = abs(jump)
-            if not is_new or not (found[index, 0] or max(found[index, 1:]) > 1):
+            if not is_open or not (found[index, 0] or max(found[index, 1:]) > 1):
                 good = index
     return found[order.argsort()][len(earlier) :]
 

@@ -132,12 +132,19 @@ def _flag_steps(place: _Place, accepted: Flags) -> None:
         else:
             flag = _judge_lasting_change(place, good, onset, last, day)
             if flag == Flag.GOOD:
-                flags[last] = Flag.GOOD
+                _release(flags[max(onset, day - HINDSIGHT_DAYS) : day])
             elif _has_recovered(place, good, last, day):
                 flag = Flag.GOOD
         flags[day], last = flag, day
         if flag == Flag.GOOD:
             good, good_days = day, good_days + 1
+
+
+@njit(cache=True)
+def _release(flags: Codes) -> None:
+    for day in range(len(flags)):
+        if flags[day] in (Flag.SPIKE.value, Flag.NEIGHBOURS.value):
+            flags[day] = Flag.GOOD
 
 
 @njit(cache=True)

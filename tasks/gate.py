@@ -23,7 +23,13 @@ def judge_batch(
     batch: Batch, held: Contents | None, chain: Chain, quarantine: Quarantine
 ) -> tuple[list[Refusal], Verdict]:
     tables = [
-        measure(fields.values, _history(fields, held), chain.step, fields.name == chain.target)
+        measure(
+            fields.values,
+            _history(fields, held),
+            chain.step,
+            fields.name == chain.target,
+            np.array([quarantine.accepts(day) for day in fields.times.date]),
+        )
         .join(fields.ledger[["source", "checksum"]])
         .assign(variable=fields.name, fault="")
         .reset_index(names="time")
@@ -35,8 +41,6 @@ def judge_batch(
             unread.assign(**dict.fromkeys(LIMITS, 0.0) | {"unreadable": 1.0}, checksum=np.uint64(0))
         )
     table = pd.concat(tables, ignore_index=True)
-    accepted = [quarantine.accepts(time.date()) for time in table["time"]]
-    table.loc[accepted, [column for column in LIMITS if column not in UNUSABLE]] = 0.0
     verdict = _validate(table[list(LIMITS)], f"{chain.name}-input", inputs.input_suite())
     refused = [
         Refusal(

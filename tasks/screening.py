@@ -52,7 +52,7 @@ def screen(
         found = _failed(archive, found)
     keep = days.isin(new.times) | days.isin(altered["time"])
     passed = received[keep]
-    rows = days[keep].get_indexer(found["time"])
+    rows = days[keep].get_indexer(pd.Index(found["time"]))
     passed.data[rows[rows >= 0], *np.unravel_index(found["place"][rows >= 0], flags.shape[1:])] = (
         np.nan
     )

@@ -82,9 +82,9 @@ class Contents:
     def array(self, name: str) -> "zarr.Array[Any]":
         return zarr.open_array(self.group.store_path / name, zarr_format=3)
 
-    def load(self, name: str, rows: slice | Indices = slice(None)) -> NDArray[Any]:
+    def load(self, name: str, rows: slice = slice(None)) -> NDArray[Any]:
         with explained(self.folder), decoding(self.folder):
-            return np.asarray(self.array(name).oindex[rows])
+            return np.asarray(self.array(name)[rows])
 
     def ledger(self, column: str) -> pd.DataFrame:
         """Return one column of the ledger, over (time, variable)."""
@@ -134,7 +134,7 @@ class Contents:
         if name == self.chain.target:
             suspects = self.suspects[self.suspects["time"].isin(times)]
             places = np.unravel_index(suspects["place"], field.shape[1:])
-            field.data[times.get_indexer(suspects["time"]), *places] = suspects["value"]
+            field.data[times.searchsorted(suspects["time"]), *places] = suspects["value"]
         return field
 
     def has(self, name: str) -> bool:

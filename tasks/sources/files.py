@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import BaseModel, Field
 
+from oceancast.arrays import Flags
 from oceancast.errors import InputError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.steps import FEWEST_STEPS, Step, times_of
@@ -71,7 +72,11 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     for span in spans.values():
         again += list(step.calendar(*span).date)
     times = _observed(_steps([], pd.DatetimeIndex(again), section.start), ended, step)
-    overlapping = [p for p in stamps if p not in changed and _overlaps(known[p], times)]
+    overlapping = [
+        p
+        for p in stamps
+        if p not in changed and _within(times, (known[p].first, known[p].last)).any()
+    ]
     others = open_offers(archive, overlapping, faults, first=False)
     offers += others
     spans |= {o.piece.path: (o.times.min().date(), o.times.max().date()) for o in others}
@@ -197,10 +202,9 @@ def _observed(times: pd.DatetimeIndex, ended: date, step: Step) -> pd.DatetimeIn
     return times[is_over]
 
 
-def _overlaps(file: SeenFile, times: pd.DatetimeIndex) -> bool:
-    first, last = np.array([file.first, file.last], "datetime64[D]")
+def _within(times: pd.DatetimeIndex, span: Span) -> Flags:
     days = times.to_numpy().astype("datetime64[D]")
-    return bool(((first <= days) & (days <= last)).any())
+    return (np.datetime64(span[0]) <= days) & (days <= np.datetime64(span[1]))
 
 
 def _stamp(path: Path) -> str:
@@ -252,8 +256,8 @@ def _fields(
     covered = np.zeros((len(steps), places.sizes.get("site", 1)), bool)
     for offer, span in usable:
         at = space.locate(places, offer.piece.space) or {}
-        sites = at["site"] >= 0 if "site" in at else slice(None)
-        covered[steps.slice_indexer(*map(pd.Timestamp, span)), sites] = True
+        sites = at["site"] >= 0 if "site" in at else True
+        covered[_within(steps, span)] |= sites
     held, owners = archive.newest(), pd.Series("", steps)
     if held and held.has(name):
         owners = held.ledger("source")[name].reindex(steps, fill_value="")

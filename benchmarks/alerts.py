@@ -8,7 +8,7 @@ import xarray as xr
 
 from benchmarks.papers.command import markdown
 from benchmarks.rig import data
-from oceancast import scores
+from oceancast.alerts.outlooks import mask_of
 from oceancast.alerts.replay import replay, track_record
 from oceancast.alerts.rules import grade_paths
 from oceancast.alerts.sites import Curves, Observations, SiteGroup, Water
@@ -19,8 +19,8 @@ from oceancast.heatwaves.rules import grade_days
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.layout import Layout
-from oceancast.tasks.forecasting.heatwaves import mask_of
-from oceancast.tasks.readers import read_inputs
+from oceancast.readers import read_inputs
+from oceancast.verification import scores
 
 LEADS = np.array([3, 7, 14])
 

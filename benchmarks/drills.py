@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.rig import cycle, seas, servers
-from oceancast.tasks.store import Store
+from oceancast.storage.store import Store
 
 DAY = "2025-02-10"
 WRITES = (
@@ -28,7 +28,7 @@ WRITES = (
 KILLER = """
 import os, signal, sys
 from oceancast.cli import main
-from oceancast.tasks import locks, store
+from oceancast.storage import locks, store
 locks.LEASE_SECONDS = 3
 write, part = store.Store.write, sys.argv.pop(1)
 def dying(self, key, content):

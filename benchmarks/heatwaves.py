@@ -14,7 +14,7 @@ import xarray as xr
 
 from benchmarks.rig import data, oceancast, timed
 from oceancast.heatwaves import detect
-from oceancast.tasks.readers import read_inputs
+from oceancast.readers import read_inputs
 
 PEER = """
 import sys, time, heatwave3

@@ -19,15 +19,15 @@ from torch import Tensor, nn
 
 from benchmarks.plain_okg import PlainOKG
 from benchmarks.rig import data, timed
-from oceancast import scores
 from oceancast.demo.sea import Sea
+from oceancast.model_store.model import Model
 from oceancast.models import monthly
 from oceancast.models.daily import DESIGN
 from oceancast.models.networks import best_device
 from oceancast.models.okg.network import Architecture, OKGConvGRU
 from oceancast.models.okg.sequence import Seq2Seq
-from oceancast.tasks.forecasting.model import Model
-from oceancast.tasks.readers import read_inputs
+from oceancast.readers import read_inputs
+from oceancast.verification import scores
 
 T = TypeVar("T")
 LEADS = [1, 3, 7, 14, 30]
@@ -54,7 +54,7 @@ import datetime, time
 from oceancast.demo.sea import Sea
 from oceancast.models.design import QUICK
 from oceancast.models.daily import DESIGN
-from oceancast.tasks.forecasting.model import Model
+from oceancast.model_store.model import Model
 record = Sea((0, 0, 0.5, 0.5), datetime.date(2015, 1, 1), datetime.date(2019, 12, 31)).physics()
 started = time.perf_counter()
 Model.train(record, "thetao", DESIGN, QUICK)

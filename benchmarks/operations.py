@@ -64,7 +64,7 @@ def ingest(folder: Path, env: dict[str, str]) -> None:
     config = preset("east-china-seas", "earthdata", folder)
     script = (
         "import sys; from oceancast.config import load_region;"
-        "from datetime import date; from oceancast.tasks.ingest import ingest;"
+        "from datetime import date; from oceancast.ingest.updating import ingest;"
         "region = load_region(sys.argv[1]);"
         "print(ingest(region, region.chains[0], date(2030, 1, 1)))"
     )
@@ -98,7 +98,7 @@ def ingest(folder: Path, env: dict[str, str]) -> None:
 
 def append(folder: Path, env: dict[str, str]) -> None:
     from oceancast.config import Region
-    from oceancast.tasks.ingest import ingest
+    from oceancast.ingest.updating import ingest
 
     record = Sea((113, 18, 115.08, 20.08), date(1993, 1, 1), date(2023, 1, 3)).physics()
     for years in (3, 30):

@@ -13,21 +13,21 @@ from prefect import flow
 from oceancast.config import Region
 from oceancast.errors import SourceError
 from oceancast.flows.logs import send_logs_to_prefect
+from oceancast.model_store.serving import serving_model
+from oceancast.operations.heartbeat import send_heartbeat
+from oceancast.products.release import plan_release
+from oceancast.products.status import LastCycle, read_cycle, record_cycle
+from oceancast.storage.archive import Archive
+from oceancast.storage.locks import locked
+from oceancast.storage.ownership import open_region, take_ownership
+from oceancast.storage.published import is_published, read_latest
+from oceancast.storage.runs import Run, is_finished, mark_finished, plan_run
+from oceancast.storage.store import state
 from oceancast.tasks import steps
-from oceancast.tasks.archive import Archive
-from oceancast.tasks.heartbeat import send_heartbeat
-from oceancast.tasks.locks import locked
-from oceancast.tasks.model_store.serving import serving_model
-from oceancast.tasks.ownership import open_region, take_ownership
-from oceancast.tasks.publishing.index import is_published, read_latest
-from oceancast.tasks.publishing.release import plan_release
-from oceancast.tasks.runs import Run, is_finished, mark_finished, plan_run
-from oceancast.tasks.status import LastCycle, read_cycle, record_cycle
-from oceancast.tasks.store import state
 from oceancast.variables import Chain, ChainName
 
 if TYPE_CHECKING:
-    from oceancast.tasks.forecasting.forecast import Forecast
+    from oceancast.forecasting.forecast import Forecast
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from prefect import flow
 
 from oceancast.errors import OceancastError
 from oceancast.flows.logs import send_logs_to_prefect
+from oceancast.products.status import read_cycle
+from oceancast.storage.archive import Archive
+from oceancast.storage.ownership import open_region
+from oceancast.storage.runs import plan_run
 from oceancast.tasks import steps
-from oceancast.tasks.archive import Archive
-from oceancast.tasks.ownership import open_region
-from oceancast.tasks.runs import plan_run
-from oceancast.tasks.status import read_cycle
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from oceancast import scores
 from oceancast.arrays import Flags, Floats, Indices
 from oceancast.models.anomalies import Climatology
 from oceancast.models.layout import Layout
 from oceancast.models.spread import CENTRES, to_bins
+from oceancast.verification import scores
 
 SUMS = ("count", "f", "o", "ff", "oo", "squared_error", "crps", "covered")
 REFERENCES = ("climatology", "damped", "linear")

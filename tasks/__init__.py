@@ -1,1 +1,1 @@
-"""Prefect tasks, and the I/O under them: sources, archive, models, products and delivery."""
+"""Thin Prefect tasks, a file for each stage of a cycle."""

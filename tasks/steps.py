@@ -9,19 +9,22 @@ from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
+from oceancast.alerts import notices
+from oceancast.alerts.delivery import sending as delivery
 from oceancast.config import Region
-from oceancast.tasks import housekeeping, ingest, reporting, verification
-from oceancast.tasks.alerting import delivery, notices
-from oceancast.tasks.model_store import promotion, serving
-from oceancast.tasks.model_store.registry import ModelVersion
-from oceancast.tasks.publishing import release as releasing
-from oceancast.tasks.publishing import stac
-from oceancast.tasks.publishing.index import FORECAST, Release, read_latest
-from oceancast.tasks.runs import Run
-from oceancast.tasks.status import Status
+from oceancast.ingest import updating as ingest
+from oceancast.model_store import promotion, serving
+from oceancast.operations import housekeeping, reporting
+from oceancast.products import release as releasing
+from oceancast.products import stac
+from oceancast.products.status import Status
+from oceancast.storage.published import FORECAST, Release, read_latest
+from oceancast.storage.registry import ModelVersion
+from oceancast.storage.runs import Run
+from oceancast.verification import scoreboard as verification
 
 if TYPE_CHECKING:
-    from oceancast.tasks.forecasting.forecast import Forecast
+    from oceancast.forecasting.forecast import Forecast
 
 # The default cache policy would hash every argument, and return stale results for a changed file.
 step = partial(task, cache_policy=NO_CACHE, persist_result=False)
@@ -42,14 +45,14 @@ def today() -> date:
 
 @step(name="forecast")
 def make_forecast(run: Run, model: ModelVersion, release: Release) -> "Forecast":
-    from oceancast.tasks.forecasting import forecast
+    from oceancast.forecasting import forecast
 
     return forecast.make_forecast(run, model, release)
 
 
 @step(name="check forecast")
 def check_forecast(forecast: "Forecast") -> None:
-    from oceancast.tasks import gate
+    from oceancast.ingest import gate
 
     run = forecast.run
     gate.check_forecast(run.region, run.chain, forecast.product, int(forecast.sea.sum()))
@@ -57,14 +60,14 @@ def check_forecast(forecast: "Forecast") -> None:
 
 @step(name="alert")
 def alert(forecast: "Forecast") -> None:
-    from oceancast.tasks.alerting import judging
+    from oceancast.alerts import judging
 
     judging.judge_forecast(forecast.run, forecast.outlooks, forecast.run.as_of or today())
 
 
 @step(name="alert on observations")
 def alert_on_observations(run: Run) -> None:
-    from oceancast.tasks.alerting import judging
+    from oceancast.alerts import judging
 
     judging.judge_observations(run, run.as_of or today())
 
@@ -72,7 +75,7 @@ def alert_on_observations(run: Run) -> None:
 @step(name="write files")
 def write_files(forecast: "Forecast", files: Path) -> list[str]:
     """Return each site's table."""
-    from oceancast.tasks.publishing import netcdf, site_tables
+    from oceancast.products import netcdf, site_tables
 
     netcdf.write_product(forecast.product, files / FORECAST)
     return site_tables.write_site_tables(
@@ -82,7 +85,7 @@ def write_files(forecast: "Forecast", files: Path) -> list[str]:
 
 @step(name="draw")
 def draw(forecast: "Forecast", tables: list[str], files: Path) -> None:
-    from oceancast.tasks.bulletin.building import write_panel
+    from oceancast.products.bulletin.building import write_panel
 
     write_panel(forecast, tables, files)
 
@@ -96,7 +99,7 @@ def publish(forecast: "Forecast", files: Path) -> None:
 
 @step(name="track record")
 def refresh_track_record(run: Run, model: ModelVersion) -> None:
-    from oceancast.tasks.alerting import hindcasts
+    from oceancast.alerts import track_record as hindcasts
 
     hindcasts.refresh_track_record(run, model)
 

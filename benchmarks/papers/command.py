@@ -13,8 +13,8 @@ import xarray as xr
 from oceancast.cli.terminal import show_progress
 from oceancast.config import load_region
 from oceancast.errors import InputError, OceancastError
-from oceancast.tasks.readers import read_inputs
-from oceancast.tasks.runs import plan_run
+from oceancast.readers import read_inputs
+from oceancast.storage.runs import plan_run
 from oceancast.variables import ChainName
 
 Tables = Iterable[tuple[str, pd.DataFrame]]  # each under its title

@@ -13,7 +13,6 @@ import xarray as xr
 
 from benchmarks.papers import command, site_recipe
 from benchmarks.papers.results import Results, digest
-from oceancast import scores
 from oceancast.errors import InputError
 from oceancast.heatwaves import detect
 from oceancast.models import daily
@@ -21,6 +20,7 @@ from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Effort
 from oceancast.models.fitting import train
 from oceancast.variables import PHYSICS
+from oceancast.verification import scores
 
 SEEDS, WINDOW, STEPS = (0, 1, 2), 90, 9000
 OURS = ("persistence", "damped", "linear", "gru-ekan", "blend")

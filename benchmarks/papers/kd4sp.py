@@ -20,7 +20,7 @@ from oceancast.models.series.experiment import errors_on_test, windows_of
 from oceancast.models.series.forecasting import Corrected, LeastSquares, Recipe
 from oceancast.models.series.windows import Windows
 from oceancast.models.training import Schedule
-from oceancast.tasks.readers import read_table
+from oceancast.readers import read_table
 
 TARGETS = {
     "electricity": "Consumption",

@@ -14,8 +14,8 @@ from scipy import stats
 from benchmarks.papers import command
 from benchmarks.papers.map_recipe import HORIZON, Study
 from benchmarks.papers.results import Results, digest
-from oceancast import scores
 from oceancast.errors import InputError
+from oceancast.model_store.model import Model
 from oceancast.models import monthly
 from oceancast.models.anomalies import Anomalies
 from oceancast.models.checkpoint import Checkpoint
@@ -25,7 +25,7 @@ from oceancast.models.knowledge.graph import paper_triples
 from oceancast.models.knowledge.regional import Graph
 from oceancast.models.okg.member import ARCHITECTURE, OKGMember
 from oceancast.steps import Step
-from oceancast.tasks.forecasting.model import Model
+from oceancast.verification import scores
 
 STEPS = 5400
 TRIALS = 8  # of Bayesian search, for each embedding

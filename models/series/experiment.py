@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from oceancast import scores
 from oceancast.models.series.columns import Columns
 from oceancast.models.series.forecasting import Corrected, Forecast, LeastSquares, Recipe
 from oceancast.models.series.rows import in_file_order, in_time_order
 from oceancast.models.series.windows import Windows
+from oceancast.verification import scores
 
 Protocol = Literal["time", "paper"]
 

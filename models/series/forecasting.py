@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oceancast import scores
 from oceancast.models.kd4sp import KD4SP, Architecture
 from oceancast.models.networks import masked_mse, predict, seeded
 from oceancast.models.series.windows import Windows
 from oceancast.models.training import Schedule, TrainingReport, train
+from oceancast.verification import scores
 
 Forecast = Callable[[np.ndarray], np.ndarray]  # origins -> [origin, lead], standardised
 

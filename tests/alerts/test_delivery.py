@@ -10,13 +10,13 @@ from xml.etree import ElementTree
 import pytest
 import standardwebhooks
 
-from oceancast.tasks.alerting import delivery
-from oceancast.tasks.alerting.delivery import deliver
-from oceancast.tasks.alerting.forms import render
-from oceancast.tasks.alerting.journal import changing_journal, new_event, read_journal
-from oceancast.tasks.alerting.notices import judge_freshness
-from oceancast.tasks.alerting.outbox import read_cursor
-from oceancast.tasks.publishing.index import Latest, product_folder
+from oceancast.alerts.delivery import sending
+from oceancast.alerts.delivery.forms import render
+from oceancast.alerts.delivery.outbox import read_cursor
+from oceancast.alerts.delivery.sending import deliver
+from oceancast.alerts.journal import changing_journal, new_event, read_journal
+from oceancast.alerts.notices import judge_freshness
+from oceancast.storage.published import Latest, product_folder
 from oceancast.variables import PHYSICS
 from support import regions, servers
 from support.seas import SECRET, events
@@ -108,7 +108,7 @@ def test_nothing_goes_unsigned_and_two_secrets_both_verify(tmp_path, receiver, m
 
 
 def test_the_journal_forgets_only_what_was_delivered(tmp_path, receiver, monkeypatch):
-    monkeypatch.setattr(delivery, "FEED_EVENTS", 2)
+    monkeypatch.setattr(sending, "FEED_EVENTS", 2)
     sea = region(tmp_path)
     queue(sea, *"abcd")
     receiver.replies = [(204, {}), (500, {})]
@@ -172,7 +172,7 @@ def test_an_endpoint_that_drips_its_headers_is_given_up_on(tmp_path, monkeypatch
                 time.sleep(0.05)
             connection.sendall(b"\r\n\r\n")
 
-    monkeypatch.setattr("oceancast.tasks.requests.DEADLINE_SECONDS", 0.5)
+    monkeypatch.setattr("oceancast.requests.DEADLINE_SECONDS", 0.5)
     sea = region(tmp_path)
     queue(sea, "a")
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -2,9 +2,9 @@
 
 import pytest
 
+from oceancast.alerts.journal import read_journal
+from oceancast.alerts.judging import judge_sites, withdraw_alert
 from oceancast.alerts.sites import Curves
-from oceancast.tasks.alerting.journal import read_journal
-from oceancast.tasks.alerting.judging import judge_sites, withdraw_alert
 from support import regions
 from support.waters import CALM, CURVES, summary
 

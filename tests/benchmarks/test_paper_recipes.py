@@ -9,7 +9,7 @@ from benchmarks.papers import command, site_recipe
 from benchmarks.papers.map_recipe import Study
 from oceancast.config import load_region
 from oceancast.demo.sea import Sea
-from oceancast.tasks.ingest import ingest
+from oceancast.ingest.updating import ingest
 
 
 @pytest.fixture(scope="module")

@@ -13,10 +13,10 @@ import standardwebhooks
 import xarray as xr
 
 from oceancast.errors import ConfigError, InputError, OceancastError, SourceError, StoreError
-from oceancast.tasks import store as storage
-from oceancast.tasks.housekeeping import clean_up
-from oceancast.tasks.model_store.registry import read_registry, roll_back
-from oceancast.tasks.status import read_status
+from oceancast.operations.housekeeping import clean_up
+from oceancast.products.status import read_status
+from oceancast.storage import store as storage
+from oceancast.storage.registry import read_registry, roll_back
 from oceancast.variables import PHYSICS
 from support.regions import archive, files_under
 from support.seas import HOOK, SECRET, SITE, events, write_config
@@ -181,7 +181,7 @@ def test_a_provider_outage_fails_the_flow_after_it_has_forecast(service, monkeyp
     def down(*_):
         raise SourceError("The service may be down.")
 
-    monkeypatch.setattr("oceancast.tasks.ingest._batches", down)
+    monkeypatch.setattr("oceancast.ingest.updating._batches", down)
     with pytest.raises(SourceError):
         service.run()
     assert latest(service)["issued"] == "2025-02-10"
@@ -223,7 +223,7 @@ def test_failed_training_leaves_the_last_good_model(service, monkeypatch):
         sea["thetao"] += 0.01
 
     edit_input(service, reprocess)
-    monkeypatch.setattr("oceancast.tasks.forecasting.model.train", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("oceancast.model_store.model.train", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         service.run(fine_tune=True)
     assert forecast(service).attrs["model_version"] == 1
@@ -298,7 +298,7 @@ def test_a_model_is_tried_promoted_verified_and_rolled_back(service):
 def test_a_worse_model_is_rejected(service, monkeypatch):
     from dataclasses import replace
 
-    from oceancast.tasks.model_store import trial
+    from oceancast.model_store import trial
 
     train = trial.train_model
 

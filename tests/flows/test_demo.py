@@ -13,10 +13,10 @@ import pytest
 import xarray as xr
 from playwright.sync_api import sync_playwright
 
+from oceancast.alerts.delivery.webhook import Endpoint
+from oceancast.alerts.journal import read_journal
 from oceancast.config import load_region
 from oceancast.config.alerting import Webhook
-from oceancast.tasks.alerting.journal import read_journal
-from oceancast.tasks.alerting.webhook import Endpoint
 from support.conventions import assert_compliant
 from support.docs import PAGES, ROOT, blocks
 from support.seas import SECRET

@@ -76,9 +76,9 @@ def test_a_backfill_is_scored_to_its_full_lead_apart_from_live_runs(service):
     ("part", "issued"),
     [
         ("oceancast.models.forecaster.Forecaster.forecast", "2024-11-01"),
-        ("oceancast.tasks.publishing.netcdf.write_product", "2024-11-01"),
-        ("oceancast.tasks.bulletin.building.draw_maps", "2025-02-10"),
-        ("oceancast.tasks.alerting.hindcasts.refresh_track_record", "2025-02-10"),
+        ("oceancast.products.netcdf.write_product", "2024-11-01"),
+        ("oceancast.products.bulletin.building.draw_maps", "2025-02-10"),
+        ("oceancast.alerts.track_record.refresh_track_record", "2025-02-10"),
     ],
 )
 def test_the_warning_goes_out_whatever_else_fails(service, receiver, monkeypatch, part, issued):
@@ -110,7 +110,7 @@ def test_a_second_config_of_the_same_name_is_refused_but_not_an_edited_one(servi
 
 
 def test_another_hosts_config_keeps_its_region_in_a_bucket(bucket, tmp_path, monkeypatch):
-    from oceancast.tasks.ownership import open_region, take_ownership
+    from oceancast.storage.ownership import open_region, take_ownership
 
     first = write_config(tmp_path, bucket)
     take_ownership(open_region(first), first)
@@ -146,9 +146,9 @@ def test_cycles_go_on_after_the_latest_run_is_deleted(service):
 
 def test_doctor_refuses_a_region_that_is_too_large(service, monkeypatch):
     from oceancast.errors import InputError
+    from oceancast.operations.checkup import checks
+    from oceancast.sources.places import MOST_CELLS
     from oceancast.steps import Step
-    from oceancast.tasks.checkup import checks
-    from oceancast.tasks.sources.places import MOST_CELLS
 
     monkeypatch.setitem(MOST_CELLS, Step.DAY, 10)
     with pytest.raises(InputError, match="smaller bbox"):

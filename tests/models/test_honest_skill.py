@@ -10,9 +10,9 @@ from oceancast import gapfill
 from oceancast.demo.sea import Sea
 from oceancast.expectations import outputs
 from oceancast.expectations.validation import validate
+from oceancast.model_store.model import Model
 from oceancast.models import daily
 from oceancast.models.fitting import train
-from oceancast.tasks.forecasting.model import Model
 from oceancast.variables import PHYSICS
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2016, 2, 11)).physics()[["thetao"]]

@@ -1,6 +1,6 @@
 import pytest
 
-from oceancast.tasks.sources import calls
+from oceancast.sources import calls
 from support.providers import providers
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from oceancast.demo.sea import Sea
 from oceancast.errors import CredentialsError, SourceError
-from oceancast.tasks.checkup import checks
-from oceancast.tasks.ingest import ingest
-from oceancast.tasks.sources import calls
+from oceancast.ingest.updating import ingest
+from oceancast.operations.checkup import checks
+from oceancast.sources import calls
 from oceancast.variables import PHYSICS
 from support import regions
 from support.providers import PASSWORD, Reply
@@ -127,7 +127,7 @@ def test_a_refused_chunk_is_not_stored_as_gaps(world, tmp_path):
 
 
 def test_a_backfill_resumes_after_an_outage(world, tmp_path, monkeypatch):
-    from oceancast.tasks.sources import copernicus
+    from oceancast.sources import copernicus
 
     monkeypatch.setattr(copernicus, "MOST_BATCH_DAYS", 400)
     sea = region(tmp_path)

@@ -12,8 +12,8 @@ import xarray as xr
 from oceancast.demo.files import NASA_PRODUCTS, write_nasa
 from oceancast.demo.sea import Sea
 from oceancast.errors import CredentialsError, SourceError
-from oceancast.tasks.checkup import checks
-from oceancast.tasks.ingest import ingest
+from oceancast.ingest.updating import ingest
+from oceancast.operations.checkup import checks
 from oceancast.variables import COLOUR
 from support import regions
 from support.providers import FILES_HOST, HOSTS, Reply

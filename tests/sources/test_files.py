@@ -14,9 +14,9 @@ import xarray as xr
 from oceancast.demo.files import write_nasa
 from oceancast.demo.sea import Sea
 from oceancast.errors import InputError, StoreError
-from oceancast.tasks.ingest import ingest
-from oceancast.tasks.quarantine import read_unreadable
-from oceancast.tasks.readers import read_inputs
+from oceancast.ingest.updating import ingest
+from oceancast.readers import read_inputs
+from oceancast.storage.quarantine import read_unreadable
 from support import regions
 from support.regions import TODAY, archive, archived, ledger
 
@@ -350,8 +350,9 @@ def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):
     (CLEAN + 0.5).to_netcdf(tmp_path / "in.nc")
     script = (
         "from datetime import date;"
-        "import os, sys; from oceancast.config import Region; from oceancast.tasks import ingest;"
-        "from oceancast.tasks.archive.writing import _Writer as W;"
+        "import os, sys; from oceancast.config import Region;"
+        "from oceancast.ingest import updating as ingest;"
+        "from oceancast.storage.archive.writing import _Writer as W;"
         "W.write_live_record = lambda *_: os.kill(os.getpid(), 9);"
         "r = Region.model_validate_json(sys.argv[1]);"
         "ingest.ingest(r, r.chains[0], date(2027, 1, 4))"
@@ -372,6 +373,6 @@ def test_a_kill_while_the_archive_is_created_needs_no_repair(tmp_path):
 
 def test_a_newer_archive_is_refused(tmp_path, monkeypatch):
     CLEAN.to_netcdf(tmp_path / "in.nc")
-    monkeypatch.setattr("oceancast.tasks.archive.writing.FORMAT", 2)
+    monkeypatch.setattr("oceancast.storage.archive.writing.FORMAT", 2)
     with pytest.raises(StoreError, match="Upgrade oceancast"):
         archived(ingested(tmp_path))

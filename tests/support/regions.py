@@ -4,9 +4,9 @@ from datetime import date
 from pathlib import Path
 
 from oceancast.config import Region
-from oceancast.tasks.archive import Archive
-from oceancast.tasks.quarantine import read_quarantine
-from oceancast.tasks.runs import plan_run
+from oceancast.storage.archive import Archive
+from oceancast.storage.quarantine import read_quarantine
+from oceancast.storage.runs import plan_run
 
 TODAY = date(2027, 1, 4)
 

@@ -15,8 +15,8 @@ def list_alerts(
     history: Annotated[bool, typer.Option("--history", help="Show past events too.")] = False,
 ) -> None:
     """Show the active alerts, with their ids."""
+    from oceancast.alerts.journal import read_journal
     from oceancast.config import load_region
-    from oceancast.tasks.alerting.journal import read_journal
 
     journal = read_journal(load_region(config))
     for event in journal.events if history else ():
@@ -35,9 +35,9 @@ def preview(
 ) -> None:
     """Count what each site's rules would have sent in recent years. Nothing is sent."""
     from oceancast.alerts.replay import track_record
+    from oceancast.alerts.track_record import replay_sites
     from oceancast.alerts.wording import headline
     from oceancast.config import load_region
-    from oceancast.tasks.alerting.hindcasts import replay_sites
 
     region = load_region(config)
     days, replayed = replay_sites(region)
@@ -68,9 +68,9 @@ def preview(
 @command.command()
 def test(config: ConfigPath) -> None:
     """Send each webhook one message that is marked as a test."""
+    from oceancast.alerts.delivery.webhook import Endpoint
+    from oceancast.alerts.notices import test_event
     from oceancast.config import load_region
-    from oceancast.tasks.alerting.notices import test_event
-    from oceancast.tasks.alerting.webhook import Endpoint
 
     region = load_region(config)
     if not region.webhooks:
@@ -90,10 +90,10 @@ def test(config: ConfigPath) -> None:
 @command.command()
 def withdraw(config: ConfigPath, alert_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Tell subscribers that an active alert no longer stands."""
+    from oceancast.alerts.delivery.sending import deliver
+    from oceancast.alerts.judging import withdraw_alert
     from oceancast.config import load_region
-    from oceancast.tasks.alerting.delivery import deliver
-    from oceancast.tasks.alerting.judging import withdraw_alert
-    from oceancast.tasks.reporting import publish_status
+    from oceancast.operations.reporting import publish_status
 
     region = load_region(config)
     show_progress()

@@ -40,8 +40,8 @@ def _run(folder: Path, store: str) -> None:
     from oceancast.config import load_region
     from oceancast.demo.setting import receiver, write_region
     from oceancast.flows.once import run_region
-    from oceancast.tasks.reporting import describe
-    from oceancast.tasks.status import read_status
+    from oceancast.operations.reporting import describe
+    from oceancast.products.status import read_status
 
     typer.echo("Writing a SIMULATED sea in NASA's and Copernicus's formats", err=True)
     try:

@@ -7,7 +7,7 @@ from oceancast.errors import OceancastError
 def command(config: ConfigPath) -> None:
     """Check the config, credentials, sources, store and webhooks in one go."""
     from oceancast.config import load_region
-    from oceancast.tasks.checkup import checks
+    from oceancast.operations.checkup import checks
 
     failures = 0
     for name, check in checks(load_region(config), config):

@@ -25,10 +25,10 @@ def command(
     """Fill gaps with DINEOF. Writes NAME, NAME_filled and NAME_error."""
     from tqdm.dask import TqdmCallback
 
+    from oceancast.cluster import on_dask
     from oceancast.gapfill import Settings, fill
-    from oceancast.tasks.cluster import on_dask
-    from oceancast.tasks.readers import as_given, read_inputs
-    from oceancast.tasks.readers.staging import by_images
+    from oceancast.readers import as_given, read_inputs
+    from oceancast.readers.staging import by_images
 
     show_progress()
     settings = Settings(classic, max_modes, time_filter, log, seed)

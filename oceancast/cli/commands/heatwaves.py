@@ -24,10 +24,10 @@ def command(
     if not years or years[1] > years[2]:
         raise ConfigError("Write --baseline as its first and last year, such as 1983-2012.")
 
+    from oceancast.cluster import on_dask
     from oceancast.heatwaves.detection import Search
+    from oceancast.readers import read_inputs
     from oceancast.spreadsheet import to_csv
-    from oceancast.tasks.cluster import on_dask
-    from oceancast.tasks.readers import read_inputs
 
     with (
         result_file(events, inputs) as draft,

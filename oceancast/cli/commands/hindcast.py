@@ -39,9 +39,9 @@ def command(
 
     import xarray as xr
 
+    from oceancast.forecasting.hindcast import Hindcast
     from oceancast.models.design import FULL, QUICK
-    from oceancast.tasks.forecasting.hindcast import Hindcast
-    from oceancast.tasks.readers import in_given_units, read_inputs
+    from oceancast.readers import in_given_units, read_inputs
 
     show_progress()
     with result_file(output, inputs) as draft, result_file_if_asked(skill, inputs) as skill_draft:

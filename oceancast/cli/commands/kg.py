@@ -38,8 +38,8 @@ def build(
     import pandas as pd
 
     from oceancast.models.monthly import graph_of
+    from oceancast.readers import read_inputs
     from oceancast.spreadsheet import to_csv
-    from oceancast.tasks.readers import read_inputs
 
     with result_file(output, [*(inputs or ()), *([add] if add else ())]) as draft:
         own = _read(add) if add else ()
@@ -93,14 +93,14 @@ def export(output: Folder, graph: Graph = None) -> None:
 def table(source: Annotated[Path, typer.Argument(metavar="TABLE")], output: Folder) -> None:
     """Write KD4SP's graph of any table, in the form that Neo4j imports."""
     from oceancast.models.series.graph import table_graph
-    from oceancast.tasks.readers import read_table
+    from oceancast.readers import read_table
 
     _write_for_neo4j(table_graph(read_table(source)), output, source)
 
 
 def _read(path: Path | None) -> "tuple[Triple, ...]":
     from oceancast.models.knowledge.graph import paper_triples
-    from oceancast.tasks.readers.triples import read_triples
+    from oceancast.readers.triples import read_triples
 
     return read_triples(path) if path else paper_triples()
 

@@ -20,7 +20,7 @@ ChainOption = Annotated[Literal["physics", "colour"] | None, typer.Option(help="
 def list_versions(config: ConfigPath) -> None:
     """List each version with its standing, its held-out error and its trial."""
     from oceancast.config import load_region
-    from oceancast.tasks.model_store.registry import read_registry
+    from oceancast.storage.registry import read_registry
 
     region = load_region(config)
     for chain in region.chains:
@@ -44,7 +44,7 @@ def list_versions(config: ConfigPath) -> None:
 @command.command()
 def promote(config: ConfigPath, chain: ChainOption = None) -> None:
     """Let the model that is on trial make the next forecast, without waiting for its verdict."""
-    from oceancast.tasks.model_store import promotion
+    from oceancast.model_store import promotion
 
     version = promotion.promote(*_chosen(config, chain))
     typer.echo(f"Model {version.number} serves from the next run.")
@@ -53,7 +53,7 @@ def promote(config: ConfigPath, chain: ChainOption = None) -> None:
 @command.command()
 def rollback(config: ConfigPath, chain: ChainOption = None) -> None:
     """Withdraw the serving model. The one before it makes the next forecast."""
-    from oceancast.tasks.model_store.registry import roll_back
+    from oceancast.storage.registry import roll_back
 
     typer.echo(f"Model {roll_back(*_chosen(config, chain)).number} serves from the next run.")
 

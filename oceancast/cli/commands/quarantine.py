@@ -19,8 +19,8 @@ def _day(name: str, text: str) -> object:
 def list_held_back(config: ConfigPath) -> None:
     """List the unreadable files, refused fields and suspect readings, each with its reason."""
     from oceancast.config import load_region
-    from oceancast.tasks.archive import Archive
-    from oceancast.tasks.quarantine import describe
+    from oceancast.storage.archive import Archive
+    from oceancast.storage.quarantine import describe
 
     region = load_region(config)
     for chain in region.chains:
@@ -40,8 +40,8 @@ def accept(
 ) -> None:
     """Take what is held back for real: all of it, or that of some days. The next run uses it."""
     from oceancast.config import load_region
-    from oceancast.tasks import quarantine
-    from oceancast.tasks.archive import Archive
+    from oceancast.storage import quarantine
+    from oceancast.storage.archive import Archive
 
     region = load_region(config)
     period = first and first.date(), last and last.date()

@@ -18,8 +18,8 @@ def command(
     show_progress()
     quieten_prefect()
     from oceancast.flows.once import run_region
-    from oceancast.tasks.reporting import describe
-    from oceancast.tasks.status import read_status
+    from oceancast.operations.reporting import describe
+    from oceancast.products.status import read_status
 
     run_region(config, region, as_of.date() if as_of else None, fine_tune)
     typer.echo(describe(region, read_status(region, datetime.now(UTC))))

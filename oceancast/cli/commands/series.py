@@ -35,8 +35,8 @@ def command(
     from oceancast.models.series.columns import identify
     from oceancast.models.series.experiment import Experiment, windows_of
     from oceancast.models.series.forecasting import Recipe
+    from oceancast.readers import read_table
     from oceancast.spreadsheet import to_csv
-    from oceancast.tasks.readers import read_table
 
     show_progress()
     with result_file_if_asked(output, [table]) as draft:

@@ -12,8 +12,8 @@ def command(
 ) -> None:
     """Show the last run, the input's age, skill, active alerts and any problem."""
     from oceancast.config import load_region
-    from oceancast.tasks.reporting import describe
-    from oceancast.tasks.status import read_status
+    from oceancast.operations.reporting import describe
+    from oceancast.products.status import read_status
 
     region = load_region(config)
     status = read_status(region, datetime.now(UTC))

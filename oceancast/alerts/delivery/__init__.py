@@ -1,0 +1,1 @@
+"""Take events to their subscribers: each endpoint's outbox, and each receiver's form."""

@@ -1,0 +1,120 @@
+"""One event in each receiver's form. A site's name stays text in all of them."""
+
+import html
+import json
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from xml.etree import ElementTree
+
+from oceancast.alerts.journal import Event
+from oceancast.config.alerting import Form
+
+CAP_NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
+
+
+def render(event: Event, form: Form) -> tuple[bytes, str]:
+    """Return the body and its media type."""
+    if form == "cap":
+        return cap(event), "application/cap+xml"
+    media = "application/cloudevents+json" if form == "cloudevents" else "application/json"
+    return json.dumps(JSON_FORMS[form](event)).encode(), media
+
+
+def cloudevent(event: Event) -> dict[str, Any]:
+    subject = event.data.get("site") or event.data.get("product") or event.data["region"]
+    return {
+        "specversion": "1.0",
+        "id": event.id,
+        "source": f"/oceancast/{event.data['region']}",
+        "type": event.type,
+        "subject": subject,
+        "time": f"{event.time:%Y-%m-%dT%H:%M:%SZ}",
+        "datacontenttype": "application/json",
+        "data": event.data,
+    }
+
+
+def slack(event: Event) -> dict[str, Any]:
+    text = {"type": "plain_text", "text": event.data["summary"][:3000], "emoji": False}
+    return {
+        "text": html.escape(event.data["headline"], quote=False),
+        "mrkdwn": False,
+        "blocks": [{"type": "section", "text": text}],
+    }
+
+
+def teams(event: Event) -> dict[str, Any]:
+    """A TextBlock would render Markdown, and a TextRun does not."""
+    run = {"type": "TextRun", "text": event.data["summary"]}
+    card = {
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": [{"type": "RichTextBlock", "inlines": [run]}],
+    }
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
+
+
+def discord(event: Event) -> dict[str, Any]:
+    text = re.sub(r"([\\*_~`|<>\[\]@#:])", r"\\\1", event.data["summary"])
+    return {"content": text[:2000], "allowed_mentions": {"parse": []}}
+
+
+def cap(event: Event) -> bytes:
+    """CAP's severity means a threat to life or property, so it stops at Moderate."""
+    data, sender = event.data, f"oceancast.{event.data['region']}"
+    observed = event.kind in ("warning", "update", "all_clear", "stale")
+    graded = data.get("category") in ("Strong", "Severe", "Extreme")
+    ended = event.kind in ("all_clear", "withdrawn")
+    status = "Test" if event.kind == "test" else "Exercise" if data["simulated"] else "Actual"
+    follows = event.follows and f"{sender},{event.follows[0]},{_cap_time(event.follows[1])}"
+    likely = "Likely" if (data.get("probability") or 0) > 0.5 else "Possible"
+    message = {
+        "identifier": event.id,
+        "sender": sender,
+        "sent": _cap_time(event.time),
+        "status": status,
+        "msgType": "Cancel" if event.kind == "withdrawn" else "Update" if follows else "Alert",
+        "scope": "Public",
+        "references": follows,
+        "info": {
+            "category": "Env",
+            "event": "Input data lacking" if event.kind == "stale" else "Marine heatwave",
+            "responseType": {"all_clear": "AllClear", "withdrawn": "None"}.get(
+                event.kind, "Monitor"
+            ),
+            "urgency": "Past" if ended else "Immediate" if observed else "Future",
+            "severity": "Moderate" if graded else "Minor",
+            "certainty": "Observed" if observed else "Unknown" if ended else likely,
+            "headline": data["headline"][:160],
+            "description": data["summary"],
+            "area": {"areaDesc": data.get("site") or data["region"]},
+        },
+    }
+    root = _element("alert", message)
+    root.set("xmlns", CAP_NAMESPACE)
+    content: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return content
+
+
+def _element(tag: str, content: Any) -> ElementTree.Element:
+    element = ElementTree.Element(tag)
+    if isinstance(content, dict):
+        element.extend(_element(name, inner) for name, inner in content.items() if inner)
+    else:
+        element.text = "".join(letter if letter.isprintable() else " " for letter in content)
+    return element
+
+
+def _cap_time(time: datetime) -> str:
+    return f"{time:%Y-%m-%dT%H:%M:%S}-00:00"
+
+
+JSON_FORMS: dict[str, Callable[[Event], dict[str, Any]]] = {
+    "cloudevents": cloudevent,
+    "slack": slack,
+    "teams": teams,
+    "discord": discord,
+}

@@ -1,0 +1,1 @@
+"""From a record to a forecast, in the service and in hindcasts."""

@@ -1,0 +1,87 @@
+"""Make one run's forecast: fill the gaps, run the model, and work out the heatwave chances."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.alerts.outlooks import heatwave_outlooks
+from oceancast.alerts.summary import SiteSummary
+from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
+from oceancast.cluster import on_dask
+from oceancast.model_store.files import load_model
+from oceancast.products import netcdf
+from oceancast.sites import Located, locate_sites
+from oceancast.steps import Step
+from oceancast.storage.published import Release
+from oceancast.storage.registry import ModelVersion
+from oceancast.storage.runs import Run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """All that the check, the alerts and the products need of one run."""
+
+    run: Run
+    version: ModelVersion
+    release: Release
+    product: xr.Dataset  # as the forecast file holds it
+    observed: xr.DataArray  # the target's recent past
+    sea: xr.DataArray
+    sites: list[Located]
+    outlooks: list[SiteSummary]
+    thresholds: Thresholds | None
+    notes: list[str]
+
+
+def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast:
+    log.info("Forecasting %s from %s", run.chain.product, run.issued)
+    model, target = load_model(run, version), run.chain.target
+    forecaster, record = model.forecaster, run.observations(model.steps_read)
+    recent = {"time": slice(-forecaster.history_steps, None)}
+    with on_dask(run.region.operations.dask_address):
+        observed, filled = record.isel(recent), model.filler.update(record).isel(recent).load()
+    sites, provider = locate_sites(run.region, forecaster.sea), _provider_forecast(run)
+    forecast = forecaster.forecast(observed, filled=filled, provider=provider)
+    notes, outlooks = list(version.notes), list[SiteSummary]()
+    limits = thresholds(run) if run.chain.step is Step.DAY else None
+    if run.chain.step is Step.DAY:
+
+        def ensemble(mask: xr.DataArray) -> xr.DataArray:
+            return forecaster.ensemble(observed, filled=filled, provider=provider, where=mask)
+
+        fields, outlooks = heatwave_outlooks(
+            run, observed[target], forecast, forecaster.sea, ensemble, limits
+        )
+        forecast = forecast.assign(fields)
+        notes += filter(None, [limits.note if limits else NO_THRESHOLDS])
+    if limits:
+        forecast.attrs["heatwave_baseline"] = "{}-{}".format(*limits.years)
+    for note in notes:
+        log.warning("%s", note)
+    forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea
+    return Forecast(
+        run=run,
+        version=version,
+        release=release,
+        product=netcdf.build_product(run, release, version, forecast, forecaster, notes),
+        observed=observed[target],
+        sea=forecaster.sea,
+        sites=sites,
+        outlooks=outlooks,
+        thresholds=limits,
+        notes=notes,
+    )
+
+
+def _provider_forecast(run: Run) -> xr.DataArray | None:
+    issued = pd.DatetimeIndex([run.issued]).as_unit("ns")
+    forecasts = run.archive.provider_forecasts(run.snapshot, issued)
+    if forecasts is None:
+        return None
+    times = issued[0] + pd.to_timedelta(np.asarray(forecasts["lead"]), "D")
+    return forecasts.isel(time=0, drop=True).assign_coords(lead=times).rename(lead="time")

@@ -1,0 +1,106 @@
+"""Train the service's model on the start of a record, and forecast the rest with it frozen."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import pandas as pd
+import xarray as xr
+
+from oceancast.errors import InputError
+from oceancast.gapfill.field import CONCENTRATION
+from oceancast.model_store.model import Model
+from oceancast.models.anomalies import is_logged
+from oceancast.models.design import FULL, Design, Effort, design_for
+from oceancast.readers.tables import plain
+from oceancast.sources.places import require_size
+from oceancast.steps import Step, times_of
+from oceancast.variables import VARIABLES
+
+log = logging.getLogger(__name__)
+
+
+class Hindcast:
+    def __init__(
+        self,
+        record: xr.Dataset,
+        name: str,
+        train_until: date,
+        leads: Sequence[int],
+        model: str = "blend",
+        effort: Effort = FULL,
+    ) -> None:
+        found = next((str(key) for key in record if plain(key) == plain(name)), None)
+        if found is None:
+            raise InputError(
+                f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}."
+            )
+        is_chlorophyll = (
+            found not in VARIABLES and "chlor_a" not in record and CONCENTRATION.search(found)
+        )
+        self.name, self.target = name, "chlor_a" if is_chlorophyll else found
+        self.leads, self.model_name = list(leads), model
+        times = times_of(record)
+        step = Step.of(times)
+        require_size(record[found][0].size, step)
+        design = _design(step, model)
+        if max(leads) > design.horizon:
+            raise InputError(f"Forecasts reach {design.horizon} {step}s. Choose shorter --leads.")
+        if pd.Timestamp(train_until) < times[0]:
+            raise InputError(
+                f"The input starts on {times[0]:%Y-%m-%d}. Choose a later --train-until."
+            )
+        calendar = step.calendar(times[0], times[-1])
+        self.observed = (
+            record.rename({found: self.target}).load().reindex(time=calendar, copy=False)
+        )
+        training = self.observed.sel(time=slice(None, pd.Timestamp(train_until)))
+        self.model = Model.train(training, self.target, design, effort)
+        for note in self.model.forecaster.notes:
+            log.warning("%s", note)
+        later = len(calendar) - training.sizes["time"]
+        self.observed = self.observed.isel(time=slice(-(later + self.model.steps_read), None))
+        self.filled = self.model.filler.update(self.observed)
+        self.scorecard = self.model.forecaster.scorecard(self.leads)
+
+    @property
+    def scale(self) -> str:
+        return ", in log10" if is_logged(self.target) else ""
+
+    def forecasts(self) -> xr.Dataset:
+        """Return NAME, NAME_p10 and NAME_p90 over (forecast_reference_time, lead, place...)."""
+        log.info("Forecasting from every %s after training", self.model.forecaster.step)
+        forecasts = self.model.forecaster.hindcast(
+            self.observed,
+            filled=self.filled,
+            leads=self.leads,
+            model=self.model_name,
+            scorecard=self.scorecard,
+        )
+        for field in forecasts.values():
+            field.attrs = dict(self.observed[self.target].attrs)
+        names = {"value": self.name, "p10": f"{self.name}_p10", "p90": f"{self.name}_p90"}
+        return forecasts.rename(names).assign_attrs(model=str(self.model_name))
+
+    def skill(self) -> xr.Dataset | None:
+        """Score the `forecasts` that were made: the chosen model first, and then the others."""
+        scores = self.scorecard.scores()
+        if scores is None:
+            return None
+        others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
+        return scores.sel(model=[str(self.model_name), *others])
+
+
+def _design(step: Step, model: str) -> Design:
+    """One model is trained with the cheap baselines beside it, and forecasts without them."""
+    design = design_for(step)
+    names = [member.name for member in design.members]
+    if model == "blend":
+        return design
+    if model not in names:
+        raise InputError(f"For one value a {step}, --model is blend or one of: {', '.join(names)}.")
+    kept = ("climatology", "persistence", "damped", model)
+    return replace(
+        design, members=tuple(member for member in design.members if member.name in kept)
+    )

@@ -1,0 +1,1 @@
+"""From a source to its archive, through the gate."""

@@ -1,0 +1,46 @@
+"""Hold every source to the archive's grid, and to a size that the service can work on."""
+
+import math
+
+import xarray as xr
+
+from oceancast.errors import InputError
+from oceancast.readers import space
+from oceancast.steps import Step
+from oceancast.storage.archive.contents import Contents
+
+MOST_CELLS = {Step.DAY: 70_000, Step.MONTH: 1_000_000}
+
+
+def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Dataset:
+    """Return the places to store: the archive's own, and for a table any new sites after them."""
+    if held is None:
+        chosen = space.snapped(found)
+    elif "site" in found.dims and "site" in held.space.dims:
+        order = [
+            *held.space.indexes["site"],
+            *found.indexes["site"].difference(held.space.indexes["site"]),
+        ]
+        chosen = space.all_sites([held.space, found]).sel(site=order)
+    else:
+        chosen = held.space
+    require_size(math.prod(chosen.sizes.values()), step)
+    return chosen
+
+
+def require_size(places: int, step: Step) -> None:
+    if places > MOST_CELLS[step]:
+        raise InputError(
+            f"The region has {places:,} cells, and the limit for one field a {step} is "
+            f"{MOST_CELLS[step]:,}. Set a smaller bbox, or split the region."
+        )
+
+
+def on_space(field: xr.DataArray, wanted: xr.Dataset) -> xr.DataArray:
+    found = space.space_of(field.to_dataset())
+    places = space.locate(wanted, found)
+    if places is None:
+        raise InputError(
+            f"it has {space.describe(found)}, unlike the archive's {space.describe(wanted)}"
+        )
+    return space.onto(field.to_dataset(), wanted, places)[field.name]

@@ -1,0 +1,1 @@
+"""What a region keeps: its store and locks, archives, model registry and list of runs."""

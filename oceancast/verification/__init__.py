@@ -1,0 +1,1 @@
+"""Skill: the scores, and the scoreboard of published forecasts."""

@@ -1,1 +1,0 @@
-"""Alerts in the store: the journal of events, their forms, and their delivery."""

@@ -1,1 +1,0 @@
-"""From the archive to a forecast: gap filling, the model, and heatwave chances."""

@@ -1,7 +1,0 @@
-"""Turn files, as users and providers have them, into records."""
-
-from oceancast.tasks.readers.given import as_given, in_given_units
-from oceancast.tasks.readers.inputs import read_inputs
-from oceancast.tasks.readers.tables import read_table
-
-__all__ = ["as_given", "in_given_units", "read_inputs", "read_table"]

@@ -23,7 +23,8 @@ from oceancast.storage.ownership import open_region, take_ownership
 from oceancast.storage.published import is_published, read_latest
 from oceancast.storage.runs import Run, is_finished, mark_finished, plan_run
 from oceancast.storage.store import state
-from oceancast.tasks import steps
+from oceancast.tasks import alerting, forecasting, ingesting, publishing, training, upkeep
+from oceancast.tasks.step import today
 from oceancast.variables import Chain, ChainName
 
 if TYPE_CHECKING:
@@ -50,25 +51,25 @@ def backfill(config: Path, first: date | None = None, last: date | None = None) 
     send_logs_to_prefect()
     region, faults = open_region(config), list[Exception]()
     for chain in region.chains:
-        steps.ingest_input(region, chain, steps.today(), last)
+        ingesting.ingest(region, chain, today(), last)
         if first is None:
             continue
         for day in chain.step.calendar(first, last or first):
             with locked(state(region), f"cycle-{chain.name}"):
                 _replay(plan_run(region, chain, chain.step.last_day(day)), faults)
         with locked(state(region), f"cycle-{chain.name}"):
-            steps.verify(plan_run(region, chain, None))
-    steps.report(region)
+            publishing.verify(plan_run(region, chain, None))
+    upkeep.report(region)
     if faults:
         raise faults[0]
 
 
 def _replay(run: Run, faults: list[Exception]) -> None:
-    model = steps.choose_model(run)
+    model = training.choose_model(run)
     release = plan_release(run, model)
     if not is_published(run, release):
-        forecast = steps.make_forecast(run, model, release)
-        steps.check_forecast(forecast)
+        forecast = forecasting.make_forecast(run, model, release)
+        forecasting.check_forecast(forecast)
         _publish(forecast, faults)
 
 
@@ -89,21 +90,26 @@ def _cycle(config: Path, name: ChainName, as_of: date | None, fine_tune: bool) -
         if read_cycle(region, chain):  # a first attempt leaves no trace
             _close(region, chain, as_of, [*faults, error], record=as_of is None)
         raise
-    _close(region, chain, as_of, faults, record=as_of is None or steps.is_newest(run))
+    _close(region, chain, as_of, faults, record=as_of is None or _is_newest(run))
     if faults:
         raise faults[0]
-    model = steps.choose_model(run)
-    steps.refresh_track_record(run, model)
+    model = training.choose_model(run)
+    alerting.refresh_track_record(run, model)
     if fine_tune:
-        log.info("%s", steps.fine_tune(run))
-        if steps.choose_model(run).number != model.number:  # it was outdated, and is replaced
+        log.info("%s", training.fine_tune(run))
+        if training.choose_model(run).number != model.number:  # it was outdated, and is replaced
             _cycle(config, name, as_of, fine_tune=False)
+
+
+def _is_newest(run: Run) -> bool:
+    latest = read_latest(run.region, run.chain)
+    return latest is None or run.issued >= latest.issued
 
 
 def _ingest(region: Region, chain: Chain, as_of: date | None, faults: list[Exception]) -> None:
     """When a provider is down, the cycle goes on from the archive."""
     try:
-        steps.ingest_input(region, chain, steps.today(), as_of)
+        ingesting.ingest(region, chain, today(), as_of)
     except SourceError as error:
         if Archive(region, chain).head() is None:
             raise
@@ -115,46 +121,48 @@ def _issue(run: Run, faults: list[Exception]) -> None:
     try:
         forecast = _new_forecast(run)
     except Exception:
-        steps.alert_on_observations(run)
+        alerting.alert_on_observations(run)
         raise
     if forecast is None:
-        steps.alert_on_observations(run)
+        alerting.alert_on_observations(run)
         return
     with _going_on(faults):
-        steps.alert(forecast)
-    delivery = steps.deliver.submit(run.region)  # beside publishing, which no endpoint may hold up
+        alerting.alert(forecast)
+    delivery = alerting.deliver.submit(
+        run.region
+    )  # beside publishing, which no endpoint may hold up
     try:
         _publish(forecast, faults)
     finally:
         delivery.wait()
     with _going_on(faults):
-        steps.announce(run.region, run.chain)
+        alerting.announce(run.region, run.chain)
     with _going_on(faults):
-        steps.verify(run)
+        publishing.verify(run)
     if not faults:
         mark_finished(run, forecast.release.fingerprint)
 
 
 def _new_forecast(run: Run) -> "Forecast | None":
     if serving_model(run) is None and read_latest(run.region, run.chain):
-        steps.alert_on_observations(run)  # the training that comes next takes minutes
-        steps.deliver(run.region)
-    model = steps.choose_model(run)
+        alerting.alert_on_observations(run)  # the training that comes next takes minutes
+        alerting.deliver(run.region)
+    model = training.choose_model(run)
     release = plan_release(run, model)
     if is_finished(run, release.fingerprint) and is_published(run, release):
         log.info("The %s forecast of %s is already published", run.chain.product, run.issued)
         return None
-    forecast: Forecast = steps.make_forecast(run, model, release)
-    steps.check_forecast(forecast)
+    forecast = forecasting.make_forecast(run, model, release)
+    forecasting.check_forecast(forecast)
     return forecast
 
 
 def _publish(forecast: "Forecast", faults: list[Exception]) -> None:
     with tempfile.TemporaryDirectory(prefix="oceancast-") as folder:
-        tables = steps.write_files(forecast, Path(folder))
+        product, tables = publishing.write_files(forecast, Path(folder))
         with _going_on(faults):
-            steps.draw(forecast, tables, Path(folder))
-        steps.publish(forecast, Path(folder))
+            publishing.draw(forecast, product, tables, Path(folder))
+        publishing.publish(forecast, product, Path(folder))
 
 
 @contextmanager
@@ -172,10 +180,10 @@ def _close(
     try:
         if record:
             failure = f"{type(faults[0]).__name__}: {faults[0]}" if faults else None
-            record_cycle(region, chain, LastCycle(ran=steps.today(), as_of=as_of, failure=failure))
-            steps.judge_freshness(region, chain, as_of or steps.today())
-        steps.deliver(region)
+            record_cycle(region, chain, LastCycle(ran=today(), as_of=as_of, failure=failure))
+            alerting.judge_freshness(region, chain, as_of or today())
+        alerting.deliver(region)
     finally:
-        status = steps.report(region)
+        status = upkeep.report(region)
     if status.ok and not faults:
         send_heartbeat(region)

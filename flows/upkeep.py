@@ -12,7 +12,8 @@ from oceancast.products.status import read_cycle
 from oceancast.storage.archive import Archive
 from oceancast.storage.ownership import open_region
 from oceancast.storage.runs import plan_run
-from oceancast.tasks import steps
+from oceancast.tasks import alerting, training, upkeep
+from oceancast.tasks.step import today
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def fine_tune(config: Path, as_of: date | None = None) -> None:
     region = open_region(config)
     for chain in region.chains:
         if Archive(region, chain).head():
-            log.info("%s", steps.fine_tune(plan_run(region, chain, as_of)))
+            log.info("%s", training.fine_tune(plan_run(region, chain, as_of)))
 
 
 @flow(name="deliver")
@@ -32,8 +33,8 @@ def deliver(config: Path) -> None:
     """Send the events that an endpoint has not yet taken."""
     send_logs_to_prefect()
     region = open_region(config)
-    if steps.deliver(region):
-        steps.report(region)
+    if alerting.deliver(region):
+        upkeep.report(region)
 
 
 @flow(name="housekeeping")
@@ -42,7 +43,7 @@ def housekeeping(config: Path) -> None:
     send_logs_to_prefect()
     region = open_region(config)
     for chain in region.chains:
-        steps.clean_up(region, chain, datetime.now(UTC))
+        upkeep.clean_up(region, chain, datetime.now(UTC))
 
 
 @flow(name="watchdog")
@@ -53,9 +54,9 @@ def watchdog(config: Path) -> None:
     try:
         for chain in region.chains:
             cycle = read_cycle(region, chain)
-            steps.judge_freshness(region, chain, (cycle and cycle.as_of) or steps.today())
-        steps.deliver(region)
+            alerting.judge_freshness(region, chain, (cycle and cycle.as_of) or today())
+        alerting.deliver(region)
     finally:
-        status = steps.report(region)
+        status = upkeep.report(region)
     if status.problems:
         raise OceancastError(" ".join(status.problems))

@@ -12,7 +12,7 @@ from oceancast.alerts.summary import SiteSummary
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
 from oceancast.cluster import on_dask
 from oceancast.model_store.files import load_model
-from oceancast.products import netcdf
+from oceancast.models.forecaster import Forecaster
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step
 from oceancast.storage.published import Release
@@ -29,7 +29,8 @@ class Forecast:
     run: Run
     version: ModelVersion
     release: Release
-    product: xr.Dataset  # as the forecast file holds it
+    fields: xr.Dataset  # under their published names
+    forecaster: Forecaster
     observed: xr.DataArray  # the target's recent past
     sea: xr.DataArray
     sites: list[Located]
@@ -64,11 +65,15 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea
+    name = run.chain.published_as
     return Forecast(
         run=run,
         version=version,
         release=release,
-        product=netcdf.build_product(run, release, version, forecast, forecaster, notes),
+        fields=forecast.rename(
+            {"value": name} | {x: f"{name}_{x}" for x in ("p10", "p90", "anomaly")}
+        ),
+        forecaster=forecaster,
         observed=observed[target],
         sea=forecaster.sea,
         sites=sites,

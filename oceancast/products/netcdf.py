@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from oceancast import __version__
+from oceancast.forecasting.forecast import Forecast
 from oceancast.models.forecaster import Forecaster
 from oceancast.products import fields, labels
 from oceancast.steps import times_of
 from oceancast.storage.published import Release
-from oceancast.storage.registry import ModelVersion
 from oceancast.storage.runs import Run
 
 SCHEMA_VERSION = 1
@@ -22,28 +22,18 @@ SCORES = ("rmse", "bias", "anomaly_correlation", "crps", "coverage")
 STAMP = "%Y-%m-%dT%H:%M:%SZ"
 
 
-def build_product(
-    run: Run,
-    release: Release,
-    version: ModelVersion,
-    forecast: xr.Dataset,
-    forecaster: Forecaster,
-    notes: list[str],
-) -> xr.Dataset:
-    name = run.chain.published_as
-    product = forecast.rename(
-        {"value": name} | {x: f"{name}_{x}" for x in ("p10", "p90", "anomaly")}
-    )
-    product = product.assign(_skill(forecaster))
+def build_product(forecast: Forecast) -> xr.Dataset:
+    run, release, version = forecast.run, forecast.release, forecast.version
+    product = forecast.fields.assign(_skill(forecast.forecaster))
     product = _with_axes(product, run)
     for key, attrs in fields.descriptions(run.chain).items():
         if key in product.variables:
             is_flag = "flag_values" in attrs
             product[key] = product[key].astype(np.int8) if is_flag else product[key]
             product[key].attrs = attrs
-    share = float(product["input_filled"].sum() / forecaster.sea.sum())
+    share = float(product["input_filled"].sum() / forecast.sea.sum())
     product.attrs |= _discovery(run, release, product) | {
-        "comment": " ".join([labels.caveat(run.region, run.chain), *notes]),
+        "comment": " ".join([labels.caveat(run.region, run.chain), *forecast.notes]),
         "schema_version": SCHEMA_VERSION,
         "simulated": str(run.region.simulated).lower(),
         "run_mode": release.mode or run.mode,

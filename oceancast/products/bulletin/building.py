@@ -22,9 +22,9 @@ PAST_STEPS = {Step.DAY: 60, Step.MONTH: 12}
 MOST_PLUMES = 100
 
 
-def write_panel(forecast: Forecast, tables: list[str], files: Path) -> None:
+def write_panel(forecast: Forecast, product: xr.Dataset, tables: list[str], files: Path) -> None:
     """Draw a run's maps and gather its sites' series. `tables` names each site's CSV."""
-    run, version, product = forecast.run, forecast.version, forecast.product
+    run, version = forecast.run, forecast.version
     observed, limits, notes = forecast.observed, forecast.thresholds, forecast.notes
     chain, variable = run.chain, VARIABLES[run.chain.target]
     past = observed[-PAST_STEPS[chain.step] :]

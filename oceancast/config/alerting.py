@@ -2,10 +2,11 @@
 
 import unicodedata
 from typing import Annotated, Literal, Self, get_args
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from oceancast.config.base import Section
+from oceancast.config.base import Location, Section
 
 Category = Literal["Moderate", "Strong", "Severe", "Extreme"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)  # numbered from 1
@@ -14,7 +15,9 @@ EventKind = Literal["watch", "warning", "update", "all_clear", "withdrawn", "sta
 Form = Literal["cloudevents", "slack", "teams", "discord", "cap"]
 
 AREA = "region"  # what subscriptions and events call the region as a whole
-TEMPERATURE_KEYS = frozenset({"limit_degc", "months", "min_category", "min_degc"})  # of a site
+TEMPERATURE_KEYS = frozenset(  # of a site
+    {"depth_m", "logger", "limit_degc", "months", "min_category", "min_degc"}
+)
 
 
 def _one_line(name: str) -> str:
@@ -27,6 +30,18 @@ def _variable_name(name: str) -> str:
     if not (name.isascii() and name.isidentifier()) or name.startswith("whsec_"):
         raise ValueError("give the name of an environment variable, and put the value in that")
     return name
+
+
+def _zone_name(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise ValueError('name a time zone, such as "Australia/Hobart"') from None
+    return name
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _title(value: object) -> object:
@@ -64,6 +79,9 @@ class Site(Section):
     lat: float | None = Field(default=None, ge=-90, le=90)
     lon: float | None = Field(default=None, ge=-180, le=360)
     max_distance_km: float = Field(default=50, gt=0)
+    depth_m: float | None = Field(default=None, ge=0, le=6000)
+    logger: Annotated[tuple[Location, ...], BeforeValidator(_listed)] = ()  # files, as exported
+    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None  # of the logger's days
     limit_degc: Temperature | None = None  # an absolute threshold, with alerts of its own
     # A heatwave day counts for this site's alerts only if it passes all three filters.
     months: tuple[Annotated[int, Field(ge=1, le=12)], ...] | None = Field(None, min_length=1)

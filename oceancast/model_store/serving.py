@@ -5,7 +5,7 @@ from datetime import date
 from oceancast.config.region import Colour
 from oceancast.errors import InputError, StoreError
 from oceancast.fingerprint import fingerprint
-from oceancast.readers.triples import read_triples
+from oceancast.model_store.triples import read_triples
 from oceancast.storage.locks import locked
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run

@@ -14,8 +14,8 @@ from oceancast.config.region import Colour
 from oceancast.model_store.files import save_file
 from oceancast.model_store.model import Model
 from oceancast.model_store.serving import model_settings
+from oceancast.model_store.triples import read_triples
 from oceancast.models.design import FULL, QUICK, Design, design_for
-from oceancast.readers.triples import read_triples
 from oceancast.sites import locate_sites
 from oceancast.steps import Step
 from oceancast.storage.registry import ModelVersion, changing_registry, model_folder

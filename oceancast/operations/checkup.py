@@ -11,10 +11,10 @@ from oceancast.config import Region
 from oceancast.config.alerting import Webhook
 from oceancast.config.region import Colour
 from oceancast.errors import SourceError, StoreError
+from oceancast.model_store.triples import read_triples
 from oceancast.readers.files import find_files
 from oceancast.readers.inputs import shared_space
-from oceancast.readers.triples import read_triples
-from oceancast.sources.files import open_offers
+from oceancast.sources.files import open_selections
 from oceancast.sources.places import archive_space, require_size
 from oceancast.storage.archive import Archive
 from oceancast.storage.ownership import require_ownership
@@ -48,10 +48,10 @@ def _store(region: Region, config: Path) -> str:
 
 def _files(region: Region, chain: Chain) -> str:
     paths = find_files(region.section(chain).paths)
-    offers = open_offers(Archive(region, chain), paths, first=True)
-    archive_space(shared_space(offers), Archive(region, chain).newest(), chain.step)
-    names = ", ".join(n for n in chain.variables if any(n in offer.names for offer in offers))
-    first, last = min(o.times.min() for o in offers), max(o.times.max() for o in offers)
+    selections = open_selections(Archive(region, chain), paths, first=True)
+    archive_space(shared_space(selections), Archive(region, chain).newest(), chain.step)
+    names = ", ".join(n for n in chain.variables if any(n in offer.names for offer in selections))
+    first, last = min(o.times.min() for o in selections), max(o.times.max() for o in selections)
     return f"{len(paths)} file(s) with {names}, {first:%Y-%m-%d} to {last:%Y-%m-%d}"
 
 

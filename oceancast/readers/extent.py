@@ -21,34 +21,34 @@ class Extent:
     """A file's stamps and space, cut to a box, and their places along its own dimensions."""
 
     def __init__(self, path: Path, given: xr.Dataset, box: Box | None) -> None:
-        self.path, self.given = path, given
+        self.path, self.dataset = path, given
         self.product = nasa.parse_name(f"{path.name} {given.attrs.get('product_name')}")
         self.axes: dict[str, Hashable] = {}  # our name for a dimension: the file's
         self.stamps = self._find_stamps()
         self.places, self.space = self._find_space(box)
 
     def _find_stamps(self) -> pd.DatetimeIndex:
-        name = find_axis(self.given, "time")
-        if name is not None and self.given[name].ndim == 1:
-            self.axes["time"] = self.given[name].dims[0]
-            if not self.given[name].size:
+        name = find_axis(self.dataset, "time")
+        if name is not None and self.dataset[name].ndim == 1:
+            self.axes["time"] = self.dataset[name].dims[0]
+            if not self.dataset[name].size:
                 raise InputError("it holds no time step. Export it again.")
-        if self.product and (name is None or self.given[name].size == 1):
+        if self.product and (name is None or self.dataset[name].size == 1):
             self.product.require_dated()
             return pd.DatetimeIndex([self.product.start]).as_unit("ns")
         if name is not None:
-            return decode_stamps(self.given[name])
-        span = [self.given.attrs.get(f"time_coverage_{end}") for end in ("start", "end")]
+            return decode_stamps(self.dataset[name])
+        span = [self.dataset.attrs.get(f"time_coverage_{end}") for end in ("start", "end")]
         if None in span:
             raise InputError("it has no time axis, and its name is not one of NASA's. Add a time.")
         start, end = decode_stamps(xr.DataArray(span, name="time_coverage_start"))
         return pd.DatetimeIndex([start + (end - start) / 2])
 
     def _find_space(self, box: Box | None) -> tuple[dict[str, Indices], xr.Dataset]:
-        lat_name, lon_name = (find_axis(self.given, axis) for axis in ("lat", "lon"))
-        if lat_name not in self.given.variables or lon_name not in self.given.variables:
+        lat_name, lon_name = (find_axis(self.dataset, axis) for axis in ("lat", "lon"))
+        if lat_name not in self.dataset.variables or lon_name not in self.dataset.variables:
             return self._find_sites(None, box)
-        lat, lon = (along_one_axis(self.given[name]) for name in (lat_name, lon_name))
+        lat, lon = (along_one_axis(self.dataset[name]) for name in (lat_name, lon_name))
         north, east = (np.atleast_1d(c.to_numpy()) for c in (lat, lon))
         north, east = (c if c.dtype.kind == "f" else c.astype(float) for c in (north, east))
         if (abs(north) > 90).any() or (abs(east) > 720).any():
@@ -71,21 +71,23 @@ class Extent:
     def _find_sites(
         self, position: Position | None, box: Box | None
     ) -> tuple[dict[str, Indices], xr.Dataset]:
-        name = find_axis(self.given, "site")
-        dims = self.given[name].dims if name is not None else position[2] if position else ()
+        name = find_axis(self.dataset, "site")
+        dims = self.dataset[name].dims if name is not None else position[2] if position else ()
         if dims and dims[0] != self.axes.get("time"):
             self.axes["site"] = dims[0]
         elif dims:
             raise InputError("its position changes with time. Give one series for each place.")
         labelled = [
-            n for n, v in self.given.variables.items() if v.dims == dims and v.dtype.kind in "OSUT"
+            n
+            for n, v in self.dataset.variables.items()
+            if v.dims == dims and v.dtype.kind in "OSUT"
         ]
-        if name in self.given.variables and (name in labelled or not labelled):
+        if name in self.dataset.variables and (name in labelled or not labelled):
             labelled = [name]
         if labelled:
-            labels = np.atleast_1d(self.given[labelled[0]].to_numpy()).astype(str)
+            labels = np.atleast_1d(self.dataset[labelled[0]].to_numpy()).astype(str)
         elif dims:
-            labels = self.given[dims[0]].to_numpy().astype(str)
+            labels = self.dataset[dims[0]].to_numpy().astype(str)
         else:
             labels = np.array([site_named_by(self.path)])
         if len(set(labels)) < len(labels):

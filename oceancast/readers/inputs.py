@@ -14,7 +14,7 @@ from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.readers import space, units
 from oceancast.readers.files import find_files
-from oceancast.readers.piece import Piece
+from oceancast.readers.source_file import SourceFile
 from oceancast.readers.tables import plain
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
@@ -23,17 +23,17 @@ LAZY_FROM_VALUES = 100_000_000
 
 
 @dataclass(frozen=True)
-class Offer:
-    """The variables that one file offers, {our name: the file's}, and the step of each stamp."""
+class Selection:
+    """The variables to take from one file, {our name: the file's}, and the step of each stamp."""
 
-    piece: Piece
+    file: SourceFile
     names: dict[str, str]
     times: pd.DatetimeIndex
 
     @property
     def rank(self) -> tuple[bool, pd.Timestamp, str]:
         """Where files overlap, final beats provisional, and then the one that ends later wins."""
-        return not self.piece.is_provisional, self.times.max(), self.piece.path.name
+        return not self.file.is_provisional, self.times.max(), self.file.path.name
 
 
 def read_inputs(
@@ -49,21 +49,21 @@ def read_inputs(
     With `convert`, values take the record's units, and a few that no sea has count as missing.
     Zarr and large cubes come back as Dask arrays.
     """
-    pieces = [Piece(path, bbox, convert=convert) for path in find_files(paths)]
-    step = step_of(pieces)
-    wanted = variables or every_variable(pieces)
-    offers = [Offer(p, names, floor(p, step)) for p in pieces if (names := match(p, wanted))]
+    files = [SourceFile(path, bbox, convert=convert) for path in find_files(paths)]
+    step = step_of(files)
+    wanted = variables or every_variable(files)
+    selections = [Selection(p, names, floor(p, step)) for p in files if (names := match(p, wanted))]
     for ours, theirs in wanted.items():
-        if not any(ours in offer.names for offer in offers):
-            raise missing_variable(theirs, pieces)
-    common = shared_space(offers)
-    for offer in offers:
-        if space.locate(common, offer.piece.space) is None:
-            raise InputError(other_grid(offer.piece, common))
+        if not any(ours in selection.names for selection in selections):
+            raise missing_variable(theirs, files)
+    common = shared_space(selections)
+    for selection in selections:
+        if space.locate(common, selection.file.space) is None:
+            raise InputError(other_grid(selection.file, common))
     cells = int(np.prod(list(common.sizes.values())))
-    values = sum(len(offer.times) * len(offer.names) for offer in offers) * cells
-    lazy = values > LAZY_FROM_VALUES or any(piece.kind == "zarr" for piece in pieces)
-    fields = {name: combine(offers, name, common, lazy=lazy)[0] for name in wanted}
+    values = sum(len(selection.times) * len(selection.names) for selection in selections) * cells
+    lazy = values > LAZY_FROM_VALUES or any(file.kind == "zarr" for file in files)
+    fields = {name: combine(selections, name, common, lazy=lazy)[0] for name in wanted}
     for name in fields.keys() & VARIABLES.keys() if convert else ():
         fields[name] = units.without_impossible(fields[name], VARIABLES[name], wanted[name])
     return xr.Dataset(
@@ -71,98 +71,102 @@ def read_inputs(
     )
 
 
-def every_variable(pieces: Sequence[Piece]) -> dict[str, str]:
+def every_variable(files: Sequence[SourceFile]) -> dict[str, str]:
     """Name each field as the first file that has it does, less any units in brackets."""
     names: dict[str, str] = {}
-    for piece in pieces:
+    for file in files:
         known = set(map(plain, names))
-        for name in piece.names:
+        for name in file.names:
             bare = name.split(" (")[0].split(" [")[0]
             if plain(name) not in known:
                 names[name if bare in names else bare] = name
     if not names:
-        raise missing_variable("a field over time", pieces)
+        raise missing_variable("a field over time", files)
     return names
 
 
-def match(piece: Piece, wanted: Mapping[str, str]) -> dict[str, str]:
-    return {ours: found for ours, theirs in wanted.items() if (found := piece.find(theirs))}
+def match(file: SourceFile, wanted: Mapping[str, str]) -> dict[str, str]:
+    return {ours: found for ours, theirs in wanted.items() if (found := file.find(theirs))}
 
 
-def missing_variable(name: str, pieces: Sequence[Piece]) -> InputError:
-    where = pieces[0].path if len(pieces) == 1 else f"{pieces[0].path} and the other files"
-    held = ", ".join(dict.fromkeys(name for piece in pieces for name in piece.names))
+def missing_variable(name: str, files: Sequence[SourceFile]) -> InputError:
+    where = files[0].path if len(files) == 1 else f"{files[0].path} and the other files"
+    held = ", ".join(dict.fromkeys(name for file in files for name in file.names))
     remedy = f"Choose from: {held}." if held else "It needs numbers over time and place."
     return InputError(f"{where}: found no variable {name!r}. {remedy}")
 
 
-def other_grid(piece: Piece, common: xr.Dataset) -> str:
+def other_grid(file: SourceFile, common: xr.Dataset) -> str:
     return (
-        f"{piece.path}: it has {space.describe(piece.space)}, unlike the "
+        f"{file.path}: it has {space.describe(file.space)}, unlike the "
         f"{space.describe(common)} of the rest. Use one product and one box."
     )
 
 
-def shared_space(offers: Sequence[Offer]) -> xr.Dataset:
-    return space.common_space([o.piece.space for o in offers], [len(o.times) for o in offers])
+def shared_space(selections: Sequence[Selection]) -> xr.Dataset:
+    return space.common_space(
+        [o.file.space for o in selections], [len(o.times) for o in selections]
+    )
 
 
-def step_of(pieces: Sequence[Piece]) -> Step:
-    if any(piece.product and piece.product.period == "MO" for piece in pieces):
+def step_of(files: Sequence[SourceFile]) -> Step:
+    if any(file.product and file.product.period == "MO" for file in files):
         return Step.MONTH
-    return Step.of(pd.DatetimeIndex(np.concatenate([piece.stamps for piece in pieces])).normalize())
+    return Step.of(pd.DatetimeIndex(np.concatenate([file.stamps for file in files])).normalize())
 
 
-def floor(piece: Piece, step: Step) -> pd.DatetimeIndex:
+def floor(file: SourceFile, step: Step) -> pd.DatetimeIndex:
     """Return the step of each of a file's stamps."""
-    if piece.product and step is Step.MONTH and piece.product.period != "MO":
+    if file.product and step is Step.MONTH and file.product.period != "MO":
         raise InputError(
-            f"{piece.path}: its period is {piece.product.period}, where months (MO) are needed. "
+            f"{file.path}: its period is {file.product.period}, where months (MO) are needed. "
             "Leave it out."
         )
-    stamps = piece.stamps.round("min")  # float time axes put midnight at 23:59:59.99
+    stamps = file.stamps.round("min")  # float time axes put midnight at 23:59:59.99
     distinct = step.floor(stamps.unique())
     if distinct.has_duplicates:
         raise InputError(
-            f"{piece.path}: it has several values in the {step} of "
+            f"{file.path}: it has several values in the {step} of "
             f"{distinct[distinct.duplicated()][0]:%Y-%m-%d}. Average it to one for each {step}."
         )
     return step.floor(stamps).as_unit("ns")
 
 
 def combine(
-    offers: Sequence[Offer],
+    selections: Sequence[Selection],
     name: str,
     common: xr.Dataset,
     times: pd.DatetimeIndex | None = None,
     *,
     lazy: bool = False,
-) -> tuple[xr.DataArray, list[Offer]]:
+) -> tuple[xr.DataArray, list[Selection]]:
     """Read one variable, each step from the best file that has it, and say which that was.
 
     Fields of a grid are never mixed. Tables may each hold other sites, so they fill one another.
     """
-    offers = sorted((o for o in offers if name in o.names), key=lambda o: o.rank, reverse=True)
+    selections = sorted(
+        (o for o in selections if name in o.names), key=lambda o: o.rank, reverse=True
+    )
     is_grid = "site" not in common.dims
-    parts: list[tuple[xr.DataArray, Offer]] = []
+    parts: list[tuple[xr.DataArray, Selection]] = []
     taken: set[int] = set()
-    for offer in offers:
-        wanted = ~offer.times.duplicated(keep="last")
-        wanted &= np.array([stamp not in taken for stamp in _keys(offer.times)])
+    for selection in selections:
+        wanted = ~selection.times.duplicated(keep="last")
+        wanted &= np.array([stamp not in taken for stamp in _keys(selection.times)])
         if times is not None:
-            wanted &= offer.times.isin(times)
+            wanted &= selection.times.isin(times)
         if not wanted.any():
             continue
-        part = _read(offer, name, np.flatnonzero(wanted), common, lazy)
-        parts.append((part, offer))
-        if is_grid and len(offers) > 1:  # an empty field hides no other file's
+        part = _read(selection, name, np.flatnonzero(wanted), common, lazy)
+        parts.append((part, selection))
+        if is_grid and len(selections) > 1:  # an empty field hides no other file's
             filled = slice(None) if lazy else ~np.isnan(part.to_numpy()).all(axis=(1, 2))
-            taken.update(_keys(offer.times[wanted][filled]))
+            taken.update(_keys(selection.times[wanted][filled]))
     # Of a grid's fields for one step, all but the last read were empty.
     whole = _stacked([p for p, _ in parts]) if is_grid else _overlaid([p for p, _ in parts])
     chosen = {
-        stamp: offer
-        for part, offer in (parts if is_grid else parts[::-1])
+        stamp: selection
+        for part, selection in (parts if is_grid else parts[::-1])
         for stamp in _keys(times_of(part))
     }
     return whole, [chosen[stamp] for stamp in _keys(times_of(whole))]
@@ -187,7 +191,9 @@ def _overlaid(parts: list[xr.DataArray]) -> xr.DataArray:
     return reduce(xr.DataArray.combine_first, parts).sortby("time").assign_attrs(parts[0].attrs)
 
 
-def _read(offer: Offer, name: str, steps: Indices, common: xr.Dataset, lazy: bool) -> xr.DataArray:
-    record = offer.piece.read({name: offer.names[name]}, steps, lazy=lazy)
-    places = space.locate(common, offer.piece.space) or {}
-    return space.onto(record, common, places)[name].assign_coords(time=offer.times[steps])
+def _read(
+    selection: Selection, name: str, steps: Indices, common: xr.Dataset, lazy: bool
+) -> xr.DataArray:
+    record = selection.file.read({name: selection.names[name]}, steps, lazy=lazy)
+    places = space.locate(common, selection.file.space) or {}
+    return space.onto(record, common, places)[name].assign_coords(time=selection.times[steps])

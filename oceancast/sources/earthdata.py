@@ -12,7 +12,7 @@ import xarray as xr
 from oceancast.config.region import Colour
 from oceancast.errors import CredentialsError, InputError, SourceError
 from oceancast.readers.inputs import missing_variable
-from oceancast.readers.piece import Piece
+from oceancast.readers.source_file import SourceFile
 from oceancast.sources import earthdata_client as client
 from oceancast.sources.backfill import announce
 from oceancast.sources.earthdata_client import Granule
@@ -144,12 +144,12 @@ class _Reader:
         self.failures += 1
         with client.downloaded(granule) as path:
             self.failures = 0
-            piece = Piece(path, self.archive.region.bbox)
-            if absent := [name for name in names if not piece.find(name)]:
-                raise missing_variable(absent[0], [piece])
-            record = piece.read({name: name for name in names}, np.arange(1))
+            file = SourceFile(path, self.archive.region.bbox)
+            if absent := [name for name in names if not file.find(name)]:
+                raise missing_variable(absent[0], [file])
+            record = file.read({name: name for name in names}, np.arange(1))
         if self.places is None:
-            self.places = archive_space(piece.space, self.archive.newest(), Step.MONTH)
+            self.places = archive_space(file.space, self.archive.newest(), Step.MONTH)
         record = record.assign_coords(time=pd.DatetimeIndex([granule.month]).as_unit("ns"))
         return [on_space(record[name], self.places) for name in names]
 

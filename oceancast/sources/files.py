@@ -16,8 +16,8 @@ from oceancast.errors import InputError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.readers import inputs, space
 from oceancast.readers.files import find_files
-from oceancast.readers.inputs import Offer
-from oceancast.readers.piece import Piece
+from oceancast.readers.inputs import Selection
+from oceancast.readers.source_file import SourceFile
 from oceancast.sources.places import archive_space
 from oceancast.steps import FEWEST_STEPS, Step, times_of
 from oceancast.storage.archive import Archive
@@ -67,8 +67,11 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
     if changed:
         log.info("Reading %d file(s)", len(changed))
     faults: dict[Path, str] = {}
-    offers = open_offers(archive, changed, faults, first=not seen.files)
-    spans = {offer.piece.path: _span(offer, known[offer.piece.path]) for offer in offers}
+    selections = open_selections(archive, changed, faults, first=not seen.files)
+    spans = {
+        selection.file.path: _span(selection, known[selection.file.path])
+        for selection in selections
+    }
     for span in spans.values():
         again += list(step.calendar(*span).date)
     times = _observed(_steps([], pd.DatetimeIndex(again), section.start), ended, step)
@@ -77,16 +80,19 @@ def batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch
         for p in stamps
         if p not in changed and _within(times, (known[p].first, known[p].last)).any()
     ]
-    others = open_offers(archive, overlapping, faults, first=False)
-    offers += others
-    spans |= {o.piece.path: (o.times.min().date(), o.times.max().date()) for o in others}
-    if offers:
-        yield from _read(archive, offers, spans, times, faults)
+    others = open_selections(archive, overlapping, faults, first=False)
+    selections += others
+    spans |= {o.file.path: (o.times.min().date(), o.times.max().date()) for o in others}
+    if selections:
+        yield from _read(archive, selections, spans, times, faults)
 
     for path in stamps.keys() - faults.keys():
         known[path] = known[path].model_copy(update={"stamp": stamps[path]})
-    for offer in offers:
-        path, span = offer.piece.path, (offer.times.min().date(), offer.times.max().date())
+    for selection in selections:
+        path, span = (
+            selection.file.path,
+            (selection.times.min().date(), selection.times.max().date()),
+        )
         known[path] = SeenFile(stamp=stamps[path], first=span[0], last=span[1])
     for path, fault in faults.items():
         log.warning("Quarantined %s: %s", path, fault)
@@ -116,18 +122,18 @@ def _recall(archive: Archive) -> Seen:
     return seen if seen and seen.settings == nothing.settings and seen.until > ORIGIN else nothing
 
 
-def _span(offer: Offer, before: SeenFile) -> Span:
+def _span(selection: Selection, before: SeenFile) -> Span:
     """Return the period that a file speaks for: its own, and any last rows deleted from it.
 
     A file that has dropped its early steps, or is now of another period, withdraws nothing.
     """
-    first, last = offer.times.min().date(), offer.times.max().date()
+    first, last = selection.times.min().date(), selection.times.max().date()
     return first, before.last if 0 < (before.last - last).days <= MOST_DELETED_DAYS else last
 
 
-def open_offers(
+def open_selections(
     archive: Archive, paths: list[Path], faults: dict[Path, str] | None = None, *, first: bool
-) -> list[Offer]:
+) -> list[Selection]:
     """Check the files' names, units and steps, without reading their values.
 
     A file's fault is noted in `faults`, or without that is raised. On the `first` reading, the
@@ -138,31 +144,33 @@ def open_offers(
         name: (named[name],) if name in named else (name, *ALIASES.get(name, ()))
         for name in archive.region.variables(chain)
     }
-    pieces, offers = [], []
+    files, selections = [], []
     for path in paths:
         with _noting_fault(path, faults):
-            pieces.append(piece := Piece(path, archive.region.bbox))
-            found = {
-                ours: next(filter(None, map(piece.find, n)), "") for ours, n in choices.items()
-            }
+            files.append(file := SourceFile(path, archive.region.bbox))
+            found = {ours: next(filter(None, map(file.find, n)), "") for ours, n in choices.items()}
             if names := {ours: theirs for ours, theirs in found.items() if theirs}:
                 for ours, theirs in names.items():
-                    piece.conversion(ours, theirs)
-                offers.append(Offer(piece, names, inputs.floor(piece, chain.step)))
+                    file.conversion(ours, theirs)
+                selections.append(Selection(file, names, inputs.floor(file, chain.step)))
             elif not first:
                 log.warning("%s holds none of the %s variables", path, chain.name)
-    absent = [n for n in (chain.target, *named) if not any(n in offer.names for offer in offers)]
+    absent = [
+        n
+        for n in (chain.target, *named)
+        if not any(n in selection.names for selection in selections)
+    ]
     is_new = first and archive.head() is None
     if is_new and absent and faults:
         raise InputError("{}: {}".format(*min(faults.items())))
     if first and absent and not faults:
-        fault = inputs.missing_variable(choices[absent[0]][0], pieces)
+        fault = inputs.missing_variable(choices[absent[0]][0], files)
         raise InputError(
             f'{fault} Name it under [{chain.name}] as variables = {{ {absent[0]} = "..." }}.'
         )
     if is_new:
-        _require_a_record([o for o in offers if chain.target in o.names], chain.step)
-    return offers
+        _require_a_record([o for o in selections if chain.target in o.names], chain.step)
+    return selections
 
 
 @contextmanager
@@ -175,9 +183,9 @@ def _noting_fault(path: Path, faults: dict[Path, str] | None) -> Iterator[None]:
         faults[path] = str(error).removeprefix(f"{path}: ")
 
 
-def _require_a_record(offers: list[Offer], step: Step) -> None:
-    times = _steps(offers, pd.DatetimeIndex([]), None)
-    path = offers[0].piece.path
+def _require_a_record(selections: list[Selection], step: Step) -> None:
+    times = _steps(selections, pd.DatetimeIndex([]), None)
+    path = selections[0].file.path
     if len(times) < FEWEST_STEPS:
         raise InputError(
             f"{path}: the input has {len(times)} {step}(s), and a forecast needs at least "
@@ -187,9 +195,11 @@ def _require_a_record(offers: list[Offer], step: Step) -> None:
         raise InputError(f"{path}: it is monthly, and [physics] needs daily values. Use [colour].")
 
 
-def _steps(offers: list[Offer], more: pd.DatetimeIndex, start: date | None) -> pd.DatetimeIndex:
+def _steps(
+    selections: list[Selection], more: pd.DatetimeIndex, start: date | None
+) -> pd.DatetimeIndex:
     times = pd.DatetimeIndex(
-        np.unique(np.concatenate([more.as_unit("ns"), *(o.times for o in offers)]))
+        np.unique(np.concatenate([more.as_unit("ns"), *(o.times for o in selections)]))
     )
     return times[times >= pd.Timestamp(start or ORIGIN)]
 
@@ -214,24 +224,26 @@ def _stamp(path: Path) -> str:
 
 def _read(
     archive: Archive,
-    offers: list[Offer],
+    selections: list[Selection],
     spans: dict[Path, Span],
     times: pd.DatetimeIndex,
     faults: dict[Path, str],
 ) -> Iterator[Batch]:
     """Yield the steps in batches. A file that turns out to be unusable is added to `faults`."""
     chain = archive.chain
-    places = archive_space(inputs.shared_space(offers), archive.newest(), chain.step)
-    for offer in offers:
-        with _noting_fault(offer.piece.path, faults):
-            if space.locate(places, offer.piece.space) is None:
-                raise InputError(inputs.other_grid(offer.piece, places))
-    names = [name for name in chain.variables if any(name in offer.names for offer in offers)]
+    places = archive_space(inputs.shared_space(selections), archive.newest(), chain.step)
+    for selection in selections:
+        with _noting_fault(selection.file.path, faults):
+            if space.locate(places, selection.file.space) is None:
+                raise InputError(inputs.other_grid(selection.file, places))
+    names = [
+        name for name in chain.variables if any(name in selection.names for selection in selections)
+    ]
     size = max(1, BATCH_VALUES // (len(names) * int(np.prod(list(places.sizes.values())))))
     for first in range(0, len(times), size):
         steps = times[first : first + size]
         while True:
-            usable = [(o, spans[o.piece.path]) for o in offers if o.piece.path not in faults]
+            usable = [(o, spans[o.file.path]) for o in selections if o.file.path not in faults]
             try:
                 found = [_fields(archive, usable, name, places, steps) for name in names]
                 break
@@ -245,17 +257,17 @@ def _read(
 
 def _fields(
     archive: Archive,
-    usable: list[tuple[Offer, Span]],
+    usable: list[tuple[Selection, Span]],
     name: str,
     places: xr.Dataset,
     steps: pd.DatetimeIndex,
 ) -> Fields:
     """Read a variable. A step that its file no longer has is withdrawn."""
-    usable = [(offer, span) for offer, span in usable if name in offer.names]
-    values, ledger = _combined([offer for offer, _ in usable], name, places, steps)
+    usable = [(selection, span) for selection, span in usable if name in selection.names]
+    values, ledger = _combined([selection for selection, _ in usable], name, places, steps)
     covered = np.zeros((len(steps), places.sizes.get("site", 1)), bool)
-    for offer, span in usable:
-        at = space.locate(places, offer.piece.space) or {}
+    for selection, span in usable:
+        at = space.locate(places, selection.file.space) or {}
         sites = at["site"] >= 0 if "site" in at else True
         covered[_within(steps, span)] |= sites
     held, owners = archive.newest(), pd.Series("", steps)
@@ -265,7 +277,7 @@ def _fields(
             earlier = held.received(name, steps).reindex(site=places["site"])
             values = values.where(covered, earlier.to_numpy())
     is_blank = values.isnull().all(space.axes_of(places)).to_numpy()
-    is_theirs = owners.isin([_origin(offer.piece)[0] for offer, _ in usable]).to_numpy()
+    is_theirs = owners.isin([_origin(selection.file)[0] for selection, _ in usable]).to_numpy()
     # A blank step only means "not measured", but a blank map of the target is worth reporting.
     is_map = name == archive.chain.target and "lat" in values.dims
     unlisted = (ledger["source"] == "").to_numpy() & ~is_blank  # other sites' days, less one's row
@@ -277,21 +289,21 @@ def _fields(
 
 
 def _combined(
-    offers: list[Offer], name: str, places: xr.Dataset, steps: pd.DatetimeIndex
+    selections: list[Selection], name: str, places: xr.Dataset, steps: pd.DatetimeIndex
 ) -> tuple[xr.DataArray, pd.DataFrame]:
     """Return the values at every step, and where each came from. Steps in no file are blank."""
     ledger = pd.DataFrame({"source": "", "version": "", "provisional": False}, steps)
-    offers = [offer for offer in offers if offer.times.isin(steps).any()]
-    if not offers:
+    selections = [selection for selection in selections if selection.times.isin(steps).any()]
+    if not selections:
         dims = ("time", *space.axes_of(places))
         return xr.DataArray(np.nan, {"time": steps, **places.coords}, dims, name), ledger
-    values, origins = inputs.combine(offers, name, places, steps)
-    about = {id(offer): _origin(offer.piece) for offer in offers}
+    values, origins = inputs.combine(selections, name, places, steps)
+    about = {id(selection): _origin(selection.file) for selection in selections}
     found = pd.DataFrame([about[id(o)] for o in origins], times_of(values), ledger.columns)
     ledger.loc[found.index] = found
     return values.rename(name).reindex(time=steps, copy=False), ledger
 
 
-def _origin(piece: Piece) -> tuple[str, str, bool]:
-    source = piece.product.sensor if piece.product else piece.path.name
-    return source, str(piece.given.attrs.get("processing_version", "")), piece.is_provisional
+def _origin(file: SourceFile) -> tuple[str, str, bool]:
+    source = file.product.sensor if file.product else file.path.name
+    return source, file.version, file.is_provisional

@@ -27,7 +27,7 @@ def command(
 
     from oceancast.cluster import on_dask
     from oceancast.gapfill import Settings, fill
-    from oceancast.readers import as_given, read_inputs
+    from oceancast.readers import on_input_axes, read_inputs
     from oceancast.readers.staging import by_images
 
     show_progress()
@@ -35,5 +35,5 @@ def command(
     progress = TqdmCallback(tqdm_class=progress_bar, desc="Filling", unit=" tasks")
     with result_file(output, inputs) as draft, on_dask(dask_address), progress:
         record = read_inputs(inputs, {name: name for name in names}, convert=False)
-        as_given(fill(by_images(record, draft.parent), settings), inputs).to_netcdf(draft)
+        on_input_axes(fill(by_images(record, draft.parent), settings), inputs).to_netcdf(draft)
     typer.echo(f"Wrote {output}")

@@ -41,14 +41,14 @@ def command(
 
     from oceancast.forecasting.hindcast import Hindcast
     from oceancast.models.design import FULL, QUICK
-    from oceancast.readers import in_given_units, read_inputs
+    from oceancast.readers import in_input_units, read_inputs
 
     show_progress()
     with result_file(output, inputs) as draft, result_file_if_asked(skill, inputs) as skill_draft:
         hindcast = Hindcast(
             read_inputs(inputs), name, train_until, steps, model, QUICK if quick else FULL
         )
-        in_given_units(hindcast.forecasts(), inputs).to_netcdf(draft)
+        in_input_units(hindcast.forecasts(), inputs).to_netcdf(draft)
         scores = hindcast.skill()
         if skill_draft:
             (xr.Dataset() if scores is None else scores).to_netcdf(skill_draft)

@@ -99,8 +99,8 @@ def table(source: Annotated[Path, typer.Argument(metavar="TABLE")], output: Fold
 
 
 def _read(path: Path | None) -> "tuple[Triple, ...]":
+    from oceancast.model_store.triples import read_triples
     from oceancast.models.knowledge.graph import paper_triples
-    from oceancast.readers.triples import read_triples
 
     return read_triples(path) if path else paper_triples()
 

@@ -28,7 +28,7 @@ FLAGS = re.compile(r"^(?:qual_|mask$|palette$)|_(?:bnds|bounds)$")
 DASK_CHUNK_VALUES = 8_000_000
 
 
-class Piece(Extent):
+class SourceFile(Extent):
     """Knows a file's variables, and reads any of its steps as a record."""
 
     def __init__(self, path: Path, box: Box | None = None, *, convert: bool = True) -> None:
@@ -41,14 +41,14 @@ class Piece(Extent):
 
     def close(self) -> None:
         """Let go of the file. Reading opens it again."""
-        self.given.close()
+        self.dataset.close()
 
     @cached_property
     def names(self) -> list[str]:
         """The variables that hold a field for each step."""
         return [
             str(name)
-            for name, variable in self.given.data_vars.items()
+            for name, variable in self.dataset.data_vars.items()
             if set(self.axes.values()) <= set(variable.dims)
             and variable.ndim
             and variable.dtype.kind in "fiu"
@@ -57,13 +57,17 @@ class Piece(Extent):
         ]
 
     @property
+    def version(self) -> str:
+        return str(self.dataset.attrs.get("processing_version", ""))
+
+    @property
     def is_provisional(self) -> bool:
-        clues = (self.given.attrs.get(key, "") for key in ("product_name", "source", "title"))
+        clues = (self.dataset.attrs.get(key, "") for key in ("product_name", "source", "title"))
         return bool(PROVISIONAL.search(" ".join([self.path.name, *map(str, clues)])))
 
     def find(self, wanted: str) -> str | None:
         """Return the file's own spelling of a variable's name."""
-        faults = self.given.attrs.get("faults", {}) if self.kind == "table" else {}
+        faults = self.dataset.attrs.get("faults", {}) if self.kind == "table" else {}
         names = [*self.names, *faults]
         alike = [name for name in names if plain(name) == plain(wanted)]
         if wanted not in names and len(alike) > 1:
@@ -77,7 +81,7 @@ class Piece(Extent):
 
     def conversion(self, ours: str, theirs: str) -> tuple[units.Conversion, str]:
         if not self.convert:
-            return units.SAME, str(self.given[theirs].attrs.get("units", ""))
+            return units.SAME, str(self.dataset[theirs].attrs.get("units", ""))
         if (ours, theirs) not in self._conversions:
             with naming(self.path):
                 self._conversions[ours, theirs] = units.conversion_for(ours, self._field(theirs))
@@ -90,9 +94,9 @@ class Piece(Extent):
             conversion, unit = self.conversion(ours, theirs)
             with naming(self.path):
                 field = _without_fill_values(self._cut(theirs, steps, lazy))
-                if theirs == "sst" and "qual_sst" in self.given:
+                if theirs == "sst" and "qual_sst" in self.dataset:
                     field = field.where(~(self._cut("qual_sst", steps, lazy) > WORST_SST_QUALITY))
-            given = self.given[theirs].attrs
+            given = self.dataset[theirs].attrs
             attrs = {key: given[key] for key in ("long_name", "standard_name") if key in given}
             if ours in VARIABLES:
                 attrs.setdefault("long_name", VARIABLES[ours].long_name)
@@ -103,18 +107,18 @@ class Piece(Extent):
 
     @cached_property
     def _vertical(self) -> Hashable | None:
-        return find_axis(self.given, "depth")
+        return find_axis(self.dataset, "depth")
 
     def _extra(self, name: Hashable) -> dict[Hashable, int]:
-        return {d: n for d, n in self.given[name].sizes.items() if d not in self.axes.values()}
+        return {d: n for d, n in self.dataset[name].sizes.items() if d not in self.axes.values()}
 
     def _field(self, name: str) -> xr.DataArray:
         """Return the top level of a variable, under our names for its dimensions."""
         top = {
-            dim: int(abs(self.given[dim]).to_numpy().argmin()) if size > 1 else 0
+            dim: int(abs(self.dataset[dim]).to_numpy().argmin()) if size > 1 else 0
             for dim, size in self._extra(name).items()
         }
-        field = self.given[name].isel(top)
+        field = self.dataset[name].isel(top)
         field = field.drop_vars(list(field.coords))
         return field.rename({theirs: ours for ours, theirs in self.axes.items() if ours != theirs})
 
@@ -127,7 +131,7 @@ class Piece(Extent):
             seams = np.flatnonzero(abs(np.diff(places["lon"])) > 1) + 1
             edges = [0, *(seams if len(seams) == 1 else ()), len(places["lon"])]
             parts = [field.isel(lon=_as_slice(places["lon"][a:b])) for a, b in pairwise(edges)]
-        parts = [_chunked(part, self.given[name]) if lazy else part.compute() for part in parts]
+        parts = [_chunked(part, self.dataset[name]) if lazy else part.compute() for part in parts]
         field = xr.concat(parts, "lon") if len(parts) > 1 else parts[0]
         field = field.expand_dims([axis for axis in places if axis not in field.dims])
         return field.transpose("time", *space.axes_of(self.space))

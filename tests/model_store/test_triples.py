@@ -6,8 +6,8 @@ import io
 import pytest
 
 from oceancast.errors import InputError
+from oceancast.model_store.triples import read_triples
 from oceancast.models.knowledge.graph import Triple
-from oceancast.readers.triples import read_triples
 
 ROWS = [
     ["Río Grande", "flows_into", "Gulf"],

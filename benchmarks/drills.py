@@ -31,10 +31,10 @@ from oceancast.cli import main
 from oceancast.storage import locks, store
 locks.LEASE_SECONDS = 3
 write, part = store.Store.write, sys.argv.pop(1)
-def dying(self, key, content):
+def dying(self, key, content, **options):
     if part in self.locate(key):
         os.kill(os.getpid(), signal.SIGKILL)
-    write(self, key, content)
+    write(self, key, content, **options)
 store.Store.write = dying
 main()
 """

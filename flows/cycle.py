@@ -128,9 +128,7 @@ def _issue(run: Run, faults: list[Exception]) -> None:
         return
     with _going_on(faults):
         alerting.alert(forecast)
-    delivery = alerting.deliver.submit(
-        run.region
-    )  # beside publishing, which no endpoint may hold up
+    delivery = alerting.deliver.submit(run.region)  # beside publishing: no endpoint holds that up
     try:
         _publish(forecast, faults)
     finally:

@@ -105,11 +105,9 @@ def _upload(run: Run, release: Release, files: Path) -> None:
     folder = product_folder(run.region, run.chain) / release.folder
     run.archive.keep(release.snapshot)
     folder.delete("")
-    checksums = ""
-    for path in sorted(path for path in files.rglob("*") if path.is_file()):
-        name, content = path.relative_to(files).as_posix(), path.read_bytes()
-        folder.write(name, content)
-        checksums += f"{hashlib.sha256(content).hexdigest()}  {name}\n"
-    folder.write(CHECKSUMS, checksums.encode())
+    paths = sorted(path for path in files.rglob("*") if path.is_file())
+    contents = {path.relative_to(files).as_posix(): path.read_bytes() for path in paths}
+    checksums = (f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in contents.items())
+    folder.write_all(contents | {CHECKSUMS: "".join(checksums).encode()}, final=True)
     folder.save(RECEIPT, release)
     log.info("Published %s", folder.locate(FORECAST))

@@ -13,6 +13,7 @@ from oceancast.errors import BusyError, StoreError
 from oceancast.storage.store import LEASE_CHECKS, Store, lost_race
 
 LEASE_SECONDS = 60.0
+WRITE_ATTEMPTS = 5
 FREE = (b"free", b"")  # the second is a folder's lock, in a store that was copied to S3
 
 
@@ -107,8 +108,14 @@ class _Lease:
             )
 
     def replace_own(self, content: bytes) -> bool:
-        found, etag = self._inspect()
-        return found.startswith(self.holder) and self._swap(etag, content)
+        """Rewrite the key while it is ours. A write that met a waiter's is tried again."""
+        for _ in range(WRITE_ATTEMPTS):
+            found, etag = self._inspect()
+            if not found.startswith(self.holder):
+                break
+            if self._swap(etag, content):
+                return True
+        return False
 
     def _beat(self) -> bytes:
         return self.holder + uuid.uuid4().hex.encode()
@@ -116,7 +123,10 @@ class _Lease:
     def _inspect(self) -> tuple[bytes, str]:
         """The tag is read first, so a write between the two reads makes the next swap fail."""
         with self.store.reach(self.key) as (fs, path):
-            etag = fs.info(path, refresh=True)["ETag"]
+            try:
+                etag = fs.info(path, refresh=True)["ETag"]
+            except FileNotFoundError:  # the write that ours collided with has not landed
+                return b"unwritten", ""
             return fs.cat_file(path), etag
 
     def _swap(self, etag: str, content: bytes) -> bool:

@@ -1,11 +1,12 @@
 """A region's files, in a folder or under an S3 prefix. Every write appears whole or not at all."""
 
-import errno
+import mimetypes
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -20,6 +21,8 @@ S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # a cached listing hides what another process wrote
     "config_kwargs": {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}},
 }
+PARALLEL_WRITES = 8
+FINAL_SECONDS = 86_400  # how long a browser or CDN may keep a file that is never rewritten
 
 LEASE_CHECKS: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("leases", default=())
 """One for each lease that this run holds. It raises if another run has taken that lease over."""
@@ -67,14 +70,26 @@ class Store:
         with self.reach(key) as (fs, path):
             return bool(fs.exists(path))
 
-    def write(self, key: str, content: bytes) -> None:
+    def write(self, key: str, content: bytes, *, final: bool = False) -> None:
+        """Write a key. Caches must ask again at each request, unless it is `final`."""
         require_leases()
         with self.reach(key) as (fs, path):
             if self.is_local:
                 with _staged(Path(path), content) as staged:
                     staged.replace(path)
             else:
-                fs.pipe_file(path, content)
+                caching = f"max-age={FINAL_SECONDS}" if final else "no-cache"
+                fs.pipe_file(path, content, ContentType=_media_type(key), CacheControl=caching)
+
+    def write_all(self, files: Mapping[str, bytes], *, final: bool = False) -> None:
+        """Write many keys at once, in no order."""
+        with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
+            writes = [
+                pool.submit(copy_context().run, self.write, key, content, final=final)
+                for key, content in files.items()
+            ]
+        for write in writes:
+            write.result()
 
     def create(self, key: str, content: bytes) -> bool:
         """Write a key unless it exists, and say whether this call was the one that did."""
@@ -107,6 +122,13 @@ class Store:
         with self.reach(key) as (fs, path):
             if fs.exists(path):
                 fs.rm(path, recursive=True)
+
+    def bucket_region(self) -> str | None:
+        """Ask the bucket where it is. Some S3 servers have no regions."""
+        with self.reach("") as (fs, path):
+            reply = fs.call_s3("head_bucket", Bucket=path.split("/")[0])
+        region: str | None = reply.get("BucketRegion")
+        return region
 
     def load(self, key: str, kind: type[D]) -> D | None:
         content = self.read(key)
@@ -162,8 +184,14 @@ def require_leases() -> None:
 
 
 def lost_race(error: OSError) -> bool:
-    """Whether a conditional write was refused. S3 servers report that in either form."""
-    return isinstance(error, FileExistsError) or error.errno == errno.EINVAL
+    """Whether a conditional write was refused: it came too late (412), or met another (409)."""
+    reply = getattr(error.__cause__, "response", {}).get("ResponseMetadata", {})
+    return isinstance(error, FileExistsError) or reply.get("HTTPStatusCode") in (409, 412)
+
+
+def _media_type(key: str) -> str:
+    kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
+    return f"{kind}; charset=utf-8" if kind.startswith("text/") else kind
 
 
 @contextmanager

@@ -4,10 +4,15 @@ import time
 
 import pytest
 import s3fs
+import zarr
+from botocore.exceptions import ClientError
+from s3fs.errors import translate_boto_error
 
 from oceancast.errors import StoreError
 from oceancast.storage import locks
+from oceancast.storage.archive.repository import BRANCH, open_repository
 from oceancast.storage.store import Document, Store
+from support import servers
 
 
 class Note(Document):
@@ -82,3 +87,55 @@ def test_a_run_that_lost_its_lease_writes_no_more(bucket, monkeypatch):
             with pytest.raises(StoreError, match="took over"):
                 write("product", b"late")
     assert (store.read("product"), store.read("locks/run.lock")) == (b"ours", b"successor")
+
+
+def test_a_browser_can_show_what_is_on_s3_and_no_cache_keeps_a_pointer(bucket):
+    store = Store(bucket)
+    store.write("latest.json", b"{}")
+    store.write_all({"index.html": b"<p>", "run/sites.csv": b"a,b"}, final=True)
+
+    def headers(key):
+        reply = s3fs.S3FileSystem().call_s3("head_object", Bucket=bucket[5:], Key=key)
+        return reply["ContentType"], reply["CacheControl"]
+
+    assert headers("latest.json") == ("application/json", "no-cache")
+    assert headers("index.html") == ("text/html; charset=utf-8", "max-age=86400")
+    assert headers("run/sites.csv")[0] == "text/csv; charset=utf-8"
+
+
+def test_colliding_writes_of_a_lock_are_waited_out(bucket, monkeypatch):
+    """AWS answers 409 to a conditional write that meets another. MinIO never does."""
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 6.0)
+    reply = {
+        "Error": {"Code": "ConditionalRequestConflict", "Message": "Try again."},
+        "ResponseMetadata": {"HTTPStatusCode": 409},
+    }
+    with Store(bucket).reach("") as (filesystem, _):
+        write, collides = filesystem.pipe_file, iter([True, True, False, True, False])
+
+    def pipe_file(*arguments, **options):
+        if next(collides):
+            raise translate_boto_error(ClientError(reply, "PutObject"))
+        write(*arguments, **options)
+
+    monkeypatch.setattr(filesystem, "pipe_file", pipe_file)
+    with locks.locked(Store(bucket), "run", wait_seconds=30):
+        pass
+    assert (Store(bucket).read("locks/run.lock"), list(collides)) == (b"free", [])
+
+
+def test_an_archive_works_in_a_bucket_of_another_region(program, tmp_path, monkeypatch):
+    with servers.minio(program("minio"), tmp_path, region="ap-southeast-2") as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        s3fs.S3FileSystem.clear_instance_cache()
+        try:
+            s3fs.S3FileSystem(client_kwargs={"region_name": "ap-southeast-2"}).mkdir("far")
+            repository = open_repository(Store("s3://far/archive"), create=True)
+            session = repository.writable_session(BRANCH)
+            zarr.group(session.store, attributes={"sea": "Tasman"})
+            session.commit("Name the sea")
+            stored = repository.readonly_session(BRANCH).store
+            assert zarr.open_group(stored, mode="r").attrs["sea"] == "Tasman"
+        finally:
+            s3fs.S3FileSystem.clear_instance_cache()

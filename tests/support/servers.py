@@ -52,7 +52,7 @@ def process(command, env=None, output=subprocess.DEVNULL, cwd=None):
 
 
 @contextmanager
-def minio(program, folder, port=None):
+def minio(program, folder, port=None, region=""):
     """Run MinIO, and yield the environment that reaches it."""
     address = f"127.0.0.1:{port or free_port()}"
     client = {
@@ -64,6 +64,7 @@ def minio(program, folder, port=None):
     server = {
         "MINIO_ROOT_USER": client["AWS_ACCESS_KEY_ID"],
         "MINIO_ROOT_PASSWORD": client["AWS_SECRET_ACCESS_KEY"],
+        "MINIO_SITE_REGION": region,
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
     }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from urllib.parse import urlsplit
 
 import icechunk
@@ -66,10 +67,11 @@ def _storage(folder: Store) -> icechunk.Storage:
         or os.environ.get("AWS_ENDPOINT_URL")
         or session.get_scoped_config().get("endpoint_url")
     )
+    configured = os.environ.get("AWS_REGION") or session.get_config_variable("region")
     return icechunk.s3_storage(
         bucket=url.netloc,
         prefix=url.path.strip("/"),
-        region=os.environ.get("AWS_REGION") or session.get_config_variable("region") or "us-east-1",
+        region=_bucket_region(url.netloc, endpoint) or configured or "us-east-1",
         endpoint_url=endpoint,
         allow_http=bool(endpoint),
         force_path_style=bool(endpoint),
@@ -77,3 +79,9 @@ def _storage(folder: Store) -> icechunk.Storage:
         secret_access_key=keys.secret_key,
         session_token=keys.token,
     )
+
+
+@cache
+def _bucket_region(bucket: str, endpoint: str | None) -> str | None:
+    """Ask once for each bucket and endpoint. Icechunk follows no redirect to another region."""
+    return Store(f"s3://{bucket}").bucket_region()

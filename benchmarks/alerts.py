@@ -16,9 +16,9 @@ from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import fit_climatology
 from oceancast.heatwaves.rules import grade_days
+from oceancast.models.data.layout import Layout
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
-from oceancast.models.layout import Layout
 from oceancast.readers import read_inputs
 from oceancast.verification import scores
 

@@ -23,9 +23,9 @@ from oceancast.demo.sea import Sea
 from oceancast.model_store.model import Model
 from oceancast.models import monthly
 from oceancast.models.daily import DESIGN
-from oceancast.models.networks import best_device
-from oceancast.models.okg.network import Architecture, OKGConvGRU
-from oceancast.models.okg.sequence import Seq2Seq
+from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
+from oceancast.models.members.okg_convgru.sequence import Seq2Seq
+from oceancast.models.training.networks import best_device
 from oceancast.readers import read_inputs
 from oceancast.verification import scores
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d, pad, pixel_shuffle, pixel_unshuffle
 
-from oceancast.models.okg.fusion import CAFM
+from oceancast.models.members.okg_convgru.fusion import CAFM
 
 WIDTH, PATCH, KERNEL, LAYERS = 16, 4, 5, 4
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from oceancast.arrays import Floats
-from oceancast.models import features
-from oceancast.models.baselines import CLIMATOLOGY, PERSISTENCE
-from oceancast.models.daily_networks import DAMPED, NETWORKS
+from oceancast.models.data.layout import Layout
 from oceancast.models.design import Design
-from oceancast.models.layout import Layout
-from oceancast.models.linear import Linear
+from oceancast.models.members import daily_features as features
+from oceancast.models.members.baselines import CLIMATOLOGY, PERSISTENCE
+from oceancast.models.members.daily_networks import DAMPED, NETWORKS
+from oceancast.models.members.linear import Linear
 from oceancast.steps import Step, harmonics
 from oceancast.variables import PHYSICS
 

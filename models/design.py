@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.layout import Layout
+from oceancast.models.data.layout import Layout
 from oceancast.steps import Step
 
 if TYPE_CHECKING:
-    from oceancast.models.anomalies import Anomalies
-    from oceancast.models.checkpoint import Checkpoint
+    from oceancast.models.data.anomalies import Anomalies
+    from oceancast.models.training.checkpoint import Checkpoint
 
 ISSUED = "forecast_reference_time"
 

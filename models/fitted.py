@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.anomalies import Anomalies
+from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.design import Member, State
 
 

@@ -12,10 +12,12 @@ import xarray as xr
 from oceancast.arrays import Indices
 from oceancast.errors import InputError, StoreError
 from oceancast.fingerprint import fingerprint
-from oceancast.models import spread
-from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
-from oceancast.models.calibration import Calibration
-from oceancast.models.checkpoint import Checkpoint
+from oceancast.models.calibration import spread
+from oceancast.models.calibration.calibration import Calibration
+from oceancast.models.calibration.outside import LiveRecord
+from oceancast.models.calibration.terciles import Terciles
+from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
+from oceancast.models.data.layout import Layout
 from oceancast.models.design import (
     FULL,
     Design,
@@ -26,9 +28,7 @@ from oceancast.models.design import (
 )
 from oceancast.models.fitted import Fitted
 from oceancast.models.forecaster import Forecaster
-from oceancast.models.layout import Layout
-from oceancast.models.provider import LiveRecord
-from oceancast.models.terciles import Terciles
+from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import FEWEST_STEPS, Step, times_of
 
 log = logging.getLogger(__name__)

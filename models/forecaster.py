@@ -16,15 +16,16 @@ import xarray as xr
 
 from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-from oceancast.models import saving, skill, spread
-from oceancast.models.anomalies import Anomalies, Climatology, calendar_of, is_logged
-from oceancast.models.calibration import Calibration
+from oceancast.models import saving
+from oceancast.models.calibration import skill, spread
+from oceancast.models.calibration.calibration import Calibration
+from oceancast.models.calibration.ensemble import draw_errors
+from oceancast.models.calibration.outside import LiveRecord
+from oceancast.models.calibration.scorecard import Scorecard
+from oceancast.models.calibration.terciles import LEVELS, Terciles
+from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of, is_logged
 from oceancast.models.design import ISSUED, Design, in_blocks
-from oceancast.models.ensemble import draw_errors
 from oceancast.models.fitted import Fitted
-from oceancast.models.provider import LiveRecord
-from oceancast.models.scorecard import Scorecard
-from oceancast.models.terciles import LEVELS, Terciles
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 

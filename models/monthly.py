@@ -5,17 +5,17 @@ import xarray as xr
 
 from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-from oceancast.models import seasonal
-from oceancast.models.anomalies import Anomalies, Climatology, calendar_of
-from oceancast.models.baselines import CLIMATOLOGY, PERSISTENCE, Damped
-from oceancast.models.coarse import OnBlocks
+from oceancast.models.data import seasonal
+from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
+from oceancast.models.data.layout import Layout
 from oceancast.models.design import Design
 from oceancast.models.fitting import usable_variables
 from oceancast.models.knowledge.graph import Triple
 from oceancast.models.knowledge.regional import Graph
-from oceancast.models.layout import Layout
-from oceancast.models.linear import Linear
-from oceancast.models.okg.member import OKGMember
+from oceancast.models.members.baselines import CLIMATOLOGY, PERSISTENCE, Damped
+from oceancast.models.members.coarse import OnBlocks
+from oceancast.models.members.linear import Linear
+from oceancast.models.members.okg_convgru.member import OKGMember
 from oceancast.steps import Step, times_of
 from oceancast.variables import COLOUR
 

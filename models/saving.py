@@ -7,14 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.errors import StoreError
-from oceancast.models.anomalies import Climatology
-from oceancast.models.calibration import Calibration
-from oceancast.models.checkpoint import Checkpoint
+from oceancast.models.calibration.calibration import Calibration
+from oceancast.models.calibration.outside import LiveRecord
+from oceancast.models.calibration.terciles import Terciles
+from oceancast.models.data.anomalies import Climatology
+from oceancast.models.data.layout import Layout
 from oceancast.models.design import Design, design_for
 from oceancast.models.fitted import Fitted
-from oceancast.models.layout import Layout
-from oceancast.models.provider import LiveRecord
-from oceancast.models.terciles import Terciles
+from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import Step
 
 # The parts whose every field is an array.

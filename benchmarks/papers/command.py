@@ -65,7 +65,7 @@ def run(parser: argparse.ArgumentParser, experiments: Mapping[str, Experiment]) 
     )
     arguments = parser.parse_args()
     show_progress()
-    logging.getLogger("oceancast.models.training").setLevel(logging.WARNING)
+    logging.getLogger("oceancast.models.training.loop").setLevel(logging.WARNING)
     try:
         arguments.results.mkdir(parents=True, exist_ok=True)
         for name in arguments.only:

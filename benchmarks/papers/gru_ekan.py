@@ -16,9 +16,9 @@ from benchmarks.papers.results import Results, digest
 from oceancast.errors import InputError
 from oceancast.heatwaves import detect
 from oceancast.models import daily
-from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.design import Effort
 from oceancast.models.fitting import train
+from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.variables import PHYSICS
 from oceancast.verification import scores
 

@@ -13,13 +13,13 @@ from torch import nn
 from benchmarks.papers import command
 from benchmarks.papers.results import Results, digest, training_summary
 from benchmarks.papers.series_rivals import TCN, LSTMAttLSTM, Published
-from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.kd4sp import KD4SP, PUBLISHED
+from oceancast.models.members.kd4sp import KD4SP, PUBLISHED
 from oceancast.models.series.columns import identify
 from oceancast.models.series.experiment import errors_on_test, windows_of
 from oceancast.models.series.forecasting import Corrected, LeastSquares, Recipe
 from oceancast.models.series.windows import Windows
-from oceancast.models.training import Schedule
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.loop import Schedule
 from oceancast.readers import read_table
 
 TARGETS = {

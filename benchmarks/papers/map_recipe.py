@@ -12,15 +12,15 @@ from torch import nn
 from benchmarks.papers.map_rivals import CNNLSTM, PAPER, ConvLSTM, PixelGRU
 from benchmarks.papers.results import training_summary
 from oceancast import gapfill
-from oceancast.models.checkpoint import Checkpoint
 from oceancast.models.knowledge.semantics import semantic_vectors
+from oceancast.models.members.okg_convgru.fitting import Maps, Recipe, fit
+from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
+from oceancast.models.members.okg_convgru.scaling import MinMax
+from oceancast.models.members.okg_convgru.sequence import Rolled, Seq2Seq
 from oceancast.models.monthly import graph_of
-from oceancast.models.networks import seeded
-from oceancast.models.okg.fitting import Maps, Recipe, fit
-from oceancast.models.okg.network import Architecture, OKGConvGRU
-from oceancast.models.okg.scaling import MinMax
-from oceancast.models.okg.sequence import Rolled, Seq2Seq
-from oceancast.models.training import Schedule
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.loop import Schedule
+from oceancast.models.training.networks import seeded
 
 HELD_OUT = 36  # months of validation, and as many of test
 HORIZON = 10

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oceancast.models.okg.layers import Convolution, fold, unfold
-from oceancast.models.okg.network import Architecture
+from oceancast.models.members.okg_convgru.layers import Convolution, fold, unfold
+from oceancast.models.members.okg_convgru.network import Architecture
 
 PAPER = Architecture()
 WIDTH = PAPER.channels

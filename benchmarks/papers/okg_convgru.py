@@ -17,13 +17,13 @@ from benchmarks.papers.results import Results, digest
 from oceancast.errors import InputError
 from oceancast.model_store.model import Model
 from oceancast.models import monthly
-from oceancast.models.anomalies import Anomalies
-from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.coarse import OnBlocks
+from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.knowledge.evaluation import evaluate
 from oceancast.models.knowledge.graph import paper_triples
 from oceancast.models.knowledge.regional import Graph
-from oceancast.models.okg.member import ARCHITECTURE, OKGMember
+from oceancast.models.members.coarse import OnBlocks
+from oceancast.models.members.okg_convgru.member import ARCHITECTURE, OKGMember
+from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import Step
 from oceancast.verification import scores
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from oceancast.cli.output import result_file
 from oceancast.fingerprint import fingerprint
-from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.training import TrainingReport
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.loop import TrainingReport
 
 log = logging.getLogger("oceancast.benchmarks")
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from oceancast.models.kd4sp import KD4SP, Architecture
+from oceancast.models.members.kd4sp import KD4SP, Architecture
 
 
 class Published(KD4SP):

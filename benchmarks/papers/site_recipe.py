@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.papers.results import training_summary
-from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.gru_ekan import GRUEKAN, PUBLISHED
-from oceancast.models.networks import masked_mse, predict, seeded
-from oceancast.models.training import Schedule, train
+from oceancast.models.members.gru_ekan.network import GRUEKAN, PUBLISHED
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.loop import Schedule, train
+from oceancast.models.training.networks import masked_mse, predict, seeded
 
 GRID_STEPS = 500  # the spline knots follow the data until then
 PATIENCE = 12  # rounds; a shorter wait ends runs on the noise of a rate that is still high

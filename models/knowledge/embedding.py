@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding, normalize
 
 from oceancast.models.knowledge.graph import Triple
-from oceancast.models.optimiser import AdamW
+from oceancast.models.training.optimiser import AdamW
 
 METHODS = ("TransE", "TransH")
 EPOCHS = 100

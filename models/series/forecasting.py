@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oceancast.models.kd4sp import KD4SP, Architecture
-from oceancast.models.networks import masked_mse, predict, seeded
+from oceancast.models.members.kd4sp import KD4SP, Architecture
 from oceancast.models.series.windows import Windows
-from oceancast.models.training import Schedule, TrainingReport, train
+from oceancast.models.training.loop import Schedule, TrainingReport, train
+from oceancast.models.training.networks import masked_mse, predict, seeded
 from oceancast.verification import scores
 
 Forecast = Callable[[np.ndarray], np.ndarray]  # origins -> [origin, lead], standardised

@@ -15,7 +15,7 @@ from oceancast.alerts.thresholds import Thresholds, thresholds
 from oceancast.arrays import Floats, Indices
 from oceancast.config import Region
 from oceancast.config.alerting import CATEGORIES
-from oceancast.models.layout import Layout
+from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import times_of
 from oceancast.storage.runs import Run

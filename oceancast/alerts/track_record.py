@@ -15,7 +15,7 @@ from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.model_store.files import load_hindcaster
-from oceancast.models.layout import Layout
+from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run, plan_run

@@ -11,7 +11,7 @@ import xarray as xr
 from oceancast.errors import InputError
 from oceancast.gapfill.field import CONCENTRATION
 from oceancast.model_store.model import Model
-from oceancast.models.anomalies import is_logged
+from oceancast.models.data.anomalies import is_logged
 from oceancast.models.design import FULL, Design, Effort, design_for
 from oceancast.readers.tables import plain
 from oceancast.sources.places import require_size

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.papers.command import markdown
 from benchmarks.papers.results import Results, digest, training_summary
-from oceancast.models.checkpoint import Checkpoint
-from oceancast.models.training import Round, TrainingReport
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.loop import Round, TrainingReport
 
 
 def test_a_run_is_resumed_after_a_kill_and_then_never_repeated(tmp_path):

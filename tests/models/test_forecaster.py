@@ -10,10 +10,10 @@ from oceancast.demo.sea import Sea
 from oceancast.errors import InputError
 from oceancast.forecasting.hindcast import Hindcast
 from oceancast.models import daily
+from oceancast.models.calibration.scorecard import MOST_CELLS
 from oceancast.models.design import QUICK
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
-from oceancast.models.scorecard import MOST_CELLS
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
 PAST = SEA.sel(time=slice("2019"))

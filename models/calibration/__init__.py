@@ -1,0 +1,1 @@
+"""What verified forecasts teach: the blend's weights, the size of its errors, and its skill."""

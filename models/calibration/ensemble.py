@@ -1,0 +1,61 @@
+"""Whole trajectories whose errors hang together in time and space as real errors do.
+
+A Gaussian field is drawn with the held-out errors' correlation between leads, and the anomaly's
+own patterns of change in space. At each lead and cell its ranks then pick evenly spaced quantiles
+of the forecast distribution, so the ensemble agrees with the published quantiles. The draw is the
+same every day: a chance moves when the forecast does, and not by sampling noise.
+"""
+
+import numpy as np
+
+from oceancast.arrays import Floats, Indices
+from oceancast.models.data.anomalies import Anomalies
+
+PATTERNS = 48
+SAMPLED_FIELDS = 400
+SAMPLED_CELLS = 4000
+
+
+def fit_patterns(data: Anomalies, lead: int) -> Floats:
+    """Return the leading patterns (pattern, cell) of the anomaly's change over `lead` steps."""
+    steps = np.unique(np.linspace(0, len(data.times) - 1, SAMPLED_FIELDS).astype(int))
+    changes = data.values[0, steps] - data.values[0, (steps - lead).clip(min=0)]
+    changes /= changes.std(axis=0) + 1e-6
+    sample = changes[:, data.layout.sample(SAMPLED_CELLS)].astype(np.float64)
+    leading = np.linalg.eigh(sample @ sample.T).eigenvectors[:, ::-1][:, :PATTERNS]
+    patterns = leading.T.astype(np.float32) @ changes
+    patterns[0, ~patterns.any(axis=0)] = 1  # a cell that never changed follows the region
+    unit: Floats = (patterns / np.linalg.norm(patterns, axis=0)).astype(np.float16)
+    return unit
+
+
+def fit_lead_correlation(standard: Floats) -> Floats:
+    """Return the correlation between leads of errors given over (start, lead, cell).
+
+    A random walk's correlation counts for a few trajectories, and stands alone if none is whole.
+    """
+    horizon = standard.shape[1]
+    rows = standard.transpose(1, 0, 2).reshape(horizon, -1)
+    seen = np.isfinite(rows)
+    rows, weights = np.where(seen, rows, 0), seen.astype(np.float32)
+    leads = np.arange(1, horizon + 1)
+    walk = np.sqrt(np.minimum.outer(leads, leads) / np.maximum.outer(leads, leads))
+    prior = 20 * standard.shape[2]
+    products = (rows @ rows.T + prior * walk) / (weights @ weights.T + prior)
+    correlation: Floats = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    return correlation
+
+
+def draw_errors(
+    quantiles: Floats, lead_correlation: Floats, patterns: Floats, cells: Indices
+) -> Floats:
+    """Arrange quantiles over (member, lead) into trajectories over (member, lead, cell)."""
+    members, horizon = quantiles.shape
+    values, vectors = np.linalg.eigh(lead_correlation)
+    root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
+    noise = np.random.default_rng(0).standard_normal((members, horizon, len(patterns)))
+    amplitudes = (root @ noise).transpose(1, 2, 0).astype(np.float32)
+    order = (patterns[:, cells].T.astype(np.float32) @ amplitudes).argsort(axis=-1)
+    errors = np.empty(order.shape, np.float32)  # (lead, cell, member)
+    np.put_along_axis(errors, order, quantiles.T[:, None], axis=-1)
+    return errors.transpose(2, 0, 1)

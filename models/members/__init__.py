@@ -1,0 +1,1 @@
+"""The forecasts that are blended: baselines, a regression and three papers' networks."""

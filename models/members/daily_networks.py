@@ -1,0 +1,167 @@
+"""A sequence network as a daily member: shared by all cells, and correcting damped persistence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from oceancast.arrays import Floats, Indices
+from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.design import Lesson, State, in_blocks
+from oceancast.models.members import daily_features as features
+from oceancast.models.members.baselines import Damped
+from oceancast.models.members.gru_ekan.network import GRUEKAN
+from oceancast.models.members.kd4sp import KD4SP
+from oceancast.models.training import loop as training
+from oceancast.models.training import networks
+
+Build = Callable[[int, int, int], GRUEKAN | KD4SP]  # from features, horizon and context
+
+DAMPED = Damped(prior_steps=100)
+SCHEDULE = training.Schedule(1500, 5e-3, weight_decay=0.1, validate_every=100, patience=4)
+MOST_EPOCHS = 3  # a few sites are soon learned by heart
+VALIDATION_ROWS = 4096
+GRID_ROUNDS = 4  # after which the spline knots stay put
+PLACE_TERMS = 6
+CORE_GAIN = 0.3
+
+
+class Corrector(nn.Module):
+    """The paper's network, and a linear path round it. Little but noise is left at long leads."""
+
+    gain: Tensor
+
+    def __init__(self, build: Build, channels: int, context: int, horizon: int) -> None:
+        super().__init__()
+        self.core = build(channels, horizon, context + PLACE_TERMS)
+        self.shortcut = nn.Linear(context, horizon, bias=False)
+        nn.init.zeros_(self.shortcut.weight)
+        gain = CORE_GAIN * torch.arange(1.0, horizon + 1) ** -0.5
+        self.register_buffer("gain", gain, persistent=False)
+
+    def forward(self, history: Tensor, context: Tensor) -> Tensor:
+        return self._joined(self.core(history, context), context)
+
+    def loss(self, history: Tensor, context: Tensor, missed: Tensor) -> Tensor:
+        output, auxiliary = self.core.forward_with_auxiliary(history, context)
+        return _error(self._joined(output, context), missed) + 0.1 * auxiliary
+
+    def _joined(self, output: Tensor, context: Tensor) -> Tensor:
+        correction: Tensor = self.gain * output + self.shortcut(context[:, :-PLACE_TERMS])
+        return correction
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    build: Build
+    schedule: training.Schedule = SCHEDULE
+    batch: int = 256
+    years_needed: float = 3
+
+    def fit(self, data: Anomalies, lesson: Lesson) -> State:
+        state = DAMPED.fit(data, lesson)
+        state["size"] = np.sqrt(1 - state["damping"].mean(axis=1) ** 2 + 1e-3).astype(np.float32)
+        with networks.seeded(lesson.effort.seed):
+            network = self._network(data, lesson.horizon, lesson.previous)
+        self.teach(network, state, data, lesson)
+        return state | networks.weights_under("net.", network)
+
+    def teach(
+        self, network: Corrector, state: State, data: Anomalies, lesson: Lesson
+    ) -> training.TrainingReport:
+        """With nothing held out, the round is checked on the whole record."""
+        end, effort = len(data.times), lesson.effort
+        checked = range(lesson.until - 1 if lesson.until < end else 0, end)
+        *inputs, missed = _draw(state, data, checked, VALIDATION_ROWS, np.random.default_rng(0))
+        sample = _draw(state, data, range(lesson.until), 512, np.random.default_rng(1))
+
+        steps = min(self.schedule.steps, MOST_EPOCHS * end * data.layout.size / self.batch)
+
+        def adapt(network: Corrector, step: int) -> None:
+            early = step < GRID_ROUNDS * self.schedule.validate_every and not lesson.previous
+            if early and isinstance(network.core, GRUEKAN):
+                network.core.adapt_grids(*sample[:2])
+
+        return training.train(
+            network,
+            Corrector.loss,
+            lambda _, random: _draw(
+                state, data, range(lesson.until), self.batch, random, flip=True
+            ),
+            lambda network: float(_error(networks.predict(network, *inputs), missed)),
+            self.schedule.for_lesson(lesson, steps * effort.share, fewest=20, seed=effort.seed),
+            resume=lesson.resume,
+            on_checkpoint=lesson.on_checkpoint,
+            before_round=adapt,
+            clock=lesson.clock,
+            name=self.name,
+        )
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        network = self._network(data, len(state["size"]), state).to(networks.best_device())
+        every_start, every_cell = np.repeat(starts, len(cells)), np.tile(cells, len(starts))
+        corrections = torch.cat(
+            [
+                networks.predict(network, *_inputs(data, every_start[rows], every_cell[rows]))
+                for rows in in_blocks(np.arange(len(every_cell)), 1024)
+            ]
+        ).numpy()
+        by_lead = (corrections * state["size"]).reshape(len(starts), len(cells), -1).swapaxes(1, 2)
+        forecast: Floats = DAMPED.predict(state, data, starts, cells) + by_lead
+        return forecast
+
+    def _network(self, data: Anomalies, horizon: int, state: State | None) -> Corrector:
+        history, context = _inputs(data, np.zeros(1, int), np.zeros(1, int))
+        network = Corrector(self.build, history.shape[-1], context.shape[-1] - PLACE_TERMS, horizon)
+        networks.load_under("net.", network, state or {})
+        return network
+
+
+def _error(correction: Tensor, missed: Tensor) -> Tensor:
+    leads = torch.arange(1, missed.shape[1] + 1, device=missed.device)
+    return networks.masked_mse(correction, missed, 1 / leads)
+
+
+def _draw(
+    state: State,
+    data: Anomalies,
+    steps: range,
+    count: int,
+    random: np.random.Generator,
+    *,
+    flip: bool = False,
+) -> list[Tensor]:
+    """Return inputs, and what damped persistence missed, for random starts and cells.
+
+    With `flip`, half have their sign turned, so that the network cannot learn a few years' bias.
+    """
+    starts = random.integers(steps.start, steps.stop - 1, count)
+    cells = random.integers(data.layout.size, size=count)
+    ahead = starts[:, None] + np.arange(1, len(state["size"]) + 1)
+    truth = data.truth[ahead.clip(max=steps.stop - 1), cells[:, None]]
+    truth[ahead >= steps.stop] = np.nan
+    base = state["damping"].T[cells] * data.values[0, starts, cells, None]
+    history, context = _inputs(data, starts, cells)
+    missed = torch.from_numpy((truth - base) / state["size"])
+    for values in (history, context[:, :-PLACE_TERMS], missed) if flip else ():
+        values[::2] *= -1
+    return [history, context, missed]
+
+
+def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
+    context = np.hstack([features.summary(data, starts, cells), data.derived(_places)[cells]])
+    return [torch.from_numpy(features.history(data, starts, cells)), torch.from_numpy(context)]
+
+
+def _places(data: Anomalies) -> Floats:
+    """Tell the network where it is, by waves along each axis."""
+    sea = data.layout.sea.to_numpy()
+    waves = np.pi * np.arange(1, PLACE_TERMS // sea.ndim + 1)
+    axes = zip(np.nonzero(sea), sea.shape, strict=True)
+    return np.hstack([np.cos(np.outer((at + 0.5) / n, waves)) for at, n in axes], dtype=np.float32)
+
+
+NETWORKS = Network("gru-ekan", GRUEKAN), Network("kd4sp", KD4SP)

@@ -1,0 +1,1 @@
+"""GRU-EKAN, a recurrent network that is read by spline layers."""

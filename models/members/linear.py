@@ -1,0 +1,131 @@
+"""Ridge regression of the anomaly at each lead on a design's features.
+
+One regression is shared by all cells. A second, far more strongly penalised, lets each cell depart
+from it, which is how the model learns where its currents come from.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oceancast.arrays import Floats, Indices
+from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.design import Lesson, Member, State, in_blocks
+from oceancast.models.members.baselines import CLIMATOLOGY
+
+# (data, starts, cells) -> float32 over (cell, start, feature), from each start and earlier steps
+Features = Callable[[Anomalies, Indices, Indices], Floats]
+
+SHARED_ROWS = 600_000
+LOCAL_ROWS = 6_000_000
+FEWEST_LOCAL_STARTS = 2000  # a larger grid than allows these keeps to the shared regression
+ROWS_AT_ONCE = 25_000
+LONGEST_MEMORY = 1000  # in steps
+KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which local slopes are straight
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Penalties are for each row, on features of unit size, and grow as lead ** `growth`."""
+
+    features: Features
+    penalty: float
+    local_penalty: float
+    growth: float
+    base: Member = CLIMATOLOGY  # the forecast that it corrects, and that the penalties draw it to
+    caution: float = 0  # see `_slowness_penalty`
+    pooling: float = 0  # the width, in cells, over which local regressions share their data
+    name: str = "linear"
+    years_needed: float = 2
+
+    def fit(self, data: Anomalies, lesson: Lesson) -> State:
+        starts, leads = np.arange(lesson.until - 1), np.arange(1, lesson.horizon + 1)
+        cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
+        state = self.base.fit(data, lesson)
+        gram, moments, change = np.zeros(()), np.zeros(()), np.zeros(())
+        for x, y in self._examples(state, data, starts, cells, leads, lesson.until):
+            more = _normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
+            gram, moments = gram + more[0], moments + more[1]
+            steps = np.diff(x, axis=1)
+            change = change + np.einsum("csf,csf->f", steps, steps)
+        power = gram[0].diagonal() + 1e-6
+        slow = self._slowness_penalty(power, change, data, lesson.until)
+        ridge = np.add.outer(self.penalty * leads**self.growth, slow)[:, None] * np.diag(power)
+        state["slopes"] = np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype("f4")
+        stride = -(-len(starts) * data.layout.size // LOCAL_ROWS)
+        if stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS:
+            state["local"] = self._local(state, data, starts[::stride], slow, lesson)
+        return state
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        horizon, forecasts = state["slopes"].shape[1], []
+        knots = _knots(horizon)
+        between = [np.interp(np.arange(1, horizon + 1), knots, hat) for hat in np.eye(len(knots))]
+        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+            x = self.features(data, starts, block)
+            forecasts.append(x @ state["slopes"])
+            if "local" in state:
+                forecasts[-1] += x @ state["local"][block].astype("f4") @ np.array(between, "f4")
+        correction = np.concatenate(forecasts).transpose(1, 2, 0)
+        return np.asarray(self.base.predict(state, data, starts, cells) + correction)
+
+    def _slowness_penalty(
+        self, power: Floats, change: Floats, data: Anomalies, until: int
+    ) -> Floats:
+        """Penalise each feature by how many steps it lasts, the more so in a short record.
+
+        A few years hold few independent values of a slow feature. They also set the normal, so
+        their long anomalies must cancel, and a regression would learn that as a law.
+        """
+        seen = np.isfinite(data.truth[:until]).any(axis=1).sum()
+        years = max(seen, 1) / data.climatology.design.step.per_year
+        lasting = np.minimum(4 * power / (change + 1e-12), LONGEST_MEMORY)  # as for an AR(1)
+        return np.asarray(self.caution * lasting / years**3)
+
+    def _local(
+        self, state: State, data: Anomalies, starts: Indices, slow: Floats, lesson: Lesson
+    ) -> Floats:
+        """Return slopes over (cell, feature, knot) for what the shared regression misses."""
+        knots, grams, moments = _knots(lesson.horizon), [], []
+        cells = np.arange(data.layout.size)
+        for x, y in self._examples(state, data, starts, cells, knots, lesson.until):
+            grams.append(x.mT @ x)
+            moments.append(x.mT @ np.nan_to_num(y - x @ state["slopes"][:, knots - 1]))
+        gram, moment = np.concatenate(grams), np.concatenate(moments)
+        if self.pooling:
+            gram, moment = (
+                np.asarray(data.layout.smooth(x.T, self.pooling).T, x.dtype) for x in (gram, moment)
+            )
+        size = np.sqrt(gram.mean(axis=0).diagonal()[:, None] + 1e-6)
+        scaled = gram / size / size.T + np.diag(slow.astype(gram.dtype))
+        strengths, axes = np.linalg.eigh(scaled)  # one factoring serves every lead
+        damped = strengths[..., None] + self.local_penalty * knots**self.growth
+        local: Floats = axes @ (axes.mT @ (moment / size) / damped).astype(np.float32) / size
+        return local.astype(np.float16)
+
+    def _examples(
+        self,
+        state: State,
+        data: Anomalies,
+        starts: Indices,
+        cells: Indices,
+        leads: Indices,
+        until: int,
+    ) -> Iterator[tuple[Floats, Floats]]:
+        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+            missed = data.targets(starts, leads, block, until)
+            missed -= self.base.predict(state, data, starts, block)[:, leads - 1]
+            yield self.features(data, starts, block), missed.transpose(2, 0, 1)
+
+
+def _knots(horizon: int) -> Indices:
+    return np.unique(np.r_[KNOTS.clip(max=horizon), horizon])
+
+
+def _normal_equations(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Return X'X over (lead, feature, feature) and X'y over (lead, feature), skipping NaN in y."""
+    seen = np.isfinite(y)
+    unseen = np.stack([(rows := x[gaps]).T @ rows for gaps in ~seen.T])
+    gram = (x.T @ x).astype(np.float64) - unseen
+    return gram, (np.where(seen, y, 0).T @ x).astype(np.float64)

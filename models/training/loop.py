@@ -1,0 +1,236 @@
+"""The one training loop.
+
+Training goes in rounds of `Schedule.validate_every` steps. A round draws its random numbers from
+the seed and its first step alone, and ends with a validation and a checkpoint. So a run that is
+killed and resumed ends with the same weights as one that was left alone.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from oceancast.fingerprint import fingerprint
+from oceancast.models.design import Lesson
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.networks import best_device, load_weights, save_weights, seeded
+from oceancast.models.training.optimiser import AdamW
+
+log = logging.getLogger(__name__)
+
+Network = TypeVar("Network", bound=nn.Module)
+Stop = Literal["steps", "patience", "time"]
+
+WARM_UP_FRACTION = 0.05
+FINE_TUNING = 0.25  # of a first training's steps and learning rate
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train, with AdamW."""
+
+    steps: int
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    validate_every: int = 50
+    patience: int = 5  # rounds without a better validation loss, after which training stops
+    seconds: float | None = None  # read from the `clock` given to `train`, after each round
+    anneal: bool = True  # warm the rate up, then lower it to zero along a cosine
+    average: bool = True  # validate and keep each round's mean weights, not its last
+    max_gradient_norm: float = 1.0
+    seed: int = 0
+
+    def for_lesson(self, lesson: Lesson, steps: float, fewest: int, seed: int) -> "Schedule":
+        """Take `steps` in a first training. One that goes on from earlier weights is gentler."""
+        share = FINE_TUNING if lesson.previous else 1
+        return replace(
+            self,
+            steps=max(fewest, round(steps * share)),
+            learning_rate=self.learning_rate * share,
+            seconds=lesson.effort.seconds if lesson.clock else None,
+            seed=seed,
+        )
+
+    def rate_at(self, step: int) -> float:
+        if not self.anneal:
+            return self.learning_rate
+        warmth = min(1.0, (step + 1) / (WARM_UP_FRACTION * self.steps))
+        return self.learning_rate * warmth * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+
+@dataclass(frozen=True)
+class Round:
+    step: int
+    validation_loss: float
+    seconds: float  # since training began, not counting time between a kill and its resume
+
+
+@dataclass
+class TrainingReport:
+    """The learning curve. Its first round, at step 0, is the network as it was given."""
+
+    rounds: list[Round] = field(default_factory=list)
+    stopped_by: Stop | None = None
+
+    @property
+    def best(self) -> Round:
+        return min(self.rounds, key=lambda round_: round_.validation_loss)
+
+    @property
+    def steps(self) -> int:
+        return self.rounds[-1].step
+
+    def reason_to_stop(self, schedule: Schedule) -> Stop | None:
+        if self.steps - self.best.step >= schedule.patience * schedule.validate_every:
+            return "patience"
+        if self.steps >= schedule.steps:
+            return "steps"
+        if schedule.seconds is not None and self.rounds[-1].seconds >= schedule.seconds:
+            return "time"
+        return None
+
+
+def train(
+    network: Network,
+    loss: Callable[..., Tensor],
+    batches: Callable[[int, np.random.Generator], Sequence[Any]],
+    validate: Callable[[Network], float],
+    schedule: Schedule,
+    *,
+    resume: Checkpoint | None = None,
+    on_checkpoint: Callable[[Checkpoint], None] | None = None,
+    before_round: Callable[[Network, int], None] | None = None,
+    clock: Callable[[], float] | None = None,
+    name: str = "network",
+) -> TrainingReport:
+    """Train `network` in place, and leave it on the CPU with the weights that validated best.
+
+    Each step minimises `loss(network, *batches(step, random))`, with the batch's tensors moved to
+    the training device. `validate` gives the loss on held-out data, best through `predict`.
+
+    The weights given are a candidate too. To fine-tune, pass a trained network: it never comes
+    back worse on validation. To resume, repeat the call with the last checkpoint that
+    `on_checkpoint` received; one from another schedule, network or validation set is ignored.
+    """
+    if schedule.seconds is not None and clock is None:
+        raise ValueError("A schedule with a time budget needs a clock.")
+    clock = clock or (lambda: 0.0)
+    started = clock()
+    network.to(best_device())
+    run = _Run(network, schedule, _validation_loss(network, validate))
+    if resume is not None and run.restore(resume):
+        log.info("%s: resuming at step %d", name, run.report.steps)
+        started -= run.report.rounds[-1].seconds
+
+    while not (stop := run.report.reason_to_stop(schedule)):
+        first = run.report.steps
+        steps = range(first, min(first + schedule.validate_every, schedule.steps))
+        random = np.random.default_rng([schedule.seed, first])
+        with seeded(int(random.integers(2**63))):
+            if before_round:
+                before_round(network, first)
+            candidate = run.descend(loss, batches, steps, random)
+        latest = save_weights(network)
+        load_weights(network, candidate or latest)
+        run.record(Round(steps.stop, _validation_loss(network, validate), clock() - started))
+        load_weights(network, latest)
+        _log_round(name, run.report, schedule)
+        if on_checkpoint:
+            on_checkpoint(run.to_checkpoint())
+
+    load_weights(network, run.best_weights)
+    network.zero_grad()
+    network.cpu().eval()
+    return replace(run.report, stopped_by=stop)
+
+
+def _validation_loss(network: Network, validate: Callable[[Network], float]) -> float:
+    with torch.no_grad():
+        value = float(validate(network.eval()))
+    return math.inf if math.isnan(value) else value
+
+
+def _log_round(name: str, report: TrainingReport, schedule: Schedule) -> None:
+    log.info(
+        "%s: step %d of %d, validation loss %.4g (best %.4g)",
+        name,
+        report.steps,
+        schedule.steps,
+        report.rounds[-1].validation_loss,
+        report.best.validation_loss,
+    )
+
+
+class _Run:
+    """Everything that passes from one round to the next."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule, first_loss: float) -> None:
+        self.network = network
+        self.schedule = schedule
+        self.optimiser = AdamW(network, schedule.weight_decay, schedule.max_gradient_norm)
+        self.report = TrainingReport([Round(0, first_loss, 0.0)])
+        self.best_weights = save_weights(network)
+        shapes = {name: array.shape for name, array in self.best_weights.arrays.items()}
+        self.identity = fingerprint(asdict(replace(schedule, seconds=None)), shapes)
+
+    def descend(
+        self,
+        loss: Callable[..., Tensor],
+        batches: Callable[[int, np.random.Generator], Sequence[Any]],
+        steps: range,
+        random: np.random.Generator,
+    ) -> Checkpoint | None:
+        """Take the steps. Return the mean of the weights after each, if the schedule averages."""
+        device = self.optimiser.trained[0].device
+        # bfloat16 has float32's range, so its gradients need no scaling.
+        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        trained = {
+            name: parameter.detach()
+            for name, parameter in self.network.named_parameters(remove_duplicate=False)
+        }
+        means = {name: tensor.clone() for name, tensor in trained.items() if self.schedule.average}
+        self.network.train()
+        for count, step in enumerate(steps, 1):
+            batch = [x.to(device) if isinstance(x, Tensor) else x for x in batches(step, random)]
+            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+                value = loss(self.network, *batch)
+            self.optimiser.step(value, self.schedule.rate_at(step))
+            for name, mean in means.items():
+                mean.lerp_(trained[name], 1 / count)
+        if not means:
+            return None
+        averaged = {name: mean.cpu().numpy() for name, mean in means.items()}
+        return Checkpoint(save_weights(self.network).arrays | averaged)
+
+    def record(self, round_: Round) -> None:
+        self.report.rounds.append(round_)
+        if self.report.best is round_:
+            self.best_weights = save_weights(self.network)
+
+    def to_checkpoint(self) -> Checkpoint:
+        parts = {
+            "latest": save_weights(self.network),
+            "best": self.best_weights,
+            "optimiser": save_weights(self.optimiser),
+        }
+        rounds = [asdict(round_) for round_ in self.report.rounds]
+        return Checkpoint.of_parts(parts, identity=self.identity, rounds=rounds)
+
+    def restore(self, checkpoint: Checkpoint) -> bool:
+        if checkpoint.metadata.get("identity") != self.identity:
+            return False
+        rounds = [Round(**round_) for round_ in checkpoint.metadata["rounds"]]
+        # The first validation loss tells other data, or other starting weights.
+        first_losses = rounds[0].validation_loss, self.report.rounds[0].validation_loss
+        if not math.isclose(*first_losses, rel_tol=1e-5):
+            return False
+        self.report = TrainingReport(rounds)
+        self.best_weights = checkpoint.part("best")
+        load_weights(self.network, checkpoint.part("latest"))
+        load_weights(self.optimiser, checkpoint.part("optimiser"))
+        return True

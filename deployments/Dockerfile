@@ -9,6 +9,8 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
 
 # Prefect's own commands start before oceancast is imported, so they are told here.
 ENV DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false AWS_EC2_METADATA_DISABLED=true
+# The UI unpacks into the installed package otherwise, which this user cannot write to.
+ENV PREFECT_UI_STATIC_DIRECTORY=/home/oceancast/.prefect/ui
 USER oceancast
 WORKDIR /home/oceancast
 RUN mkdir .prefect

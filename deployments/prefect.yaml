@@ -12,12 +12,17 @@ definitions:
     name: "{{ $OCEANCAST_REGION }}"
     parameters: { config: "{{ $OCEANCAST_CONFIG }}" }
     work_pool: { name: "{{ $OCEANCAST_POOL }}" }
+    concurrency_limit: { limit: 1, collision_strategy: ENQUEUE }
+  # Late runs of these would all do the same, so one goes ahead and the rest are cancelled.
+  upkeep: &upkeep
+    <<: *region
+    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
   cycle: &cycle
     <<: *region
     parameters: { config: "{{ $OCEANCAST_CONFIG }}", fine_tune: false }
 
 deployments:
-  # Copernicus updates near 04:20 UTC. The second run picks up a late day.
+  # Copernicus updates near 12:00 UTC. The morning run picks up other sources, and a late day.
   - <<: *cycle
     entrypoint: oceancast.flows.cycle.physics_cycle
     schedules: [{ cron: "10 6,14 * * *" }]
@@ -28,7 +33,7 @@ deployments:
     schedules: [{ cron: "40 7 * * *" }]
 
   # Daily, since it does nothing until a week of data is new or a trial can be decided.
-  - <<: *region
+  - <<: *upkeep
     entrypoint: oceancast.flows.upkeep.fine_tune
     work_pool: { name: "{{ $OCEANCAST_TRAINING_POOL }}" }
     schedules: [{ cron: "0 2 * * *" }]
@@ -37,14 +42,14 @@ deployments:
     entrypoint: oceancast.flows.cycle.backfill
 
   # A cycle sends its own alerts at once. This retries what an endpoint did not take.
-  - <<: *region
+  - <<: *upkeep
     entrypoint: oceancast.flows.upkeep.deliver
     schedules: [{ cron: "*/15 * * * *" }]
 
-  - <<: *region
+  - <<: *upkeep
     entrypoint: oceancast.flows.upkeep.housekeeping
     schedules: [{ cron: "30 3 * * 0" }]
 
-  - <<: *region
+  - <<: *upkeep
     entrypoint: oceancast.flows.upkeep.watchdog
     schedules: [{ cron: "50 */3 * * *" }]

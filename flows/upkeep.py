@@ -39,11 +39,12 @@ def deliver(config: Path) -> None:
 
 @flow(name="housekeeping")
 def housekeeping(config: Path) -> None:
-    """Delete old products, and the snapshots and models that no kept product cites."""
+    """Delete old products and flow runs, and the snapshots and models that nothing cites."""
     send_logs_to_prefect()
     region = open_region(config)
     for chain in region.chains:
         upkeep.clean_up(region, chain, datetime.now(UTC))
+    upkeep.purge_flow_runs(region, datetime.now(UTC))
 
 
 @flow(name="watchdog")

@@ -280,7 +280,9 @@ def test_a_model_is_tried_promoted_verified_and_rolled_back(service):
     service.run("2025-01-08")
     assert forecast(service).attrs["model_version"] == 2
 
-    board = json.loads((service.products / "sst/scoreboard.json").read_text())["leads"]["7"]
+    board = json.loads((service.products / "sst/scoreboard.json").read_text())["replays"]["leads"][
+        "7"
+    ]
     first = xr.load_dataset(service.products / "sst/2024-11-01/v1/forecast.nc").sst
     second = xr.load_dataset(service.products / "sst/2024-11-08/v1/forecast.nc").sst
     errors = xr.concat(

@@ -20,6 +20,6 @@ def command(
     from oceancast.flows.server import server_for_schedules
     from oceancast.flows.serving import serve_regions
 
-    with server_for_schedules(port) as url:
-        typer.echo(f"To use the prefect command with this server: export PREFECT_API_URL={url}")
+    with server_for_schedules(port) as export:
+        typer.echo(f"To use the prefect command with this server: {export}")
         serve_regions(regions)

@@ -1,5 +1,6 @@
 """Find each configured site's place in a record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,18 +23,31 @@ class Located:
 
 
 def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
-    """A site takes the nearest sea cell. With none configured, a table's own sites are used."""
+    """Place a region's sites. With none configured, a table's own sites are used."""
+    own = sea["site"].to_numpy()[sea.to_numpy()] if "site" in sea.dims else []
+    return locate(region.sites or [Site.model_construct(name=str(name)) for name in own], sea)
+
+
+def locate(sites: Sequence[Site], sea: xr.DataArray) -> list[Located]:
+    """A site takes the table's site of its name, or else the nearest sea cell."""
     places = np.argwhere(sea.to_numpy())
     cells = sea.isel(
         {dim: xr.DataArray(at, dims="cell") for dim, at in zip(sea.dims, places.T, strict=True)}
     )
     names = [str(name) for name in cells["site"].to_numpy()] if "site" in sea.dims else []
     located = []
-    for site in region.sites or [Site.model_construct(name=name) for name in names]:
+    for site in sites:
         cell, distance = _by_name(site, names) or _nearest(site, cells, names)
         place = dict(zip(map(str, sea.dims), places[cell].tolist(), strict=True))
         located.append(Located(site, place, cell, distance))
     return located
+
+
+def at_sites(field: xr.DataArray, sites: Sequence[Located]) -> xr.DataArray:
+    """Take a field over (time, place...) at each site's place, over (time, site)."""
+    places = {dim: xr.Variable("at", [s.place[dim] for s in sites]) for dim in sites[0].place}
+    taken = field.isel(places).reset_coords(drop=True).rename(at="site")
+    return taken.assign_coords(site=[s.site.name for s in sites]).transpose("time", "site")
 
 
 def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
@@ -44,7 +58,7 @@ def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
 
 
 def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, float | None]:
-    if "lat" not in cells.coords and len(names) == 1:
+    if cells.size == 1 and (site.lat is None or "lat" not in cells.coords):
         return 0, None
     if site.lat is None or site.lon is None or "lat" not in cells.coords:
         remedy = f"Name it as the table does: {', '.join(names)}" if names else "Give lat and lon"

@@ -1,0 +1,81 @@
+"""Correct the filter by a regression that all sites learn together.
+
+Each site's slopes are drawn from a common normal distribution, whose mean is unknown (Lindley and
+Smith, 1972). So a new logger starts from the others' slopes, and moves to its own as days arrive.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oceancast.arrays import Doubles, Flags, Floats, Indices
+from oceancast.models.site.predictors import Predictors
+from oceancast.models.site.record import HORIZON, KNOTS, between_knots
+
+COMMON_SLOPE = 0.06  # the prior standard deviation of the sites' mean slope
+OWN_SLOPE = 0.05  # and of a site's departure from it
+NEIGHBOUR_SLOPE = 0.05
+FADING_DAYS = 30  # of what a reading says, once it is older than the horizon
+
+
+@dataclass(frozen=True)
+class Correction:
+    predictors: Predictors
+    neighbours: Indices  # over (site, neighbour)
+    slopes: Doubles  # over (site, knot, predictor): own, then the neighbours', then the weather's
+
+    @classmethod
+    def fit(cls, predictors: Predictors, until: int, errors: Floats, sizes: Floats) -> "Correction":
+        """Learn from errors over (day, knot, site), which are NaN where they must not be used."""
+        neighbours, grams, moments = predictors.choose_neighbours(until), [], []
+        for site in range(errors.shape[2]):
+            starts = np.flatnonzero(np.isfinite(errors[..., site]).any(axis=1))
+            known = _known(predictors, starts, site, neighbours[site])
+            came = predictors.weather_that_came(starts, site)
+            forced = predictors.forced(came, starts, KNOTS, site).swapaxes(0, 1)
+            missed, size = errors[starts, :, site].T, sizes[starts, :, site].T
+            # Errors at lead n overlap, so n of them count as one.
+            weights = (np.isfinite(missed) / size / np.sqrt(KNOTS)[:, None])[..., None]
+            rows = np.dstack([np.broadcast_to(known, (len(KNOTS), *known.shape)), forced])
+            rows *= weights
+            grams.append(rows.swapaxes(1, 2) @ rows)
+            moments.append(rows.swapaxes(1, 2) @ (np.nan_to_num(missed)[..., None] * weights))
+        is_shared = np.ones(len(grams[0][0]), bool)
+        is_shared[predictors.own.shape[2] : known.shape[1]] = False
+        slopes = _pooled_slopes(np.array(grams, float), np.array(moments, float), is_shared)
+        return cls(predictors, neighbours, slopes)
+
+    def predict(self, starts: Indices, leads: Indices) -> Doubles:
+        """Return the correction over (start, lead, site).
+
+        A late logger's is that of a longer forecast from its last reading.
+        """
+        record, corrections = self.predictors.offsets.record, []
+        weather = record.weather.ahead(starts) if record.weather else None
+        for site, slopes in enumerate(self.slopes):
+            age = record.age[starts, site]
+            known = _known(self.predictors, starts - age, site, self.neighbours[site])
+            reach = age[:, None] + leads
+            at_knots = known @ slopes[:, : known.shape[1]].T
+            correction = (between_knots(reach) @ at_knots[..., None])[..., 0]
+            correction *= np.exp(-(reach - HORIZON).clip(min=0) / FADING_DAYS)
+            if weather is not None:
+                forced = self.predictors.forced(weather[:, :, site], starts, leads, site)
+                response = between_knots(leads) @ slopes[:, known.shape[1] :]
+                correction += (forced * response).sum(axis=2)
+            corrections.append(correction)
+        return np.dstack(corrections)
+
+
+def _known(predictors: Predictors, days: Indices, site: int, neighbours: Indices) -> Floats:
+    return np.hstack([predictors.own[days, site], predictors.of_neighbours(days, site, neighbours)])
+
+
+def _pooled_slopes(grams: Doubles, moments: Doubles, is_shared: Flags) -> Doubles:
+    """Return the posterior mean of the slopes, given X'X and X'y over (site, knot, ...)."""
+    own = np.diag(np.where(is_shared, OWN_SLOPE, NEIGHBOUR_SLOPE) ** -2.0)
+    common = np.diag(np.where(is_shared, COMMON_SLOPE, 1e-6) ** -2.0)
+    inverses = np.linalg.inv(grams + own)
+    precision = common + (own @ inverses @ grams).sum(axis=0)
+    mean = np.linalg.solve(precision, (own @ inverses @ moments).sum(axis=0))
+    return np.asarray((inverses @ (moments + own @ mean))[..., 0])

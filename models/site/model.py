@@ -1,0 +1,95 @@
+"""The site model as a whole. It learns in a moment, so nothing of it is stored."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from oceancast.arrays import Doubles, Floats, Indices
+from oceancast.models.calibration.ensemble import draw_errors, fit_lead_correlation
+from oceancast.models.site.correction import Correction
+from oceancast.models.site.offset import track_offsets
+from oceancast.models.site.predictors import Predictors
+from oceancast.models.site.record import HORIZON, KNOTS, SiteRecord, between_knots
+from oceancast.models.site.spread import LEVELS, Unrest, error_sizes, fit_quantiles
+
+LEADS = np.arange(1, HORIZON + 1)
+FREEZING_DEGC = -2.0  # of sea water, which gets no colder
+RELEARN_DAYS = 90  # in a hindcast; the service learns at every cycle
+CORRELATION_DAYS = 730
+
+
+class Band(NamedTuple):
+    """A forecast and its 10% and 90% quantiles, each over (start, lead, site)."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
+
+
+class SiteModel:
+    """The filter's run over a record, whose errors the rest of the model learns from."""
+
+    def __init__(self, record: SiteRecord) -> None:
+        self.record, self.offsets = record, track_offsets(record)
+        self.unrest = Unrest.of(self.offsets)
+        self.predictors = Predictors.of(self.offsets, self.unrest)
+        days = np.arange(len(record.days))
+        errors = record.outcomes(days, KNOTS) - self.offsets.forecast(days, KNOTS)
+        self.errors = np.where(np.isfinite(record.logger)[:, None], errors, np.nan)
+        self.sizes = error_sizes(self.offsets, self.unrest, days, KNOTS)
+
+    def learn(self, until: int | None = None) -> "Learned":
+        """Learn from the first `until` days, or from all."""
+        days = np.arange(until or len(self.record.days))
+        is_known = (days[:, None] + KNOTS < len(days))[..., None]
+        errors, sizes = np.where(is_known, self.errors[days], np.nan), self.sizes[days]
+        correction = Correction.fit(self.predictors, len(days), errors, sizes)
+        errors = (errors - correction.predict(days, KNOTS)) / sizes
+        return Learned(self, correction, errors, fit_quantiles(errors))
+
+    def hindcast(self, starts: Indices, leads: Indices) -> Band:
+        """Forecast from consecutive days, each from what was known by its end."""
+        spells = np.split(starts, range(RELEARN_DAYS, len(starts), RELEARN_DAYS))
+        bands = [self.learn(int(spell[0]) + 1).forecast(spell, leads) for spell in spells]
+        return Band(*map(np.concatenate, zip(*bands, strict=True)))
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: SiteModel
+    correction: Correction
+    errors: Doubles  # that remain, in their expected sizes, over (day, knot, site)
+    quantiles: Doubles  # of those, over (site, knot, level)
+
+    def forecast(self, starts: Indices, leads: Indices = LEADS) -> Band:
+        expected, sizes = self._expected(starts, leads)
+        deciles = np.apply_along_axis(lambda q: np.interp([0.1, 0.9], LEVELS, q), 2, self.quantiles)
+        errors = np.moveaxis(sizes[..., None] * self._at_age(deciles, starts, leads), -1, 0)
+        values = expected, expected + errors[0].clip(max=0), expected + errors[1].clip(min=0)
+        return Band(*(value.clip(min=FREEZING_DEGC).astype(np.float32) for value in values))
+
+    def trajectories(self, start: int) -> Floats:
+        """Return equally likely futures over (member, site, lead), with the forecast's band."""
+        starts, past = np.array([start]), np.arange(max(start - CORRELATION_DAYS, 0), start + 1)
+        expected, sizes = self._expected(past, LEADS)
+        missed = (self.model.record.outcomes(past, LEADS) - expected) / sizes
+        missed[past[:, None] + LEADS > start] = np.nan
+        quantiles, one = self._at_age(self.quantiles, starts, LEADS)[0], np.zeros(1, int)
+        errors = [
+            draw_errors(own.T, fit_lead_correlation(missed[..., [site]]), np.ones((1, 1)), one)
+            for site, own in enumerate(quantiles.swapaxes(0, 1))
+        ]
+        paths = (expected[-1] + sizes[-1] * np.dstack(errors)).clip(min=FREEZING_DEGC)
+        return np.asarray(paths.swapaxes(1, 2), np.float32)
+
+    def _expected(self, starts: Indices, leads: Indices) -> tuple[Doubles, Doubles]:
+        """Return the forecast, and the size of its error."""
+        offsets = self.model.offsets
+        expected = offsets.forecast(starts, leads) + self.correction.predict(starts, leads)
+        return expected, error_sizes(offsets, self.model.unrest, starts, leads)
+
+    def _at_age(self, quantiles: Doubles, starts: Indices, leads: Indices) -> Doubles:
+        """Take quantiles, over (start, lead, site, level), at the days since the last reading."""
+        reach = self.model.record.age[starts, None] + leads[:, None]
+        return np.asarray(np.einsum("slpk,pkq->slpq", between_knots(reach), quantiles))

@@ -1,0 +1,78 @@
+"""What may explain the filter's errors: a site's own habits, other loggers, and the weather."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oceancast.arrays import Doubles, Floats, Indices
+from oceancast.models.site.offset import LOCALS, Offsets
+from oceancast.models.site.record import HORIZON, running_mean
+from oceancast.models.site.spread import Unrest
+from oceancast.steps import harmonics
+
+NEIGHBOURS = 5
+WEATHER_DAYS = (3, 20)  # the water forgets a day's weather quickly in part, and slowly in part
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """All are in degC at the site, so that what one site learns holds at a calmer one."""
+
+    offsets: Offsets
+    own: Floats  # over (day, site, predictor)
+    signals: Floats  # what a logger tells the others, in its own usual size: (day, site, signal)
+    usual: Doubles  # the size of a day's surprise, over the record so far
+    present: Doubles  # and as it is expected tomorrow
+
+    @classmethod
+    def of(cls, offsets: Offsets, unrest: Unrest) -> "Predictors":
+        record, surprise = offsets.record, offsets.surprises * offsets.freshness
+        days, usual = np.arange(len(record.days)), np.sqrt(unrest.usual)
+        present = np.sqrt(unrest.expected(days, np.ones(1, int), record.age)[:, 0])
+        quick, middling, slow = np.moveaxis(offsets.states[LOCALS], -1, 0)
+        sea, (_, sine, cosine) = record.sea_anomaly, harmonics(record.days, 1).T[..., None]
+        habits = surprise, _day_before(surprise), quick, middling, slow, running_mean(quick, 7)
+        from_sea = sea, sea - running_mean(sea, 3), running_mean(sea, 30), running_mean(sea, 365)
+        by_season = (part * wave for part in (quick, middling) for wave in (sine, cosine))
+        by_size = (part * np.tanh(abs(part) / present - 1) for part in (surprise, quick))
+        own = np.dstack([*habits, *from_sea, *by_season, *by_size, quick * np.log(present / usual)])
+        if record.weather:
+            own = np.dstack([own, running_mean(record.weather.past, 2) * present[..., None]])
+        signals = np.dstack([surprise, quick]) / usual[..., None]
+        return cls(offsets, own.astype(np.float32), signals.astype(np.float32), usual, present)
+
+    def choose_neighbours(self, until: int) -> Indices:
+        """Return, over (site, neighbour), the other loggers whose surprises best foretell its own.
+
+        Upwelling runs along a coast, and mixing down a string, in a day or two.
+        """
+        surprises = self.signals[:until, :, 0]
+        lagged = surprises[1:].T @ self.signals[: until - 1, :, 1]
+        strength = abs(lagged) - np.diag(np.full(len(lagged), np.inf))
+        return np.argsort(-strength, axis=1, kind="stable")[:, : min(NEIGHBOURS, len(lagged) - 1)]
+
+    def of_neighbours(self, days: Indices, site: int, neighbours: Indices) -> Floats:
+        signals = self.signals[days[:, None], neighbours].reshape(len(days), 2 * len(neighbours))
+        return np.asarray(signals * self.usual[days, site, None], np.float32)
+
+    def weather_that_came(self, starts: Indices, site: int) -> Floats | None:
+        """Return a site's weather over (start, lead, term), from which its response is learned."""
+        if (weather := self.offsets.record.weather) is None:
+            return None
+        ahead = starts[:, None] + np.arange(1, HORIZON + 1)
+        return weather.past[ahead.clip(max=len(weather.past) - 1), site]
+
+    def forced(self, weather: Floats | None, starts: Indices, leads: Indices, site: int) -> Floats:
+        """Sum weather over (start, day, term) up to each lead, over (start, lead, predictor)."""
+        if weather is None:
+            return np.empty((len(starts), len(leads), 0), np.float32)
+        since = leads[:, None] - np.arange(1, weather.shape[1] + 1)
+        sums = [
+            np.where(since >= 0, np.exp(-since / days), 0).astype(np.float32) @ weather
+            for days in WEATHER_DAYS
+        ]
+        return np.asarray(np.dstack(sums) * self.present[starts, site, None, None], np.float32)
+
+
+def _day_before(values: Doubles) -> Doubles:
+    return np.vstack([np.zeros_like(values[:1]), values[:-1]])

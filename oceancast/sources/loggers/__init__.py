@@ -1,0 +1,1 @@
+"""Sites' own temperature loggers, from the files that the instruments export."""

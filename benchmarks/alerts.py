@@ -16,6 +16,7 @@ from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import fit_climatology
 from oceancast.heatwaves.rules import grade_days
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
@@ -33,7 +34,7 @@ class Case:
 
     @classmethod
     def of(cls, record: xr.Dataset, until: int, baseline: tuple[int, int]) -> "Case":
-        model = train(record.sel(time=slice(str(until))), "thetao")
+        model = train(Inputs(record.sel(time=slice(str(until)))), "thetao")
         return cls(record, model, fit_climatology(record.thetao, baseline))
 
     def at(self, mask: xr.DataArray) -> Observations:
@@ -64,7 +65,9 @@ def brier(case: Case) -> None:
         noise[:, lead] += memory * noise[:, lead - 1]
 
     made: dict[str, list[np.ndarray]] = {"ours": [], "damped ensemble": [], "recent frequency": []}
-    for index, paths in zip(at, case.model.ensembles(case.record, starts, where=mask), strict=True):
+    for index, paths in zip(
+        at, case.model.ensembles(Inputs(case.record), starts, where=mask), strict=True
+    ):
         damped = (
             past.normal[:, index + 1 : index + 46].T
             + memory ** np.arange(1, 46)[:, None] * anomaly[index]
@@ -92,7 +95,7 @@ def alert_log(case: Case, name: str, cells: np.ndarray, first: str, last: str) -
     mask = mask_of(Layout(case.model.sea), cells)
     sites = [Site(name=name if len(cells) == 1 else str(n)) for n in range(len(cells))]
     group = SiteGroup(sites, [Water("") for _ in sites], case.at(mask))
-    ensembles = case.model.ensembles(case.record, case.starts, where=mask)
+    ensembles = case.model.ensembles(Inputs(case.record), case.starts, where=mask)
     paths = (ensemble.to_numpy().transpose(0, 2, 1) for ensemble in ensembles)
     log = list(replay(group, zip(case.starts.date, paths, strict=True), Heatwaves()))
     for entry in log:

@@ -21,8 +21,8 @@ from benchmarks.plain_okg import PlainOKG
 from benchmarks.rig import data, timed
 from oceancast.demo.sea import Sea
 from oceancast.model_store.model import Model
-from oceancast.models import monthly
-from oceancast.models.daily import DESIGN
+from oceancast.models.data.inputs import Inputs
+from oceancast.models.hindcasting import hindcast
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.sequence import Seq2Seq
 from oceancast.models.training.networks import best_device
@@ -52,12 +52,12 @@ print(f"NHITS: {seconds:.0f} s, RMSE", errors[[1, 3, 7, 14, 30]].values.round(3)
 TRAINING = """
 import datetime, time
 from oceancast.demo.sea import Sea
-from oceancast.models.design import QUICK
-from oceancast.models.daily import DESIGN
+from oceancast.models.training.rounds import QUICK
+from oceancast.models.data.inputs import Inputs
 from oceancast.model_store.model import Model
 record = Sea((0, 0, 0.5, 0.5), datetime.date(2015, 1, 1), datetime.date(2019, 12, 31)).physics()
 started = time.perf_counter()
-Model.train(record, "thetao", DESIGN, QUICK)
+Model.train(Inputs(record), "thetao", effort=QUICK)
 print(time.perf_counter() - started)
 """
 
@@ -75,25 +75,25 @@ def sst(_: argparse.Namespace) -> None:
     )
     model = clocked(
         "Tasmania, first training",
-        lambda: Model.train(record.sel(time=slice("2011")), "thetao", DESIGN),
+        lambda: Model.train(Inputs(record.sel(time=slice("2011"))), "thetao"),
     )
     clocked(
-        "  fine-tuning on a week", lambda: Model.train(record, "thetao", DESIGN, previous=model)
+        "  fine-tuning on a week", lambda: Model.train(Inputs(record), "thetao", previous=model)
     )
-    clocked("  45-day ensemble, 32 x 32", lambda: model.forecaster.ensemble(record))
+    clocked("  45-day ensemble, 32 x 32", lambda: next(model.forecaster.ensembles(Inputs(record))))
 
 
 def colour(_: argparse.Namespace) -> None:
     record = Sea((100, 0, 100 + 568 / 24, 320 / 24), date(2002, 8, 1), date(2024, 6, 1)).colour()
     model = clocked(
         "320 x 568, six variables, first training",
-        lambda: Model.train(record.isel(time=slice(-1)), "chlor_a", monthly.DESIGN),
+        lambda: Model.train(Inputs(record.isel(time=slice(-1))), "chlor_a"),
     )
-    clocked("  fine-tuning", lambda: Model.train(record, "chlor_a", monthly.DESIGN, previous=model))
+    clocked("  fine-tuning", lambda: Model.train(Inputs(record), "chlor_a", previous=model))
     recent = record.isel(time=slice(-model.steps_read, None))
     clocked(
         "  ten-month forecast",
-        lambda: model.forecaster.forecast(recent, filled=model.filler.update(recent)),
+        lambda: model.forecaster.forecast(model.inputs(recent)),
     )
 
 
@@ -143,9 +143,9 @@ def nhits(options: argparse.Namespace) -> None:
     record = read_inputs([source])
     model = clocked(
         "NW Atlantic, first training",
-        lambda: Model.train(record.sel(time=slice("2013")), "thetao", DESIGN),
+        lambda: Model.train(Inputs(record.sel(time=slice("2013"))), "thetao"),
     )
-    made = model.forecaster.hindcast(record, leads=LEADS)["value"][:-30]
+    made = hindcast(model.forecaster, Inputs(record), LEADS).forecasts["value"][:-30]
     starts = made["forecast_reference_time"]
     actual = np.stack([record.thetao.shift(time=-lead).sel(time=starts) for lead in LEADS], 1)
     print("ours: RMSE", scores.rmse(made.to_numpy(), actual, (0, 2)).round(3))

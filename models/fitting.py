@@ -1,7 +1,7 @@
-"""Train a forecaster in rounds, with the progress that lets a killed training go on."""
+"""Train a forecaster, in a validation round and a final one."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -10,60 +10,62 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Indices
-from oceancast.errors import InputError, StoreError
+from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
+from oceancast.models import RECIPE_VERSIONS
 from oceancast.models.calibration import spread
 from oceancast.models.calibration.calibration import Calibration
-from oceancast.models.calibration.outside import LiveRecord
+from oceancast.models.calibration.hindcasts import Hindcasts
 from oceancast.models.calibration.terciles import Terciles
-from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
+from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of, usable_variables
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
-from oceancast.models.design import (
-    FULL,
-    Design,
-    Effort,
-    Lesson,
-    Member,
-    design_for,
-)
-from oceancast.models.fitted import Fitted
+from oceancast.models.data.statistics import with_statistics
 from oceancast.models.forecaster import Forecaster
-from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.members.member import Member, TrainedMembers
+from oceancast.models.recipes import Recipe, recipe_for
+from oceancast.models.training.resuming import SavedProgress
+from oceancast.models.training.rounds import FULL, Effort, TrainingRound
 from oceancast.steps import FEWEST_STEPS, Step, times_of
 
 log = logging.getLogger(__name__)
 
+HELD_OUT_SHARE = 0.2
+HELD_OUT_VALUES = 12_000_000  # for each member; starts and cells are thinned to fit
+HELD_OUT_STARTS = 250  # that thinning leaves, if there are as many
+
 
 def train(
-    observed: xr.Dataset,
+    inputs: Inputs,
     target: str,
     *,
-    fill: Callable[[pd.Timestamp], xr.Dataset] | None = None,
+    fill: Callable[[pd.Timestamp], xr.Dataset | None] = lambda _: None,
     effort: Effort = FULL,
     horizon: int | None = None,
     previous: Forecaster | None = None,
-    design: Design | None = None,
+    recipe: Recipe | None = None,
     resume: bytes | None = None,
     on_checkpoint: Callable[[bytes], None] | None = None,
-    on_trial: Callable[[Forecaster], None] | None = None,
+    on_validation: Callable[[Forecaster], None] | None = None,
     clock: Callable[[], float] | None = None,
 ) -> Forecaster:
     """Train on the whole record.
 
-    A trial round holds out the record's end, to learn the blend and its errors there, and a final
-    round lets the members learn from that end too. Fine-tuning from `previous` is a final round
-    alone, unless the record has outgrown that model. To go on after a kill, repeat the call with
-    the last bytes that `on_checkpoint` received as `resume`. `on_trial` receives the trial round's
-    forecaster, whose members have not seen the held-out end. `fill` returns the record with its
-    gaps filled, by a filler that has learned from nothing after the given step.
+    A validation round holds out the record's end, to learn the blend and its errors there, and
+    `on_validation` receives its forecaster. A final round lets the members learn from that end too.
+    Fine-tuning from `previous` is a final round alone, unless the record has outgrown that model.
+
+    `fill` returns the record with its gaps filled, by a filler that has learned from nothing after
+    the given step. To go on after a kill, repeat the call with the last bytes that `on_checkpoint`
+    received as `resume`.
     """
+    observed = inputs.observed
     if target not in observed:
         raise InputError(f"The input has no variable {target!r} to forecast.")
-    design = design or design_for(Step.of(times_of(observed)))
-    times, horizon = calendar_of(observed, design.step), horizon or design.horizon
-    steps = observed_steps(observed, target, design)
-    layout = Layout.of(observed[target])
-    members, notes = choose_members(design, len(steps), layout)
+    recipe = recipe or recipe_for(Step.of(times_of(observed)))
+    times, horizon = calendar_of(observed, recipe.step), horizon or recipe.horizon
+    steps, layout = observed_steps(observed, target, recipe.step), Layout.of(observed[target])
+    members, notes = choose_members(recipe, len(steps), layout)
     variables = usable_variables(observed, target, layout)
     if previous and _is_outgrown(previous, variables, horizon, members):
         log.info("The record or the settings have outgrown the last model, so training starts anew")
@@ -72,10 +74,11 @@ def train(
         layout = previous.climatology.layout
         layout.require_same_places(observed)
 
-    climatology = Climatology.fit(design, layout, observed, variables, times)
+    climatology = Climatology.fit(recipe.cycle, layout, observed, variables, times)
     if previous:  # its networks and errors are in these units
         climatology = replace(climatology, scales=previous.climatology.scales)
     identity = fingerprint(
+        RECIPE_VERSIONS[recipe.step],
         variables,
         times[[0, -1]].tolist(),
         climatology.weights.sum(axis=(1, 2)).tolist(),
@@ -83,135 +86,84 @@ def train(
         asdict(effort),
         previous and previous.trained_until,
     )
-    progress = Progress(identity, resume, on_checkpoint)
-    lesson = Lesson(horizon, len(times), effort, clock=clock)
-    if previous:
-        earlier, calibration = previous.fitted, previous.calibration
-    else:
-        until = first_held_out(steps, design)
-        trial = Climatology.fit(design, layout, observed, variables, times[:until])
-        trial = replace(trial, scales=climatology.scales)
-        data = trial.anomalies(observed, fill(trial.last) if fill else None, times)
-        earlier = progress.fit("trial", members, data, replace(lesson, until=until), None)
+    progress = SavedProgress(identity, resume, on_checkpoint)
+
+    def fit(normals: Climatology, earlier: Forecaster | None) -> tuple[Anomalies, TrainedMembers]:
+        data = normals.anomalies(replace(inputs, filled=fill(normals.last)), times)
+        data, until = with_statistics(data, horizon), times.searchsorted(normals.last, "right")
+        log.info("Training %s up to %s", ", ".join(m.name for m in members), normals.last.date())
+        states = {}
+        for member in members:
+            before = earlier.members.states[member.name] if earlier else None
+            round_ = TrainingRound(horizon, int(until), effort, before, clock=clock)
+            name = f"{member.name} to step {until}"
+            states[member.name] = progress.state(name, partial(member.fit, data), round_)
+        return data, TrainedMembers(members, states)
+
+    start, until = previous, first_held_out(steps, recipe.step)
+    if start is None:
+        early = Climatology.fit(recipe.cycle, layout, observed, variables, times[:until])
+        data, trained = fit(replace(early, scales=climatology.scales), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
-        calibration = Calibration.fit(
-            earlier.predict, earlier.trusted, data, until, horizon, effort.share
-        )
+        calibration = Calibration.fit(trained.names, _held_out(trained, data, until, effort))
+        start = Forecaster(recipe, data.climatology, trained, calibration, None, notes)
         del data
-        if on_trial:
-            live = LiveRecord.empty(horizon)
-            on_trial(Forecaster(trial, earlier, calibration, live, None, times[-1], until, notes))
-    data = climatology.anomalies(observed, fill(times[-1]) if fill else None, times)
-    if not previous and design.step is Step.MONTH:
-        # A year or two of held-out months may be unusually calm or wild. The record knows better.
+        if on_validation:
+            on_validation(start)
+    data, trained = fit(climatology, start)
+    calibration = start.calibration
+    if recipe.rescales_errors and not previous:
         calibration = calibration.widened(spread.calmness(data, until))
-    return Forecaster(
-        climatology,
-        progress.fit("final", members, data, lesson, earlier),
-        calibration,
-        previous.live if previous else LiveRecord.empty(horizon),
-        Terciles.fit(data) if design.step is Step.MONTH else None,
-        times[-1],
-        previous.first_training_steps if previous else len(steps),
-        notes,
+    terciles = Terciles.fit(data) if recipe.gives_terciles else None
+    calibrated = start.climatology
+    climatology = replace(
+        data.climatology, variability=calibrated.variability, patterns=calibrated.patterns
     )
+    return Forecaster(recipe, climatology, trained, calibration, terciles, notes)
 
 
 def _is_outgrown(
-    model: Forecaster,
-    variables: tuple[str, ...],
-    horizon: int,
-    members: tuple[Member, ...],
+    model: Forecaster, variables: tuple[str, ...], horizon: int, members: tuple[Member, ...]
 ) -> bool:
-    return (model.variables, model.horizon) != (variables, horizon) or list(
-        model.fitted.states
-    ) != [member.name for member in members]
+    wanted = variables, horizon, tuple(member.name for member in members)
+    return (model.climatology.variables, model.horizon, model.members.names) != wanted
 
 
-class Progress:
-    """The members that are finished, and the latest checkpoint of the one being trained."""
-
-    def __init__(
-        self, identity: str, resume: bytes | None, on_checkpoint: Callable[[bytes], None] | None
-    ) -> None:
-        self.identity, self.on_checkpoint = identity, on_checkpoint
-        self.parts: dict[str, Checkpoint] = {}
-        try:
-            saved = Checkpoint.from_bytes(resume) if resume else Checkpoint()
-        except StoreError as error:
-            log.warning("Training starts afresh. %s", error)
-            return
-        if saved.metadata.get("identity") == identity:
-            self.parts = {name: saved.part(name) for name in saved.part_names}
-
-    def fit(
-        self,
-        round_: str,
-        members: Iterable[Member],
-        data: Anomalies,
-        lesson: Lesson,
-        previous: Fitted | None,
-    ) -> Fitted:
-        members, states = tuple(members), {}
-        for member in members:
-            done, running = (f"{round_} {member.name} {stage}" for stage in ("done", "running"))
-            if done not in self.parts:
-                log.info("%s fit: %s", round_.capitalize(), member.name)
-                own = replace(
-                    lesson,
-                    previous=previous.states[member.name] if previous else None,
-                    resume=self.parts.get(running),
-                    on_checkpoint=partial(self._save, running) if self.on_checkpoint else None,
-                )
-                self.parts[done] = Checkpoint(member.fit(data, own))
-                self.parts.pop(running, None)
-            states[member.name] = self.parts[done].arrays
-        return Fitted(members, states)
-
-    def _save(self, name: str, checkpoint: Checkpoint) -> None:
-        self.parts[name] = checkpoint
-        if self.on_checkpoint:
-            self.on_checkpoint(Checkpoint.of_parts(self.parts, identity=self.identity).to_bytes())
+def _held_out(members: TrainedMembers, data: Anomalies, until: int, effort: Effort) -> Hindcasts:
+    """Hindcast the steps from `until` on, at as many cells and starts as the effort allows."""
+    every = np.arange(until - 1, len(data.times) - 1)
+    budget = int(HELD_OUT_VALUES * np.clip(effort.share, 0.1, 1)) // len(data.climatology.leads)
+    cells = data.layout.sample(min(max(budget // min(HELD_OUT_STARTS, len(every)), 256), 4096))
+    starts = every[:: -(-len(every) // max(budget // len(cells), 60))]
+    return Hindcasts.of(data, starts, cells, members.predict(data, starts, cells))
 
 
-def observed_steps(observed: xr.Dataset, target: str, design: Design) -> Indices:
+def observed_steps(observed: xr.Dataset, target: str, step: Step) -> Indices:
     """Return the positions, on a full calendar, of the steps at which the target was seen."""
     field = observed[target]
     seen = xr.ufuncs.isfinite(field).any([dim for dim in field.dims if dim != "time"]).to_numpy()
     stamps = times_of(observed)
     if seen.sum() < FEWEST_STEPS:
         raise InputError(
-            f"{target} has values for {seen.sum()} {design.step}s, and a forecast needs at least "
+            f"{target} has values for {seen.sum()} {step}s, and a forecast needs at least "
             f"{FEWEST_STEPS}. Give a longer record."
         )
-    calendar = design.step.calendar(stamps.min(), stamps.max())
+    calendar = step.calendar(stamps.min(), stamps.max())
     return np.sort(calendar.get_indexer(stamps[seen]))
 
 
-def first_held_out(steps: Indices, design: Design) -> int:
-    """Under a year, the error is harder to learn than the baselines are, so it gets half."""
-    share = design.held_out_share if len(steps) >= design.step.per_year else 0.5
+def first_held_out(steps: Indices, step: Step) -> int:
+    """Find the first step to hold out. Under a year it is half, as errors are hardest to learn."""
+    share = HELD_OUT_SHARE if len(steps) >= step.per_year else 0.5
     return int(steps[int(len(steps) * (1 - share))])
 
 
-def usable_variables(observed: xr.Dataset, target: str, layout: Layout) -> tuple[str, ...]:
-    """The target, then every other field of numbers over the same places."""
-    others = [
-        str(name)
-        for name, field in observed.data_vars.items()
-        if name != target
-        and set(field.dims) == {"time", *layout.dims}
-        and field.dtype.kind in "fiu"
-    ]
-    return (target, *sorted(others))
-
-
 def choose_members(
-    design: Design, steps: int, layout: Layout
+    recipe: Recipe, steps: int, layout: Layout
 ) -> tuple[tuple[Member, ...], tuple[str, ...]]:
     """Return the members that a record with so many observed steps can train, and any notes."""
-    years = steps / design.step.per_year
-    suited = tuple(m for m in design.members if layout.is_grid or m.name not in design.on_maps_only)
+    years = steps / recipe.step.per_year
+    suited = tuple(m for m in recipe.members if layout.is_grid or m.name not in recipe.on_maps_only)
     if not suited:
         raise InputError("That model reads maps. For a table of sites, choose another.")
     able = tuple(member for member in suited if member.years_needed <= years)
@@ -220,7 +172,7 @@ def choose_members(
     lacking = ", ".join(
         f"{m.name} (needs {m.years_needed:g} years)" for m in suited if m not in able
     )
-    short = f"The record has {steps} observed {design.step}s, too short to train {lacking}."
+    short = f"The record has {steps} observed {recipe.step}s, too short to train {lacking}."
     if not able:
         raise InputError(f"{short} Give a longer record, or choose a baseline.")
     notes = [f"{short} The forecast uses {', '.join(member.name for member in able)}."]

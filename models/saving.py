@@ -1,85 +1,92 @@
-"""A forecaster as bytes: plain arrays, with its variables, places and training window in JSON."""
+"""A forecaster as two checkpoints: its weights, and its calibration, which changes more often."""
 
-from dataclasses import fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from oceancast.errors import StoreError
+from oceancast.models import RECIPE_VERSIONS
 from oceancast.models.calibration.calibration import Calibration
-from oceancast.models.calibration.outside import LiveRecord
+from oceancast.models.calibration.outside import OutsideSkill
+from oceancast.models.calibration.scorecard import Scorecard
 from oceancast.models.calibration.terciles import Terciles
 from oceancast.models.data.anomalies import Climatology
 from oceancast.models.data.layout import Layout
-from oceancast.models.design import Design, design_for
-from oceancast.models.fitted import Fitted
+from oceancast.models.forecaster import Forecaster
+from oceancast.models.members.member import TrainedMembers
+from oceancast.models.recipes import recipe_for
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import Step
 
-# The parts whose every field is an array.
-TABLES = {"calibration": Calibration, "live": LiveRecord, "terciles": Terciles}
 
-
-def save(forecaster: dict[str, Any]) -> bytes:
-    """Write a forecaster's fields."""
-    climatology, states = forecaster["climatology"], forecaster["fitted"].states
-    sea = climatology.layout.sea
+def save_weights(forecaster: Forecaster) -> Checkpoint:
+    """Keep all but the calibration, with the recipe's version, the variables and the places."""
+    sea, states = forecaster.sea, forecaster.members.states
+    places = {str(dim): sea[dim].to_numpy().tolist() for dim in sea.dims}
     parts = {
-        name: Checkpoint({field.name: getattr(table, field.name) for field in fields(table)})
-        for name in TABLES
-        if (table := forecaster[name])
+        "sea": Checkpoint({"mask": sea.to_numpy()}, places),
+        "climatology": _saved(forecaster.climatology),
+        "members": Checkpoint.of_parts({name: Checkpoint(states[name]) for name in states}),
     }
-    parts["members"] = Checkpoint.of_parts({name: Checkpoint(states[name]) for name in states})
-    parts["climatology"] = Checkpoint(
-        {"weights": climatology.weights, "scales": climatology.scales, "sea": sea.to_numpy()}
-    )
+    if forecaster.terciles:
+        parts["terciles"] = _saved(forecaster.terciles)
+    step = forecaster.step
     return Checkpoint.of_parts(
-        parts,
-        step=climatology.design.step,
-        variables=climatology.variables,
-        places={dim: sea[dim].to_numpy().tolist() for dim in sea.dims},
-        trained_from=climatology.first.isoformat(),
-        trained_until=climatology.last.isoformat(),
-        calibrated_until=forecaster["calibrated_until"].isoformat(),
-        first_training_steps=forecaster["first_training_steps"],
-        notes=forecaster["notes"],
-    ).to_bytes()
+        parts, step=step, recipe=RECIPE_VERSIONS[step], notes=forecaster.notes
+    )
 
 
-def load(data: bytes, design: Design | None) -> dict[str, Any]:
-    """Undo `save`."""
-    saved = Checkpoint.from_bytes(data)
-    about = saved.metadata
-    if "climatology" not in saved.part_names:
+def save_calibration(calibration: Calibration) -> Checkpoint:
+    parts = {"own": calibration, "scorecard": calibration.scorecard, "outside": calibration.outside}
+    return Checkpoint.of_parts({name: _saved(part) for name, part in parts.items()})
+
+
+def load(weights: Checkpoint, calibration: Checkpoint) -> Forecaster:
+    """Undo both. Weights from another version of the recipe are refused."""
+    if "climatology" not in weights.part_names:
         raise StoreError("The checkpoint does not hold a finished forecaster. Train again.")
-    design = design or design_for(Step(about["step"]))
-    known, states = {member.name: member for member in design.members}, saved.part("members")
-    if unknown := set(states.part_names) - set(known):
+    recipe, version = recipe_for(Step(weights.metadata["step"])), weights.metadata.get("recipe", 1)
+    if version != RECIPE_VERSIONS[recipe.step]:
         raise StoreError(
-            f"The checkpoint holds {', '.join(sorted(unknown))}, which this release cannot run. "
-            "Upgrade oceancast, or train again."
+            f"The model was trained by recipe {version}, and this release runs recipe "
+            f"{RECIPE_VERSIONS[recipe.step]}. Train it again; `oceancast run` does so by itself."
         )
-    arrays = saved.part("climatology").arrays
-    tables = {
-        name: table(**saved.part(name).arrays) if name in saved.part_names else None
-        for name, table in TABLES.items()
-    }
-    return tables | {
-        "climatology": Climatology(
-            design,
-            Layout(xr.DataArray(arrays["sea"], about["places"], tuple(about["places"]))),
-            tuple(about["variables"]),
-            arrays["weights"],
-            arrays["scales"],
-            pd.Timestamp(about["trained_from"]),
-            pd.Timestamp(about["trained_until"]),
-        ),
-        "fitted": Fitted(
+    sea, states = weights.part("sea"), weights.part("members")
+    layout = Layout(xr.DataArray(sea.arrays["mask"], sea.metadata, tuple(sea.metadata)))
+    known = {member.name: member for member in recipe.members}
+    return Forecaster(
+        recipe,
+        Climatology(recipe.cycle, layout, **_fields(weights.part("climatology"))),
+        TrainedMembers(
             tuple(known[name] for name in states.part_names),
             {name: states.part(name).arrays for name in states.part_names},
         ),
-        "calibrated_until": pd.Timestamp(about["calibrated_until"]),
-        "first_training_steps": about["first_training_steps"],
-        "notes": tuple(about["notes"]),
-    }
+        Calibration(
+            scorecard=Scorecard(**_fields(calibration.part("scorecard"))),
+            outside=OutsideSkill(**_fields(calibration.part("outside"))),
+            **_fields(calibration.part("own")),
+        ),
+        Terciles(**_fields(weights.part("terciles"))) if "terciles" in weights.part_names else None,
+        tuple(weights.metadata["notes"]),
+    )
+
+
+def _saved(part: Any) -> Checkpoint:
+    """Keep those fields of a dataclass that are arrays, dates, names or numbers."""
+    values = {name: getattr(part, name) for name in part.__dataclass_fields__}
+    return Checkpoint(
+        {name: x for name, x in values.items() if isinstance(x, np.ndarray)},
+        {
+            "dates": {name: x.isoformat() for name, x in values.items() if type(x) is pd.Timestamp},
+            "names": {name: x for name, x in values.items() if isinstance(x, tuple)},
+            "numbers": {name: x for name, x in values.items() if isinstance(x, float)},
+        },
+    )
+
+
+def _fields(saved: Checkpoint) -> dict[str, Any]:
+    dates = {name: pd.Timestamp(x) for name, x in saved.metadata["dates"].items()}
+    names = {name: tuple(x) for name, x in saved.metadata["names"].items()}
+    return dict(**saved.arrays, **dates, **names, **saved.metadata["numbers"])

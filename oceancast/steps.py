@@ -63,6 +63,10 @@ class Step(StrEnum):
         """Return the latest step that is over once `day` is. A month counts only from then."""
         return self.shift(day + date.resolution, -1)
 
+    def month_end_by(self, time: date) -> pd.Timestamp:
+        """Return the latest step that ends a month, up to the one that holds `time`."""
+        return self.shift(Step.MONTH.shift(self.shift(time, 1)), -1)
+
     def ordinals(self, times: pd.DatetimeIndex) -> Indices:
         """Count steps from 1970."""
         return times.to_numpy().astype(f"datetime64[{self.letter}]").astype(np.int64)

@@ -15,10 +15,13 @@ from benchmarks.papers import command, site_recipe
 from benchmarks.papers.results import Results, digest
 from oceancast.errors import InputError
 from oceancast.heatwaves import detect
-from oceancast.models import daily
-from oceancast.models.design import Effort
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
+from oceancast.models.hindcasting import hindcast
+from oceancast.models.members.daily_networks import NETWORKS
+from oceancast.models.recipes import DAILY
 from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.rounds import Effort
 from oceancast.variables import PHYSICS
 from oceancast.verification import scores
 
@@ -72,8 +75,11 @@ def ours(options: argparse.Namespace, until: int) -> dict[str, np.ndarray]:
     record = read(tuple(options.input))
 
     def run(**_: Any) -> Checkpoint:
-        model = train(record.isel(time=slice(until)), "thetao")
-        made = {name: model.hindcast(record, leads=[1], model=name)["value"] for name in OURS}
+        model = train(Inputs(record.isel(time=slice(until))), "thetao")
+        made = {
+            name: hindcast(model, Inputs(record), [1], model=name).forecasts["value"]
+            for name in OURS
+        }
         return Checkpoint({name: x.to_numpy()[:-1, 0].copy() for name, x in made.items()})
 
     arrays = Results(options.results).get("ours", (digest(record.thetao.values), until), run).arrays
@@ -175,21 +181,22 @@ def speed(options: argparse.Namespace) -> command.Tables:
     runs = [published(options, record.sel(site=s), "GRU-EKAN", until).metadata for s in record.site]
     goal = float(np.sqrt(np.mean([run["validation_mse"] for run in runs])))
     rows = {"the paper's": (sum(run["seconds_to_best"] for run in runs), goal)}
-    learned, design = (
+    learned, recipe = (
         site_recipe.learned_steps(until),
-        replace(daily.DESIGN, members=daily.NETWORKS[:1]),
+        replace(DAILY, members=NETWORKS[:1]),
     )
     for share in (0.05, 0.1, 0.25, 0.5, 1):
         started = time.process_time()
         model = train(
-            record.isel(time=slice(learned)),
+            Inputs(record.isel(time=slice(learned))),
             "thetao",
-            design=design,
+            recipe=recipe,
             effort=Effort(share),
             horizon=1,
         )
         seconds = time.process_time() - started
-        made = model.hindcast(record.isel(time=slice(until)), leads=[1])["value"].to_numpy()[:-1, 0]
+        made = hindcast(model, Inputs(record.isel(time=slice(until))), [1]).forecasts
+        made = made["value"].to_numpy()[:-1, 0]
         rows["ours"] = seconds, float(scores.rmse(made, record.thetao.values[learned:until]))
         if rows["ours"][1] <= goal:
             break

@@ -16,7 +16,7 @@ from benchmarks.papers.series_rivals import TCN, LSTMAttLSTM, Published
 from oceancast.models.members.kd4sp import KD4SP, PUBLISHED
 from oceancast.models.series.columns import identify
 from oceancast.models.series.experiment import errors_on_test, windows_of
-from oceancast.models.series.forecasting import Corrected, LeastSquares, Recipe
+from oceancast.models.series.forecasting import Corrected, LeastSquares, Settings
 from oceancast.models.series.windows import Windows
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.loop import Schedule
@@ -72,10 +72,10 @@ def trained(
     options: argparse.Namespace, data: Windows, build: Callable[..., nn.Module], **changes: Any
 ) -> str:
     """`KD4SP` is the product's recipe. The others get the paper's batch and one budget."""
-    recipe, base = Recipe(), LeastSquares(data) if build is KD4SP else data.continued
+    recipe, base = Settings(), LeastSquares(data) if build is KD4SP else data.continued
     if build is not KD4SP:
         schedule = Schedule(round(STEPS * options.budget), validate_every=100)
-        recipe = Recipe(replace(PUBLISHED, **changes), schedule, batch_size=200)
+        recipe = Settings(replace(PUBLISHED, **changes), schedule, batch_size=200)
 
     def run(**_: Any) -> Checkpoint:
         model = Corrected(data, base)

@@ -12,12 +12,12 @@ from torch import nn
 from benchmarks.papers.map_rivals import CNNLSTM, PAPER, ConvLSTM, PixelGRU
 from benchmarks.papers.results import training_summary
 from oceancast import gapfill
+from oceancast.models.knowledge.regional import graph_of
 from oceancast.models.knowledge.semantics import semantic_vectors
-from oceancast.models.members.okg_convgru.fitting import Maps, Recipe, fit
+from oceancast.models.members.okg_convgru.fitting import Batches, Maps, fit
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.scaling import MinMax
 from oceancast.models.members.okg_convgru.sequence import Rolled, Seq2Seq
-from oceancast.models.monthly import graph_of
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.loop import Schedule
 from oceancast.models.training.networks import seeded
@@ -85,7 +85,7 @@ class Study:
             range(self.learned, self.tested),
         )
         schedule = Schedule(steps, 5e-3, validate_every=max(steps // 12, 1), patience=4)
-        recipe = Recipe(teacher_decay=2 / steps)
+        recipe = Batches(teacher_decay=2 / steps)
         # On the few cells of a ConvGRU's deep levels, oneDNN is slower than torch's own kernels.
         with torch.backends.mkldnn.flags("ConvGRU" not in model, allow_tf32=None):
             report = fit(network, self.maps, learned, checked, recipe, schedule, **resuming)

@@ -16,13 +16,15 @@ from benchmarks.papers.map_recipe import HORIZON, Study
 from benchmarks.papers.results import Results, digest
 from oceancast.errors import InputError
 from oceancast.model_store.model import Model
-from oceancast.models import monthly
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.inputs import Inputs
+from oceancast.models.hindcasting import hindcast
 from oceancast.models.knowledge.evaluation import evaluate
 from oceancast.models.knowledge.graph import paper_triples
 from oceancast.models.knowledge.regional import Graph
 from oceancast.models.members.coarse import OnBlocks
 from oceancast.models.members.okg_convgru.member import ARCHITECTURE, OKGMember
+from oceancast.models.recipes import MONTHLY
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import Step
 from oceancast.verification import scores
@@ -80,12 +82,12 @@ def ours(options: argparse.Namespace, names: tuple[str, ...] = OURS) -> dict[str
     """Hindcasts by the product's recipe, trained up to the test months."""
     study = read(tuple(options.input))
     controls = tuple(OnBlocks(CONTROLS[name]) for name in names if name in CONTROLS)
-    design = replace(monthly.DESIGN, members=controls or monthly.DESIGN.members)
+    recipe = replace(MONTHLY, members=controls or MONTHLY.members)
 
     def run(**_: Any) -> Checkpoint:
-        model = Model.train(study.record.isel(time=slice(study.tested)), "chlor_a", design)
-        filled = model.filler.update(study.record)
-        made = {n: model.forecaster.hindcast(study.record, filled=filled, model=n) for n in names}
+        model = Model.train(Inputs(study.record.isel(time=slice(study.tested))), "chlor_a", recipe)
+        inputs = model.inputs(study.record)
+        made = {n: hindcast(model.forecaster, inputs, model=n).forecasts for n in names}
         return Checkpoint({name: x["value"].to_numpy()[:-1].copy() for name, x in made.items()})
 
     return dict(Results(options.results).get("ours", (digest(study.actual), names), run).arrays)

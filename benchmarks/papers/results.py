@@ -53,7 +53,7 @@ def digest(*arrays: np.ndarray) -> str:
 
 def training_summary(report: TrainingReport) -> dict[str, Any]:
     """A run has converged if it stopped early, or its last third gained under 2% on validation."""
-    earlier = min(r.validation_loss for r in report.rounds if r.step <= report.steps * 2 / 3)
+    earlier = min(r.validation_loss for r in report.epochs if r.step <= report.steps * 2 / 3)
     last_gain = 1 - report.best.validation_loss / earlier
     return {
         "steps": report.steps,

@@ -7,8 +7,10 @@ from oceancast.models.members.kd4sp import KD4SP, Architecture
 
 
 class Published(KD4SP):
-    def __init__(self, features: int, horizon: int, context: int, design: Architecture) -> None:
-        super().__init__(features, horizon, 0, design)
+    def __init__(
+        self, features: int, horizon: int, context: int, architecture: Architecture
+    ) -> None:
+        super().__init__(features, horizon, 0, architecture)
 
     def _forecast(self, relations: Tensor, context: Tensor | None) -> Tensor:
         return super()._forecast(relations, None)
@@ -22,12 +24,14 @@ class Rival(nn.Module):
 class LSTMAttLSTM(Rival):
     """An LSTM encoder, and an LSTM decoder that attends to its states at each lead."""
 
-    def __init__(self, features: int, horizon: int, context: int, design: Architecture) -> None:
+    def __init__(
+        self, features: int, horizon: int, context: int, architecture: Architecture
+    ) -> None:
         super().__init__()
         self.encoder, self.decoder = (
-            nn.LSTM(n, design.size, batch_first=True) for n in (features, design.size)
+            nn.LSTM(n, architecture.size, batch_first=True) for n in (features, architecture.size)
         )
-        self.horizon, self.head = horizon, nn.Linear(2 * design.size, 1)
+        self.horizon, self.head = horizon, nn.Linear(2 * architecture.size, 1)
 
     def forward(self, history: Tensor, context: Tensor) -> Tensor:
         states, last = self.encoder(history)
@@ -39,9 +43,11 @@ class LSTMAttLSTM(Rival):
 class TCN(Rival):
     """Causal convolutions with doubling dilation, which reach back 63 steps."""
 
-    def __init__(self, features: int, horizon: int, context: int, design: Architecture) -> None:
+    def __init__(
+        self, features: int, horizon: int, context: int, architecture: Architecture
+    ) -> None:
         super().__init__()
-        size = design.size // 2
+        size = architecture.size // 2
         self.embedding, self.head = nn.Conv1d(features, size, 1), nn.Linear(size, horizon)
         self.layers = nn.ModuleList(nn.Conv1d(size, size, 3, dilation=2**n) for n in range(5))
 

@@ -36,7 +36,9 @@ class Transformer(nn.Module):
 
 
 def _variant(**changes: Any) -> Callable[[int], nn.Module]:
-    return lambda features: GRUEKAN(features, 1, design=replace(PUBLISHED, l2=1e-7, **changes))
+    return lambda features: GRUEKAN(
+        features, 1, architecture=replace(PUBLISHED, l2=1e-7, **changes)
+    )
 
 
 MODELS = {
@@ -80,7 +82,7 @@ def run(
         lambda _, random: examples(random.integers(window, learned, 32)),
         lambda network: float(masked_mse(predict(network, history), actual)),
         Schedule(steps, 1e-3, validate_every=250, patience=PATIENCE, seed=seed),
-        before_round=adapt,
+        before_epoch=adapt,
         clock=time.process_time,
         **resuming,
     )

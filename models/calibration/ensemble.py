@@ -9,24 +9,6 @@ same every day: a chance moves when the forecast does, and not by sampling noise
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.data.anomalies import Anomalies
-
-PATTERNS = 48
-SAMPLED_FIELDS = 400
-SAMPLED_CELLS = 4000
-
-
-def fit_patterns(data: Anomalies, lead: int) -> Floats:
-    """Return the leading patterns (pattern, cell) of the anomaly's change over `lead` steps."""
-    steps = np.unique(np.linspace(0, len(data.times) - 1, SAMPLED_FIELDS).astype(int))
-    changes = data.values[0, steps] - data.values[0, (steps - lead).clip(min=0)]
-    changes /= changes.std(axis=0) + 1e-6
-    sample = changes[:, data.layout.sample(SAMPLED_CELLS)].astype(np.float64)
-    leading = np.linalg.eigh(sample @ sample.T).eigenvectors[:, ::-1][:, :PATTERNS]
-    patterns = leading.T.astype(np.float32) @ changes
-    patterns[0, ~patterns.any(axis=0)] = 1  # a cell that never changed follows the region
-    unit: Floats = (patterns / np.linalg.norm(patterns, axis=0)).astype(np.float16)
-    return unit
 
 
 def fit_lead_correlation(standard: Floats) -> Floats:

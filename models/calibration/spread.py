@@ -11,31 +11,14 @@ import pandas as pd
 from oceancast.arrays import Floats, Indices
 from oceancast.models.calibration.blend import lead_pooling
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.statistics import PRIOR_STEPS, fit_variability
 from oceancast.steps import Step
 
 # Bins of error over size, where a size is the expected absolute error.
 EDGES = np.linspace(-16, 16, 1601)
 CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
-PRIOR_STEPS = 3.0  # how many observations a coarser estimate of a variance counts for
-PRIOR_ERRORS = 10.0  # and a normal distribution, in a histogram
+PRIOR_ERRORS = 10.0  # how many errors a normal distribution counts for, in a histogram
 SMALLEST_SIZE = 1e-3  # of the anomaly's standard deviation
-
-
-def fit_variability(data: Anomalies, until: int) -> Floats:
-    """Return the log mean square of the anomaly, then of its change a step, by month and cell."""
-    truth, month = data.truth[:until], data.times.month.to_numpy()[:until] - 1
-    distance = abs((np.arange(12)[:, None] - month + 6) % 12 - 6)
-    nearness = np.select([distance == 0, distance == 1], [1, 0.4]).astype(np.float32)
-    tables = []
-    for squares in (truth**2, np.diff(truth, axis=0, prepend=np.float32(np.nan)) ** 2):
-        seen = np.isfinite(squares)
-        total = data.layout.blur(nearness @ np.where(seen, squares, 0), 1.0)
-        count = data.layout.blur(nearness @ seen.astype(np.float32), 1.0)
-        regional = (total.sum() + 1e-3) / (count.sum() + 1e-3)
-        yearly = (total.sum(0) + PRIOR_STEPS * regional) / (count.sum(0) + PRIOR_STEPS)
-        tables.append(np.log((total + PRIOR_STEPS * yearly) / (count + PRIOR_STEPS) / regional))
-        tables[-1] = tables[-1].clip(-6, 6) + np.log(regional + 1e-9)
-    return np.array(tables, np.float32)
 
 
 def calmness(data: Anomalies, until: int) -> float:
@@ -56,15 +39,14 @@ def _in_season(table: Floats, times: pd.DatetimeIndex, step: Step) -> Floats:
     return values
 
 
-class Signs:
+class ErrorPredictors:
     """The predictors of an error's size, for some starts and cells."""
 
     COUNT = 7
 
-    def __init__(
-        self, variability: Floats, data: Anomalies, starts: Indices, cells: Indices, horizon: int
-    ) -> None:
-        step = data.climatology.design.step
+    def __init__(self, data: Anomalies, starts: Indices, cells: Indices) -> None:
+        step, variability = data.climatology.step, data.climatology.variability
+        horizon = len(data.climatology.leads)
         first = max(0, starts.min() - step.per_year)
         times = step.calendar(data.times[first], step.shift(data.times[starts.max()], horizon))
         self.starts = starts - first
@@ -93,7 +75,7 @@ class Signs:
         return [*self.at_start, self.level[self.starts + lead], self.change[self.starts + lead]]
 
     def sizes(self, slopes: Floats) -> Floats:
-        """Return the error's size over (start, lead, cell), given slopes over (lead, sign)."""
+        """Return the error's size over (start, lead, cell), given slopes over (lead, predictor)."""
         valid = np.add.outer(self.starts, np.arange(1, len(slopes) + 1))
         logs = slopes[:, :-2] @ np.stack(self.at_start, axis=1)
         logs += slopes[:, -2, None] * self.level[valid] + slopes[:, -1, None] * self.change[valid]
@@ -101,17 +83,19 @@ class Signs:
         return sizes
 
 
-def fit_slopes(signs: Signs, errors: Floats, verified_leads: int, blocks: int) -> Floats:
-    """Regress absolute errors over (start, lead, cell) on the signs: a gamma model, log link.
+def fit_slopes(
+    predictors: ErrorPredictors, errors: Floats, verified_leads: int, blocks: int
+) -> Floats:
+    """Regress absolute errors over (start, lead, cell) on the predictors: gamma, log link.
 
     The fewer the blocks of dates, the more the slopes shrink. Past `verified_leads` the size
     grows like a random walk's.
     """
-    slopes = np.zeros((errors.shape[1], Signs.COUNT), np.float32)
+    slopes = np.zeros((errors.shape[1], ErrorPredictors.COUNT), np.float32)
     for lead in range(1, verified_leads + 1):
         rows = np.flatnonzero(np.isfinite(errors[:, lead - 1]))
         rows = np.random.default_rng(0).permutation(rows)[:40_000]
-        x = np.stack([sign.ravel()[rows] for sign in signs.at(lead)], axis=1).astype(np.float64)
+        x = np.stack([x.ravel()[rows] for x in predictors.at(lead)], axis=1).astype(np.float64)
         sizes = abs(errors[:, lead - 1].ravel()[rows]) + SMALLEST_SIZE
         slopes[lead - 1] = _gamma_regression(x, sizes, 0.2 / blocks) if len(rows) else 0
     slopes[verified_leads:] = slopes[verified_leads - 1]

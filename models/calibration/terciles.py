@@ -7,6 +7,7 @@ import numpy as np
 from oceancast.arrays import Floats, Indices
 from oceancast.models.calibration import spread
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.statistics import fit_variability
 
 RARELY = 0.25  # of the years
 LEVELS = spread.even_levels(200)
@@ -22,7 +23,7 @@ class Terciles:
     @classmethod
     def fit(cls, data: Anomalies) -> "Terciles":
         months = data.times.month.to_numpy() - 1
-        widths = np.exp(spread.fit_variability(data, len(months))[0] / 2)
+        widths = np.exp(fit_variability(data, len(months))[0] / 2)
         cells = data.layout.sample(4096)
         shape = np.nanquantile(data.truth[:, cells] / widths[:, cells][months], [1 / 3, 2 / 3])
         seen = np.stack([np.isfinite(data.truth[months == m]).sum(axis=0) for m in range(12)])

@@ -10,8 +10,9 @@ import xarray as xr
 
 from oceancast.arrays import Flags, Floats, Indices
 from oceancast.errors import InputError
+from oceancast.models.data.cycles import Cycle
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
-from oceancast.models.design import Design
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
@@ -33,6 +34,18 @@ def calendar_of(record: xr.Dataset, step: Step) -> pd.DatetimeIndex:
     return step.calendar(stamps.min(), stamps.max())
 
 
+def usable_variables(record: xr.Dataset, target: str, layout: Layout) -> tuple[str, ...]:
+    """Return the target, then every other field of numbers over the same places."""
+    others = [
+        str(name)
+        for name, values in record.data_vars.items()
+        if name != target
+        and set(values.dims) == {"time", *layout.dims}
+        and values.dtype.kind in "fiu"
+    ]
+    return (target, *sorted(others))
+
+
 def model_values(record: xr.Dataset, name: str, layout: Layout, times: pd.DatetimeIndex) -> Floats:
     """Return a variable over (time, cell), in log10 if a concentration, with NaN for gaps."""
     if name not in record:
@@ -52,20 +65,39 @@ def model_values(record: xr.Dataset, name: str, layout: Layout, times: pd.Dateti
 
 @dataclass(frozen=True, eq=False)
 class Climatology:
-    """The seasonal cycle of each variable, and the size of its anomalies. The target is first."""
+    """The seasonal cycle of each variable, and how its anomalies behave. The target is first.
 
-    design: Design
+    The last three fields are the target's, and `statistics.with_statistics` fills them in.
+    """
+
+    cycle: Cycle
     layout: Layout
     variables: tuple[str, ...]
     weights: Floats  # (variable, term, cell)
     scales: Floats  # (variable,): one standard deviation of the anomaly, over all cells
     first: pd.Timestamp  # of the steps that it was fitted on
     last: pd.Timestamp
+    damping: Floats = field(default_factory=lambda: np.empty(0))  # (lead, cell)
+    variability: Floats = field(default_factory=lambda: np.empty(0))  # (2, month, cell)
+    patterns: Floats = field(default_factory=lambda: np.empty(0))  # (pattern, cell)
+
+    @property
+    def step(self) -> Step:
+        return self.cycle.step
+
+    @property
+    def leads(self) -> Indices:
+        return np.arange(1, len(self.damping) + 1)
+
+    @property
+    def scale(self) -> float:
+        """One unit of the target's anomaly, in the target's own."""
+        return float(self.scales[0])
 
     @classmethod
     def fit(
         cls,
-        design: Design,
+        cycle: Cycle,
         layout: Layout,
         observed: xr.Dataset,
         variables: tuple[str, ...],
@@ -74,32 +106,28 @@ class Climatology:
         weights, scales = [], []
         for name in variables:
             values = model_values(observed, name, layout, times)
-            weights.append(design.fit_climatology(values, times, layout).astype(np.float32))
-            values -= design.seasons(times).astype(np.float32) @ weights[-1]
+            weights.append(cycle.fit(values, times, layout).astype(np.float32))
+            values -= cycle.seasons(times).astype(np.float32) @ weights[-1]
             count = max(1, np.isfinite(values).sum())
             deviation = np.sqrt(np.nansum(np.square(values, out=values), dtype=np.float64) / count)
             scales.append(max(deviation, 1e-5 * abs(weights[-1]).max(), 1e-12))
         sizes = np.array(scales, np.float32)
-        return cls(design, layout, variables, np.stack(weights), sizes, times[0], times[-1])
+        return cls(cycle, layout, variables, np.stack(weights), sizes, times[0], times[-1])
 
     def normal(
         self, times: pd.DatetimeIndex, variable: int = 0, cells: Indices | slice = slice(None)
     ) -> Floats:
         """Return the usual value over (time, cell), in log10 for a concentration."""
         return np.asarray(
-            self.design.seasons(times).astype(np.float32) @ self.weights[variable][:, cells]
+            self.cycle.seasons(times).astype(np.float32) @ self.weights[variable][:, cells]
         )
 
-    def anomalies(
-        self,
-        observed: xr.Dataset,
-        filled: xr.Dataset | None = None,
-        times: pd.DatetimeIndex | None = None,
-    ) -> "Anomalies":
-        """Convert a record, or a run of its steps. `filled` supplies inputs where it has gaps."""
+    def anomalies(self, inputs: Inputs, times: pd.DatetimeIndex | None = None) -> "Anomalies":
+        """Convert a record, or a run of its steps."""
+        observed, filled = inputs.observed, inputs.filled
         for record in (observed,) if filled is None else (observed, filled):
             self.layout.require_same_places(record)
-        times = calendar_of(observed, self.design.step) if times is None else times
+        times = calendar_of(observed, self.step) if times is None else times
         values = np.empty((len(self.variables), len(times), self.layout.size), np.float32)
         seen = np.empty(values.shape, bool)
         for index, name in enumerate(self.variables):
@@ -115,8 +143,8 @@ class Climatology:
             anomaly /= self.scales[index]
             if index:
                 anomaly.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT, out=anomaly)
-            _carry_into_gaps(anomaly, self.design.memory)
-        return Anomalies(self, times, values, truth, seen)
+            _carry_into_gaps(anomaly, self.cycle.memory)
+        return Anomalies(self, inputs, times, values, truth, seen)
 
 
 def _carry_into_gaps(anomaly: Floats, memory: float) -> None:
@@ -129,6 +157,7 @@ def _carry_into_gaps(anomaly: Floats, memory: float) -> None:
 @dataclass(frozen=True, eq=False)
 class Anomalies:
     climatology: Climatology
+    inputs: Inputs  # what they were made from
     times: pd.DatetimeIndex  # a full calendar
     values: Floats  # (variable, time, cell): the inputs, without gaps, the target first
     truth: Floats  # (time, cell): the target where it was observed, and NaN elsewhere
@@ -145,12 +174,11 @@ class Anomalies:
 
     @property
     def scale(self) -> float:
-        """One unit of the target's anomaly, in the target's own."""
-        return float(self.climatology.scales[0])
+        return self.climatology.scale
 
     def normal(self, starts: Indices, leads: Indices, cells: Indices) -> Floats:
         """Return the target's usual value over (start, lead, cell), past the record's end too."""
-        step, first = self.climatology.design.step, starts.min()
+        step, first = self.climatology.step, starts.min()
         last = step.shift(self.times[starts.max()], int(leads.max()))
         normal = self.climatology.normal(step.calendar(self.times[first], last), 0, cells)
         return np.asarray(normal[np.add.outer(starts - first, leads)])

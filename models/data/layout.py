@@ -114,3 +114,8 @@ def gaussian(length: int, width: float) -> Floats:
     weights = np.where(abs(distance) <= 4, np.exp(-0.5 * distance**2), 0)
     normalised: Floats = (weights / weights.sum(0).max()).astype(np.float32)
     return normalised
+
+
+def in_batches(indices: Indices, size: int) -> list[Indices]:
+    """Split indices into runs of at most `size`, to bound memory."""
+    return np.array_split(indices, max(1, -(-len(indices) // max(1, size))))

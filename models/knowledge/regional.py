@@ -4,10 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xarray as xr
 
 from oceancast.arrays import Flags, Floats
+from oceancast.errors import InputError
+from oceancast.models.data.anomalies import Climatology, calendar_of, usable_variables
+from oceancast.models.data.cycles import MONTHLY
+from oceancast.models.data.layout import Layout
 from oceancast.models.knowledge.graph import ELEMENTS, MONTHS, Triple, paper_triples, seasons
 from oceancast.models.knowledge.places import coastalness, locate
+from oceancast.steps import Step, times_of
 
 CHINA_SEAS = (115.0, 21.0, 128.0, 41.5)  # the paper's box, widened to hold the seas that it lists
 SHARE_INSIDE = 0.95
@@ -23,15 +29,20 @@ class Graph:
     southern: bool
 
 
-def regional_graph(
-    normals: Mapping[str, Floats],
-    target: str,
-    sea: Flags,
-    lat: Floats,
-    lon: Floats,
-    extra: Sequence[Triple] = (),
-) -> Graph:
-    """Build a grid's graph. `normals` holds each variable's training means as [month, sea cell]."""
+def graph_of(record: xr.Dataset, target: str, extra: Sequence[Triple] = ()) -> Graph:
+    """Return the knowledge graph of a record's sea."""
+    if target not in record or "lat" not in record.dims or Step.of(times_of(record)) is Step.DAY:
+        raise InputError(f"A sea's graph is derived from monthly maps of {target}.")
+    layout, times = Layout.of(record[target]), calendar_of(record, Step.MONTH)
+    variables = usable_variables(record, target, layout)
+    return regional_graph(Climatology.fit(MONTHLY, layout, record, variables, times), extra)
+
+
+def regional_graph(climatology: Climatology, extra: Sequence[Triple] = ()) -> Graph:
+    """Build a grid's graph from its monthly normals."""
+    mask, target = climatology.layout.sea, climatology.variables[0]
+    sea, lat, lon = (x.to_numpy() for x in (mask, mask["lat"], mask["lon"]))
+    normals = dict(zip(climatology.variables, climatology.weights, strict=True))
     coastal = coastalness(sea, lat, lon)
     places = {"coastal": coastal, "offshore": 1 - coastal}
     southern = bool(lat.mean() < 0)
@@ -80,10 +91,11 @@ def _seasonal_facts(
     slope = (np.roll(scaled, -1) - np.roll(scaled, 1)) / 2
     for period, months in periods.items():
         level, change = scaled[list(months)].mean(), slope[list(months)].mean()
-        words = [
-            *["high" if level > 0 else "low"] * int(abs(level) > 2 * CONTRAST),
-            *["rising" if change > 0 else "decreasing"] * int(abs(change) > CONTRAST),
-        ]
+        words = []
+        if abs(level) > 2 * CONTRAST:
+            words.append("high" if level > 0 else "low")
+        if abs(change) > CONTRAST:
+            words.append("rising" if change > 0 else "decreasing")
         for word in words or ["stable"]:
             yield Triple("temporal", element, f"{relation}_{period}", word)
 

@@ -14,7 +14,8 @@ from scipy import sparse
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.layout import Layout
-from oceancast.models.design import Lesson, Member, State
+from oceancast.models.members.member import Member
+from oceancast.models.training.rounds import State, TrainingRound
 
 MOST_CELLS = 8000  # land included
 SEEN_SHARE = 0.3  # of a block's sea, for the block to count as observed
@@ -52,7 +53,7 @@ class Coarse:
         normals = np.stack([self.mean(weights) for weights in data.climatology.weights])
         climatology = replace(data.climatology, layout=self.layout, weights=normals)
         values = np.stack([self.mean(values) for values in data.values])
-        return Anomalies(climatology, data.times, values, truth, known)
+        return Anomalies(climatology, data.inputs, data.times, values, truth, known)
 
     def mean(self, values: Floats) -> Floats:
         """Average finite values over (time, cell) to (time, block)."""
@@ -68,12 +69,12 @@ class Coarse:
         rows = [matrix @ row for row in values.reshape(-1, self.layout.size)]
         return np.reshape(rows, (*values.shape[:-1], len(cells)))
 
-    def fit_fading(self, lesson: Lesson) -> Floats:
+    def fit_fading(self, round_: TrainingRound) -> Floats:
         """Return, for each lead, the share that lasts of the detail within blocks."""
-        cells, starts = self.data.layout.sample(SAMPLED_CELLS), np.arange(lesson.until)
+        cells, starts = self.data.layout.sample(SAMPLED_CELLS), np.arange(round_.until)
         detail = self._detail(starts, cells)
-        later = np.where(np.isnan(self.data.truth[: lesson.until, cells]), np.nan, detail)
-        return lasting_share(detail, later, lesson.horizon)
+        later = np.where(np.isnan(self.data.truth[: round_.until, cells]), np.nan, detail)
+        return lasting_share(detail, later, round_.horizon)
 
     def refine(self, forecast: Floats, fading: Floats, starts: Indices, cells: Indices) -> Floats:
         """Turn a forecast over (start, lead, block) into one over (start, lead, cell)."""
@@ -122,9 +123,9 @@ class OnBlocks:
     def years_needed(self) -> float:
         return self.member.years_needed
 
-    def fit(self, data: Anomalies, lesson: Lesson) -> State:
+    def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         coarse = data.derived(_coarse)
-        return self.member.fit(coarse.blocks, lesson) | {"fading": coarse.fit_fading(lesson)}
+        return self.member.fit(coarse.blocks, round_) | {"fading": coarse.fit_fading(round_)}
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         coarse = data.derived(_coarse)

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from oceancast.arrays import Floats, Indices
+from oceancast.models.data import surroundings
 from oceancast.models.data.anomalies import Anomalies
 
 WINDOW = 90
 SPANS = (7, 30, 120, 365, 1095)
 REGIONAL_SPANS = (14, 60, 365)
 HISTORY = max(SPANS)
-WIDTHS = (1, 3, 10)  # of neighbourhood means, in cells
-ZONES_A_SIDE = 3
 CHANGE_GAIN = 3  # brings a day's change near the size of an anomaly
 
 
@@ -43,11 +42,10 @@ def summary(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         np.tanh(latest[..., :1] - means[0][..., 1:2]),
         np.broadcast_to(zones, (*latest.shape[:-1], zones.shape[-1])),
     ]
-    if data.layout.is_grid:
-        channels, step = data.derived(_channels), starts + WINDOW - 1
-        for channel, reach in ((0, 1), (len(data.variables), 2)):
-            beside = data.derived(_neighbours)[reach - 1][cells]
-            parts.append(channels[beside, step[..., None], channel] - latest[..., channel, None])
+    channels, step = data.derived(_channels), starts + WINDOW - 1
+    sloping = (0, len(data.variables))  # the target, and its narrowest neighbourhood mean
+    for channel, beside in zip(sloping, data.derived(surroundings.neighbours), strict=False):
+        parts.append(channels[beside[cells], step[..., None], channel] - latest[..., channel, None])
     return np.concatenate(parts, -1, dtype=np.float32)
 
 
@@ -57,13 +55,8 @@ def features(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
 
 def _channels(data: Anomalies) -> Floats:
     """Return inputs over (cell, time, channel), with zeros for a window before the record."""
-    target = data.values[0]
-    if data.layout.is_grid:
-        around = [data.layout.smooth(target, width) for width in WIDTHS]
-    else:
-        around = [np.broadcast_to(target.mean(axis=1, keepdims=True), target.shape)]
-    fields = [*data.values, *around]
-    stacked = np.zeros((data.layout.size, WINDOW - 1 + len(target), len(fields)), np.float32)
+    fields = [*data.values, *data.derived(surroundings.neighbourhoods)]
+    stacked = np.zeros((data.layout.size, WINDOW - 1 + len(data.times), len(fields)), np.float32)
     for index, field in enumerate(fields):
         stacked[:, WINDOW - 1 :, index] = field.T
     return stacked
@@ -88,16 +81,5 @@ def _year_angle(data: Anomalies) -> Floats:
 
 def _zones(data: Anomalies) -> Floats:
     """Return each zone's departure from the region, in level and in change, over (time, zone)."""
-    sea = data.layout.sea.to_numpy()
-    sides = ZONES_A_SIDE if data.layout.is_grid else ZONES_A_SIDE**2
-    zone = np.zeros(data.layout.size, int)
-    for places, length in zip(np.nonzero(sea), sea.shape, strict=True):
-        zone = zone * sides + places * sides // length
-    members = np.equal.outer(zone, np.unique(zone)).astype(np.float32)
-    means = data.values[0] @ (members / members.sum(axis=0))
-    means -= means.mean(axis=1, keepdims=True)
+    means = data.derived(surroundings.zones)
     return np.hstack([means, CHANGE_GAIN * np.diff(means, axis=0, prepend=means[:1])])
-
-
-def _neighbours(data: Anomalies) -> list[Indices]:
-    return [data.layout.neighbours(reach) for reach in (1, 2)]

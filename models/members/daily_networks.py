@@ -9,22 +9,22 @@ from torch import Tensor, nn
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
-from oceancast.models.design import Lesson, State, in_blocks
+from oceancast.models.data.layout import in_batches
+from oceancast.models.data.surroundings import PLACE_TERMS, places
 from oceancast.models.members import daily_features as features
-from oceancast.models.members.baselines import Damped
+from oceancast.models.members.baselines import DAMPED
 from oceancast.models.members.gru_ekan.network import GRUEKAN
 from oceancast.models.members.kd4sp import KD4SP
 from oceancast.models.training import loop as training
 from oceancast.models.training import networks
+from oceancast.models.training.rounds import State, TrainingRound
 
 Build = Callable[[int, int, int], GRUEKAN | KD4SP]  # from features, horizon and context
 
-DAMPED = Damped(prior_steps=100)
 SCHEDULE = training.Schedule(1500, 5e-3, weight_decay=0.1, validate_every=100, patience=4)
-MOST_EPOCHS = 3  # a few sites are soon learned by heart
+MOST_PASSES = 3  # a few sites are soon learned by heart
 VALIDATION_ROWS = 4096
-GRID_ROUNDS = 4  # after which the spline knots stay put
-PLACE_TERMS = 6
+GRID_EPOCHS = 4  # after which the spline knots stay put
 CORE_GAIN = 0.3
 
 
@@ -61,27 +61,27 @@ class Network:
     batch: int = 256
     years_needed: float = 3
 
-    def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        state = DAMPED.fit(data, lesson)
-        state["size"] = np.sqrt(1 - state["damping"].mean(axis=1) ** 2 + 1e-3).astype(np.float32)
-        with networks.seeded(lesson.effort.seed):
-            network = self._network(data, lesson.horizon, lesson.previous)
-        self.teach(network, state, data, lesson)
+    def fit(self, data: Anomalies, round_: TrainingRound) -> State:
+        lasting = data.climatology.damping.mean(axis=1)
+        state = {"size": np.sqrt(1 - lasting**2 + 1e-3).astype(np.float32)}
+        with networks.seeded(round_.effort.seed):
+            network = self._network(data, round_.horizon, round_.previous)
+        self.teach(network, state, data, round_)
         return state | networks.weights_under("net.", network)
 
     def teach(
-        self, network: Corrector, state: State, data: Anomalies, lesson: Lesson
+        self, network: Corrector, state: State, data: Anomalies, round_: TrainingRound
     ) -> training.TrainingReport:
         """With nothing held out, the round is checked on the whole record."""
-        end, effort = len(data.times), lesson.effort
-        checked = range(lesson.until - 1 if lesson.until < end else 0, end)
+        end, effort = len(data.times), round_.effort
+        checked = range(round_.until - 1 if round_.until < end else 0, end)
         *inputs, missed = _draw(state, data, checked, VALIDATION_ROWS, np.random.default_rng(0))
-        sample = _draw(state, data, range(lesson.until), 512, np.random.default_rng(1))
+        sample = _draw(state, data, range(round_.until), 512, np.random.default_rng(1))
 
-        steps = min(self.schedule.steps, MOST_EPOCHS * end * data.layout.size / self.batch)
+        steps = min(self.schedule.steps, MOST_PASSES * end * data.layout.size / self.batch)
 
         def adapt(network: Corrector, step: int) -> None:
-            early = step < GRID_ROUNDS * self.schedule.validate_every and not lesson.previous
+            early = step < GRID_EPOCHS * self.schedule.validate_every and not round_.previous
             if early and isinstance(network.core, GRUEKAN):
                 network.core.adapt_grids(*sample[:2])
 
@@ -89,14 +89,14 @@ class Network:
             network,
             Corrector.loss,
             lambda _, random: _draw(
-                state, data, range(lesson.until), self.batch, random, flip=True
+                state, data, range(round_.until), self.batch, random, flip=True
             ),
             lambda network: float(_error(networks.predict(network, *inputs), missed)),
-            self.schedule.for_lesson(lesson, steps * effort.share, fewest=20, seed=effort.seed),
-            resume=lesson.resume,
-            on_checkpoint=lesson.on_checkpoint,
-            before_round=adapt,
-            clock=lesson.clock,
+            self.schedule.for_round(round_, steps * effort.share, fewest=20, seed=effort.seed),
+            resume=round_.resume,
+            on_checkpoint=round_.on_checkpoint,
+            before_epoch=adapt,
+            clock=round_.clock,
             name=self.name,
         )
 
@@ -106,7 +106,7 @@ class Network:
         corrections = torch.cat(
             [
                 networks.predict(network, *_inputs(data, every_start[rows], every_cell[rows]))
-                for rows in in_blocks(np.arange(len(every_cell)), 1024)
+                for rows in in_batches(np.arange(len(every_cell)), 1024)
             ]
         ).numpy()
         by_lead = (corrections * state["size"]).reshape(len(starts), len(cells), -1).swapaxes(1, 2)
@@ -143,7 +143,7 @@ def _draw(
     ahead = starts[:, None] + np.arange(1, len(state["size"]) + 1)
     truth = data.truth[ahead.clip(max=steps.stop - 1), cells[:, None]]
     truth[ahead >= steps.stop] = np.nan
-    base = state["damping"].T[cells] * data.values[0, starts, cells, None]
+    base = data.climatology.damping.T[cells] * data.values[0, starts, cells, None]
     history, context = _inputs(data, starts, cells)
     missed = torch.from_numpy((truth - base) / state["size"])
     for values in (history, context[:, :-PLACE_TERMS], missed) if flip else ():
@@ -152,16 +152,8 @@ def _draw(
 
 
 def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
-    context = np.hstack([features.summary(data, starts, cells), data.derived(_places)[cells]])
+    context = np.hstack([features.summary(data, starts, cells), data.derived(places)[cells]])
     return [torch.from_numpy(features.history(data, starts, cells)), torch.from_numpy(context)]
-
-
-def _places(data: Anomalies) -> Floats:
-    """Tell the network where it is, by waves along each axis."""
-    sea = data.layout.sea.to_numpy()
-    waves = np.pi * np.arange(1, PLACE_TERMS // sea.ndim + 1)
-    axes = zip(np.nonzero(sea), sea.shape, strict=True)
-    return np.hstack([np.cos(np.outer((at + 0.5) / n, waves)) for at, n in axes], dtype=np.float32)
 
 
 NETWORKS = Network("gru-ekan", GRUEKAN), Network("kd4sp", KD4SP)

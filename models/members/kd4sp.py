@@ -45,26 +45,30 @@ class KD4SP(nn.Module):
     """Map history [batch, time, features] and context [batch, context] to [batch, horizon]."""
 
     def __init__(
-        self, features: int, horizon: int, context: int = 0, design: Architecture | None = None
+        self,
+        features: int,
+        horizon: int,
+        context: int = 0,
+        architecture: Architecture | None = None,
     ) -> None:
         super().__init__()
-        self.design = design = design or Architecture()
-        size, wide = design.size, design.head_size
-        self.embedding = nn.Linear(features * design.patch, size)
+        self.architecture = architecture = architecture or Architecture()
+        size, wide = architecture.size, architecture.head_size
+        self.embedding = nn.Linear(features * architecture.patch, size)
         self.extraction = GatedRecurrence(size, size)  # equations 16-19
         self.projection = nn.Linear(size, size, bias=False)  # M_r
         self.attention = nn.Sequential(nn.Linear(size, size), nn.Linear(size, 1, bias=False))
         self.evolution = GatedRecurrence(size, size)  # equation 24
-        summaries = 2 if design.evolution and design.shortcut else 1
+        summaries = 2 if architecture.evolution and architecture.shortcut else 1
         self.head = nn.Sequential(
             nn.Linear(summaries * size + context, wide),
             Dice(wide),
-            nn.Dropout(design.dropout),
+            nn.Dropout(architecture.dropout),
             nn.Linear(wide, wide),
             Dice(wide),
             output := nn.Linear(wide, horizon),
         )
-        if design.shortcut:
+        if architecture.shortcut:
             nn.init.zeros_(output.weight)
             nn.init.zeros_(output.bias)
 
@@ -78,9 +82,9 @@ class KD4SP(nn.Module):
         entities = self._entities(history)
         relations = self.extraction(entities)
         forecast = self._forecast(relations, context)
-        if not self.design.auxiliary_weight or len(entities) < 2:
+        if not self.architecture.auxiliary_weight or len(entities) < 2:
             return forecast, forecast.new_zeros(())
-        return forecast, self.design.auxiliary_weight * self.graph_loss(entities, relations)
+        return forecast, self.architecture.auxiliary_weight * self.graph_loss(entities, relations)
 
     def graph_loss(self, entities: Tensor, relations: Tensor) -> Tensor:
         """TransR's margin loss (equations 21, 30, 31), estimated from one triple a sequence.
@@ -103,15 +107,15 @@ class KD4SP(nn.Module):
         return torch.relu(true - false + MARGIN).mean()
 
     def _entities(self, history: Tensor) -> Tensor:
-        entities: Tensor = self.embedding(in_patches(history, self.design.patch).contiguous())
+        entities: Tensor = self.embedding(in_patches(history, self.architecture.patch).contiguous())
         return entities
 
     def _forecast(self, relations: Tensor, context: Tensor | None) -> Tensor:
         summaries = []
-        if self.design.evolution:
+        if self.architecture.evolution:
             attention = self.attention(relations).softmax(dim=0)  # equations 22-23, over time
             summaries.append(self.evolution(relations, attention)[-1])
-        if self.design.shortcut or not self.design.evolution:
+        if self.architecture.shortcut or not self.architecture.evolution:
             summaries.append(relations[-1])
         if context is not None:
             summaries.append(context)

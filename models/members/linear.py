@@ -1,4 +1,4 @@
-"""Ridge regression of the anomaly at each lead on a design's features.
+"""Ridge regression of the anomaly at each lead on some features.
 
 One regression is shared by all cells. A second, far more strongly penalised, lets each cell depart
 from it, which is how the model learns where its currents come from.
@@ -11,8 +11,9 @@ import numpy as np
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
-from oceancast.models.design import Lesson, Member, State, in_blocks
-from oceancast.models.members.baselines import CLIMATOLOGY
+from oceancast.models.data.layout import in_batches
+from oceancast.models.members.baselines import CLIMATOLOGY, Baseline
+from oceancast.models.training.rounds import State, TrainingRound
 
 # (data, starts, cells) -> float32 over (cell, start, feature), from each start and earlier steps
 Features = Callable[[Anomalies, Indices, Indices], Floats]
@@ -33,36 +34,35 @@ class Linear:
     penalty: float
     local_penalty: float
     growth: float
-    base: Member = CLIMATOLOGY  # the forecast that it corrects, and that the penalties draw it to
+    base: Baseline = CLIMATOLOGY  # the forecast that it corrects, and that the penalties draw it to
     caution: float = 0  # see `_slowness_penalty`
     pooling: float = 0  # the width, in cells, over which local regressions share their data
     name: str = "linear"
     years_needed: float = 2
 
-    def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        starts, leads = np.arange(lesson.until - 1), np.arange(1, lesson.horizon + 1)
+    def fit(self, data: Anomalies, round_: TrainingRound) -> State:
+        starts, leads = np.arange(round_.until - 1), np.arange(1, round_.horizon + 1)
         cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
-        state = self.base.fit(data, lesson)
         gram, moments, change = np.zeros(()), np.zeros(()), np.zeros(())
-        for x, y in self._examples(state, data, starts, cells, leads, lesson.until):
+        for x, y in self._examples(data, starts, cells, leads, round_.until):
             more = _normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
             gram, moments = gram + more[0], moments + more[1]
             steps = np.diff(x, axis=1)
             change = change + np.einsum("csf,csf->f", steps, steps)
         power = gram[0].diagonal() + 1e-6
-        slow = self._slowness_penalty(power, change, data, lesson.until)
+        slow = self._slowness_penalty(power, change, data, round_.until)
         ridge = np.add.outer(self.penalty * leads**self.growth, slow)[:, None] * np.diag(power)
-        state["slopes"] = np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype("f4")
+        state = {"slopes": np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype("f4")}
         stride = -(-len(starts) * data.layout.size // LOCAL_ROWS)
         if stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS:
-            state["local"] = self._local(state, data, starts[::stride], slow, lesson)
+            state["local"] = self._local(state, data, starts[::stride], slow, round_)
         return state
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         horizon, forecasts = state["slopes"].shape[1], []
         knots = _knots(horizon)
         between = [np.interp(np.arange(1, horizon + 1), knots, hat) for hat in np.eye(len(knots))]
-        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+        for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
             x = self.features(data, starts, block)
             forecasts.append(x @ state["slopes"])
             if "local" in state:
@@ -79,17 +79,17 @@ class Linear:
         their long anomalies must cancel, and a regression would learn that as a law.
         """
         seen = np.isfinite(data.truth[:until]).any(axis=1).sum()
-        years = max(seen, 1) / data.climatology.design.step.per_year
+        years = max(seen, 1) / data.climatology.step.per_year
         lasting = np.minimum(4 * power / (change + 1e-12), LONGEST_MEMORY)  # as for an AR(1)
         return np.asarray(self.caution * lasting / years**3)
 
     def _local(
-        self, state: State, data: Anomalies, starts: Indices, slow: Floats, lesson: Lesson
+        self, state: State, data: Anomalies, starts: Indices, slow: Floats, round_: TrainingRound
     ) -> Floats:
         """Return slopes over (cell, feature, knot) for what the shared regression misses."""
-        knots, grams, moments = _knots(lesson.horizon), [], []
+        knots, grams, moments = _knots(round_.horizon), [], []
         cells = np.arange(data.layout.size)
-        for x, y in self._examples(state, data, starts, cells, knots, lesson.until):
+        for x, y in self._examples(data, starts, cells, knots, round_.until):
             grams.append(x.mT @ x)
             moments.append(x.mT @ np.nan_to_num(y - x @ state["slopes"][:, knots - 1]))
         gram, moment = np.concatenate(grams), np.concatenate(moments)
@@ -105,17 +105,11 @@ class Linear:
         return local.astype(np.float16)
 
     def _examples(
-        self,
-        state: State,
-        data: Anomalies,
-        starts: Indices,
-        cells: Indices,
-        leads: Indices,
-        until: int,
+        self, data: Anomalies, starts: Indices, cells: Indices, leads: Indices, until: int
     ) -> Iterator[tuple[Floats, Floats]]:
-        for block in in_blocks(cells, ROWS_AT_ONCE // len(starts)):
+        for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
             missed = data.targets(starts, leads, block, until)
-            missed -= self.base.predict(state, data, starts, block)[:, leads - 1]
+            missed -= self.base.at(data, starts, leads, block)
             yield self.features(data, starts, block), missed.transpose(2, 0, 1)
 
 

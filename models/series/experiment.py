@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oceancast.models.series.columns import Columns
-from oceancast.models.series.forecasting import Corrected, Forecast, LeastSquares, Recipe
+from oceancast.models.series.forecasting import Corrected, Forecast, LeastSquares, Settings
 from oceancast.models.series.rows import in_file_order, in_time_order
 from oceancast.models.series.windows import Windows
 from oceancast.verification import scores
@@ -37,9 +37,9 @@ class Experiment:
     model: Corrected
 
     @classmethod
-    def run(cls, windows: Windows, recipe: Recipe) -> "Experiment":
+    def run(cls, windows: Windows, settings: Settings) -> "Experiment":
         model = Corrected(windows, LeastSquares(windows))
-        model.fit(recipe)
+        model.fit(settings)
         return cls(windows, model)
 
     def report(self) -> dict[str, Any]:

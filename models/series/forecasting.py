@@ -21,7 +21,7 @@ VALIDATION_WINDOWS = 2500  # neighbouring windows are nearly the same, so more a
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Settings:
     architecture: Architecture = field(default_factory=Architecture)
     schedule: Schedule = SCHEDULE
     batch_size: int = 128
@@ -59,23 +59,23 @@ class Corrected:
         self.input_scale = max(float(windows.differenced(sample).std()), 1e-9)
         self.output_scale = max(float(scores.rmse(base(sample), windows.future(sample))), 1e-9)
 
-    def fit(self, recipe: Recipe, build: Callable[..., nn.Module] = KD4SP) -> TrainingReport:
+    def fit(self, settings: Settings, build: Callable[..., nn.Module] = KD4SP) -> TrainingReport:
         windows = self.windows
         held_out = spread(windows.validation, VALIDATION_WINDOWS)
         inputs, missed = self._inputs(held_out), self._missed(held_out)
-        with seeded(recipe.schedule.seed):
+        with seeded(settings.schedule.seed):
             self.network = build(
-                inputs[0].shape[2], windows.horizon, inputs[1].shape[1], recipe.architecture
+                inputs[0].shape[2], windows.horizon, inputs[1].shape[1], settings.architecture
             )
 
         def batch(step: int, random: np.random.Generator) -> tuple[Tensor, ...]:
-            origins = random.choice(windows.training, recipe.batch_size)
+            origins = random.choice(windows.training, settings.batch_size)
             return *self._inputs(origins), self._missed(origins)
 
         def validate(network: nn.Module) -> float:
             return masked_mse(predict(network, *inputs), missed).item() * self.output_scale**2
 
-        return train(self.network, _loss, batch, validate, recipe.schedule, name=build.__name__)
+        return train(self.network, _loss, batch, validate, settings.schedule, name=build.__name__)
 
     def __call__(self, origins: np.ndarray) -> np.ndarray:
         correction = predict(self.network, *self._inputs(origins)).numpy()

@@ -1,6 +1,6 @@
 """The one training loop.
 
-Training goes in rounds of `Schedule.validate_every` steps. A round draws its random numbers from
+Training goes in epochs of `Schedule.validate_every` steps. An epoch draws its random numbers from
 the seed and its first step alone, and ends with a validation and a checkpoint. So a run that is
 killed and resumed ends with the same weights as one that was left alone.
 """
@@ -16,10 +16,10 @@ import torch
 from torch import Tensor, nn
 
 from oceancast.fingerprint import fingerprint
-from oceancast.models.design import Lesson
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.networks import best_device, load_weights, save_weights, seeded
 from oceancast.models.training.optimiser import AdamW
+from oceancast.models.training.rounds import TrainingRound
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +38,21 @@ class Schedule:
     learning_rate: float = 3e-3
     weight_decay: float = 0.0
     validate_every: int = 50
-    patience: int = 5  # rounds without a better validation loss, after which training stops
-    seconds: float | None = None  # read from the `clock` given to `train`, after each round
+    patience: int = 5  # epochs without a better validation loss, after which training stops
+    seconds: float | None = None  # read from the `clock` given to `train`, after each epoch
     anneal: bool = True  # warm the rate up, then lower it to zero along a cosine
-    average: bool = True  # validate and keep each round's mean weights, not its last
+    average: bool = True  # validate and keep each epoch's mean weights, not its last
     max_gradient_norm: float = 1.0
     seed: int = 0
 
-    def for_lesson(self, lesson: Lesson, steps: float, fewest: int, seed: int) -> "Schedule":
+    def for_round(self, round_: TrainingRound, steps: float, fewest: int, seed: int) -> "Schedule":
         """Take `steps` in a first training. One that goes on from earlier weights is gentler."""
-        share = FINE_TUNING if lesson.previous else 1
+        share = FINE_TUNING if round_.previous else 1
         return replace(
             self,
             steps=max(fewest, round(steps * share)),
             learning_rate=self.learning_rate * share,
-            seconds=lesson.effort.seconds if lesson.clock else None,
+            seconds=round_.effort.seconds if round_.clock else None,
             seed=seed,
         )
 
@@ -64,7 +64,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Round:
+class Epoch:
     step: int
     validation_loss: float
     seconds: float  # since training began, not counting time between a kill and its resume
@@ -72,25 +72,25 @@ class Round:
 
 @dataclass
 class TrainingReport:
-    """The learning curve. Its first round, at step 0, is the network as it was given."""
+    """The learning curve. Its first epoch, at step 0, is the network as it was given."""
 
-    rounds: list[Round] = field(default_factory=list)
+    epochs: list[Epoch] = field(default_factory=list)
     stopped_by: Stop | None = None
 
     @property
-    def best(self) -> Round:
-        return min(self.rounds, key=lambda round_: round_.validation_loss)
+    def best(self) -> Epoch:
+        return min(self.epochs, key=lambda epoch: epoch.validation_loss)
 
     @property
     def steps(self) -> int:
-        return self.rounds[-1].step
+        return self.epochs[-1].step
 
     def reason_to_stop(self, schedule: Schedule) -> Stop | None:
         if self.steps - self.best.step >= schedule.patience * schedule.validate_every:
             return "patience"
         if self.steps >= schedule.steps:
             return "steps"
-        if schedule.seconds is not None and self.rounds[-1].seconds >= schedule.seconds:
+        if schedule.seconds is not None and self.epochs[-1].seconds >= schedule.seconds:
             return "time"
         return None
 
@@ -104,7 +104,7 @@ def train(
     *,
     resume: Checkpoint | None = None,
     on_checkpoint: Callable[[Checkpoint], None] | None = None,
-    before_round: Callable[[Network, int], None] | None = None,
+    before_epoch: Callable[[Network, int], None] | None = None,
     clock: Callable[[], float] | None = None,
     name: str = "network",
 ) -> TrainingReport:
@@ -125,21 +125,21 @@ def train(
     run = _Run(network, schedule, _validation_loss(network, validate))
     if resume is not None and run.restore(resume):
         log.info("%s: resuming at step %d", name, run.report.steps)
-        started -= run.report.rounds[-1].seconds
+        started -= run.report.epochs[-1].seconds
 
     while not (stop := run.report.reason_to_stop(schedule)):
         first = run.report.steps
         steps = range(first, min(first + schedule.validate_every, schedule.steps))
         random = np.random.default_rng([schedule.seed, first])
         with seeded(int(random.integers(2**63))):
-            if before_round:
-                before_round(network, first)
+            if before_epoch:
+                before_epoch(network, first)
             candidate = run.descend(loss, batches, steps, random)
         latest = save_weights(network)
         load_weights(network, candidate or latest)
-        run.record(Round(steps.stop, _validation_loss(network, validate), clock() - started))
+        run.record(Epoch(steps.stop, _validation_loss(network, validate), clock() - started))
         load_weights(network, latest)
-        _log_round(name, run.report, schedule)
+        _log_epoch(name, run.report, schedule)
         if on_checkpoint:
             on_checkpoint(run.to_checkpoint())
 
@@ -155,25 +155,25 @@ def _validation_loss(network: Network, validate: Callable[[Network], float]) -> 
     return math.inf if math.isnan(value) else value
 
 
-def _log_round(name: str, report: TrainingReport, schedule: Schedule) -> None:
+def _log_epoch(name: str, report: TrainingReport, schedule: Schedule) -> None:
     log.info(
         "%s: step %d of %d, validation loss %.4g (best %.4g)",
         name,
         report.steps,
         schedule.steps,
-        report.rounds[-1].validation_loss,
+        report.epochs[-1].validation_loss,
         report.best.validation_loss,
     )
 
 
 class _Run:
-    """Everything that passes from one round to the next."""
+    """Everything that passes from one epoch to the next."""
 
     def __init__(self, network: nn.Module, schedule: Schedule, first_loss: float) -> None:
         self.network = network
         self.schedule = schedule
         self.optimiser = AdamW(network, schedule.weight_decay, schedule.max_gradient_norm)
-        self.report = TrainingReport([Round(0, first_loss, 0.0)])
+        self.report = TrainingReport([Epoch(0, first_loss, 0.0)])
         self.best_weights = save_weights(network)
         shapes = {name: array.shape for name, array in self.best_weights.arrays.items()}
         self.identity = fingerprint(asdict(replace(schedule, seconds=None)), shapes)
@@ -207,9 +207,9 @@ class _Run:
         averaged = {name: mean.cpu().numpy() for name, mean in means.items()}
         return Checkpoint(save_weights(self.network).arrays | averaged)
 
-    def record(self, round_: Round) -> None:
-        self.report.rounds.append(round_)
-        if self.report.best is round_:
+    def record(self, epoch: Epoch) -> None:
+        self.report.epochs.append(epoch)
+        if self.report.best is epoch:
             self.best_weights = save_weights(self.network)
 
     def to_checkpoint(self) -> Checkpoint:
@@ -218,18 +218,18 @@ class _Run:
             "best": self.best_weights,
             "optimiser": save_weights(self.optimiser),
         }
-        rounds = [asdict(round_) for round_ in self.report.rounds]
-        return Checkpoint.of_parts(parts, identity=self.identity, rounds=rounds)
+        epochs = [asdict(epoch) for epoch in self.report.epochs]
+        return Checkpoint.of_parts(parts, identity=self.identity, epochs=epochs)
 
     def restore(self, checkpoint: Checkpoint) -> bool:
         if checkpoint.metadata.get("identity") != self.identity:
             return False
-        rounds = [Round(**round_) for round_ in checkpoint.metadata["rounds"]]
+        epochs = [Epoch(**epoch) for epoch in checkpoint.metadata["epochs"]]
         # The first validation loss tells other data, or other starting weights.
-        first_losses = rounds[0].validation_loss, self.report.rounds[0].validation_loss
+        first_losses = epochs[0].validation_loss, self.report.epochs[0].validation_loss
         if not math.isclose(*first_losses, rel_tol=1e-5):
             return False
-        self.report = TrainingReport(rounds)
+        self.report = TrainingReport(epochs)
         self.best_weights = checkpoint.part("best")
         load_weights(self.network, checkpoint.part("latest"))
         load_weights(self.optimiser, checkpoint.part("optimiser"))

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from oceancast.errors import InputError
-from oceancast.models.design import State
 from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.rounds import State
 
 
 def best_device() -> torch.device:

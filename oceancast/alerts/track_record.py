@@ -88,8 +88,8 @@ def _replay(
     starts = run.calendar[run.calendar >= forecaster.trained_until][-MOST_DAYS:]
     observed = run.observations(len(starts) + model.steps_read)
     cells, rows = np.unique([located.cell for located in sites], return_inverse=True)
-    filled, mask = model.filler.update(observed), mask_of(layout, cells)
-    ensembles = forecaster.ensembles(observed, starts, filled=filled, members=MEMBERS, where=mask)
+    inputs, mask = model.inputs(observed), mask_of(layout, cells)
+    ensembles = forecaster.ensembles(inputs, starts, members=MEMBERS, where=mask)
     paths = (ensemble.to_numpy().transpose(0, 2, 1)[:, rows] for ensemble in ensembles)
     past = observations_of(observed[run.chain.target], layout, limits).take(cells[rows])
     group = site_group(run.region, sites, past)

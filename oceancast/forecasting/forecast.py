@@ -3,15 +3,13 @@
 import logging
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
 from oceancast.alerts.outlooks import heatwave_outlooks
 from oceancast.alerts.summary import SiteSummary
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
-from oceancast.cluster import on_dask
 from oceancast.model_store.files import load_model
+from oceancast.model_store.inputs import read_inputs
 from oceancast.models.forecaster import Forecaster
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step
@@ -42,18 +40,16 @@ class Forecast:
 def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast:
     log.info("Forecasting %s from %s", run.chain.product, run.issued)
     model, target = load_model(run, version), run.chain.target
-    forecaster, record = model.forecaster, run.observations(model.steps_read)
-    recent = {"time": slice(-forecaster.history_steps, None)}
-    with on_dask(run.region.operations.dask_address):
-        observed, filled = record.isel(recent), model.filler.update(record).isel(recent).load()
-    sites, provider = locate_sites(run.region, forecaster.sea), _provider_forecast(run)
-    forecast = forecaster.forecast(observed, filled=filled, provider=provider)
+    forecaster, inputs = model.forecaster, read_inputs(run, model)
+    sites, observed = locate_sites(run.region, forecaster.sea), inputs.observed
+    prediction = forecaster.predict(inputs)
+    forecast = forecaster.fields(prediction)
     notes, outlooks = list(version.notes), list[SiteSummary]()
     limits = thresholds(run) if run.chain.step is Step.DAY else None
     if run.chain.step is Step.DAY:
 
         def ensemble(mask: xr.DataArray) -> xr.DataArray:
-            return forecaster.ensemble(observed, filled=filled, provider=provider, where=mask)
+            return next(prediction.ensembles(where=mask))
 
         fields, outlooks = heatwave_outlooks(
             run, observed[target], forecast, forecaster.sea, ensemble, limits
@@ -81,12 +77,3 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
         thresholds=limits,
         notes=notes,
     )
-
-
-def _provider_forecast(run: Run) -> xr.DataArray | None:
-    issued = pd.DatetimeIndex([run.issued]).as_unit("ns")
-    forecasts = run.archive.provider_forecasts(run.snapshot, issued)
-    if forecasts is None:
-        return None
-    times = issued[0] + pd.to_timedelta(np.asarray(forecasts["lead"]), "D")
-    return forecasts.isel(time=0, drop=True).assign_coords(lead=times).rename(lead="time")

@@ -12,7 +12,10 @@ from oceancast.errors import InputError
 from oceancast.gapfill.field import CONCENTRATION
 from oceancast.model_store.model import Model
 from oceancast.models.data.anomalies import is_logged
-from oceancast.models.design import FULL, Design, Effort, design_for
+from oceancast.models.data.inputs import Inputs
+from oceancast.models.hindcasting import hindcast
+from oceancast.models.recipes import BASELINES, Recipe, recipe_for
+from oceancast.models.training.rounds import FULL, Effort
 from oceancast.readers.tables import plain
 from oceancast.sources.places import require_size
 from oceancast.steps import Step, times_of
@@ -40,13 +43,13 @@ class Hindcast:
             found not in VARIABLES and "chlor_a" not in record and CONCENTRATION.search(found)
         )
         self.name, self.target = name, "chlor_a" if is_chlorophyll else found
-        self.leads, self.model_name = list(leads), model
+        self.model_name = model
         times = times_of(record)
         step = Step.of(times)
         require_size(record[found][0].size, step)
-        design = _design(step, model)
-        if max(leads) > design.horizon:
-            raise InputError(f"Forecasts reach {design.horizon} {step}s. Choose shorter --leads.")
+        recipe = _recipe(step, model)
+        if max(leads) > recipe.horizon:
+            raise InputError(f"Forecasts reach {recipe.horizon} {step}s. Choose shorter --leads.")
         if pd.Timestamp(train_until) < times[0]:
             raise InputError(
                 f"The input starts on {times[0]:%Y-%m-%d}. Choose a later --train-until."
@@ -56,13 +59,14 @@ class Hindcast:
             record.rename({found: self.target}).load().reindex(time=calendar, copy=False)
         )
         training = self.observed.sel(time=slice(None, pd.Timestamp(train_until)))
-        self.model = Model.train(training, self.target, design, effort)
+        self.model = Model.train(Inputs(training), self.target, recipe, effort)
         for note in self.model.forecaster.notes:
             log.warning("%s", note)
         later = len(calendar) - training.sizes["time"]
         self.observed = self.observed.isel(time=slice(-(later + self.model.steps_read), None))
-        self.filled = self.model.filler.update(self.observed)
-        self.scorecard = self.model.forecaster.scorecard(self.leads)
+        log.info("Forecasting from every %s after training", step)
+        inputs = self.model.inputs(self.observed)
+        self.made, self.scorecard = hindcast(self.model.forecaster, inputs, leads, model=model)
 
     @property
     def scale(self) -> str:
@@ -70,37 +74,33 @@ class Hindcast:
 
     def forecasts(self) -> xr.Dataset:
         """Return NAME, NAME_p10 and NAME_p90 over (forecast_reference_time, lead, place...)."""
-        log.info("Forecasting from every %s after training", self.model.forecaster.step)
-        forecasts = self.model.forecaster.hindcast(
-            self.observed,
-            filled=self.filled,
-            leads=self.leads,
-            model=self.model_name,
-            scorecard=self.scorecard,
-        )
+        forecasts = self.made.copy()
         for field in forecasts.values():
             field.attrs = dict(self.observed[self.target].attrs)
         names = {"value": self.name, "p10": f"{self.name}_p10", "p90": f"{self.name}_p90"}
         return forecasts.rename(names).assign_attrs(model=str(self.model_name))
 
-    def skill(self) -> xr.Dataset | None:
-        """Score the `forecasts` that were made: the chosen model first, and then the others."""
-        scores = self.scorecard.scores()
-        if scores is None:
+    def skill(self, *, maps: bool = False) -> xr.Dataset | None:
+        """Score the chosen model first, and then the others, unless nothing could be verified."""
+        card, climatology = self.scorecard, self.model.forecaster.climatology
+        if not card.by_block.any():
             return None
+        scores = card.scores(climatology.scale)
+        for name in ("rmse", "bias", "anomaly_correlation", "crps", "coverage") if maps else ():
+            scores[f"{name}_by_cell"] = card.score_map(name, climatology)
         others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
         return scores.sel(model=[str(self.model_name), *others])
 
 
-def _design(step: Step, model: str) -> Design:
+def _recipe(step: Step, model: str) -> Recipe:
     """One model is trained with the cheap baselines beside it, and forecasts without them."""
-    design = design_for(step)
-    names = [member.name for member in design.members]
+    recipe = recipe_for(step)
+    names = [member.name for member in recipe.members]
     if model == "blend":
-        return design
+        return recipe
     if model not in names:
         raise InputError(f"For one value a {step}, --model is blend or one of: {', '.join(names)}.")
-    kept = ("climatology", "persistence", "damped", model)
+    kept = (*(member.name for member in BASELINES), model)
     return replace(
-        design, members=tuple(member for member in design.members if member.name in kept)
+        recipe, members=tuple(member for member in recipe.members if member.name in kept)
     )

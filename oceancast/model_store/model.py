@@ -11,9 +11,11 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from oceancast import gapfill
-from oceancast.models.design import FULL, Design, Effort
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
+from oceancast.models.recipes import Recipe
+from oceancast.models.training.rounds import FULL, Effort
 
 log = logging.getLogger(__name__)
 
@@ -26,18 +28,18 @@ class Model:
     @classmethod
     def train(
         cls,
-        observed: xr.Dataset,
+        inputs: Inputs,
         target: str,
-        design: Design,
+        recipe: Recipe | None = None,
         effort: Effort = FULL,
         *,
-        horizon: int | None = None,
         previous: "Model | None" = None,
         resume: bytes | None = None,
         on_checkpoint: Callable[[bytes], None] | None = None,
-        on_trial: Callable[["Model"], None] | None = None,
+        on_validation: Callable[["Model"], None] | None = None,
     ) -> Self:
-        """`on_trial` receives the trial round's model, no part of which saw the held-out end."""
+        """`on_validation` receives the validation round's model, which saw no held-out step."""
+        observed = inputs.observed
         fillers: list[gapfill.Filler] = []
         is_whole = not any(_has_gaps(x) for x in observed.values() if "time" in x.dims)
 
@@ -52,23 +54,26 @@ class Model:
         # A NumPy that was loaded before oceancast has threads that spin, and starve torch's.
         with threadpool_limits(1, "blas"):
             forecaster = train(
-                observed,
+                inputs,
                 target,
                 fill=fill,
                 effort=effort,
-                horizon=horizon,
                 previous=previous.forecaster if previous else None,
-                design=design,
+                recipe=recipe,
                 resume=resume,
                 on_checkpoint=on_checkpoint,
-                on_trial=on_trial and (lambda trial: on_trial(cls(fillers[0], trial))),
+                on_validation=on_validation and (lambda x: on_validation(cls(fillers[0], x))),
                 clock=monotonic,
             )
         return cls(fillers[-1], forecaster)
 
     @property
     def steps_read(self) -> int:
-        return self.forecaster.history_steps + self.filler.context
+        """How many steps a forecast needs, its start included."""
+        return self.forecaster.recipe.history_steps + self.filler.context
+
+    def inputs(self, record: xr.Dataset, outside: xr.DataArray | None = None) -> Inputs:
+        return Inputs(record, self.filler.update(record).load(), outside)
 
 
 def _has_gaps(field: xr.DataArray) -> bool:

@@ -4,8 +4,9 @@ from datetime import date
 
 from oceancast.config import Region
 from oceancast.errors import ConfigError
-from oceancast.model_store.serving import model_settings, serving_model
-from oceancast.steps import Step
+from oceancast.model_store.policy import POLICIES
+from oceancast.model_store.serving import serving_model
+from oceancast.model_store.settings import model_settings
 from oceancast.storage.locks import locked
 from oceancast.storage.published import read_latest
 from oceancast.storage.registry import (
@@ -19,39 +20,47 @@ from oceancast.storage.store import state
 from oceancast.variables import Chain
 
 OUTGROWN = 1.5  # a record this many times longer than at the first training gets a new one
-NEW_STEPS = {Step.DAY: 7, Step.MONTH: 1}  # that make a fine-tuning worth while
-TRIAL_STARTS = {Step.DAY: 60, Step.MONTH: 12}
 
 
 def fine_tune(run: Run) -> str:
-    """Take whichever step is due, and say what was done."""
-    step, latest = run.chain.step, read_latest(run.region, run.chain)
+    """Take whichever step is due, say what was done, and bring the calibration up to date."""
+    latest = read_latest(run.region, run.chain)
     if latest is None or run.issued < latest.issued:
         return "Models change only with the newest forecast."
     with locked(state(run.region), f"training-{run.chain.name}"):
-        registry = read_registry(run.region, run.chain)
         current = serving_model(run, date.max)
         if current is None:
             return "There is no model to fine-tune; the next cycle trains one."
-        reason = _why_outdated(run, registry, current)
-        if reason and not _was_undone(run, registry, current):
-            new = _train_anew(run, current)
-            return f"Model {new.number} replaces model {current.number}, since {reason}."
-        child = registry.latest_child(current)
-        if child and child.status == "on trial":
-            starts = int(
-                (run.archive.steps(run.snapshot, run.as_of).date > child.trained_until).sum()
-            )
-            if starts < TRIAL_STARTS[step]:
-                return f"Model {child.number} is on trial: {starts} of {TRIAL_STARTS[step]} starts."
-            from oceancast.model_store.trial import decide
+        done = _advance(run, current)
+        current = serving_model(run, date.max) or current
+        due = run.chain.step.month_end_by(run.issued).date()
+        if current.calibrations[-1].until >= due:
+            return done
+        from oceancast.model_store.recalibration import recalibrate  # imports torch
 
-            return decide(run, current, child)
-        if step.between((child or current).trained_until, run.issued) < NEW_STEPS[step]:
-            return f"Model {current.number} is up to date."
-        from oceancast.model_store.trial import put_on_trial
+        recalibrate(run, current, due)
+        return f"{done} Model {current.number} is recalibrated with data up to {due}."
 
-        return put_on_trial(run, current)
+
+def _advance(run: Run, current: ModelVersion) -> str:
+    step, registry = run.chain.step, read_registry(run.region, run.chain)
+    policy, reason = POLICIES[step], _why_outdated(run, registry, current)
+    if reason and not _was_undone(run, registry, current):
+        new = _train_anew(run, current)
+        return f"Model {new.number} replaces model {current.number}, since {reason}."
+    child = registry.latest_child(current)
+    if child and child.status == "on trial":
+        starts = (run.archive.steps(run.snapshot, run.as_of).date > child.trained_until).sum()
+        if starts < policy.trial_starts:
+            return f"Model {child.number} is on trial: {starts} of {policy.trial_starts} starts."
+        from oceancast.model_store.trial import decide
+
+        return decide(run, current, child)
+    if step.between((child or current).trained_until, run.issued) < policy.new_steps:
+        return f"Model {current.number} is up to date."
+    from oceancast.model_store.trial import put_on_trial
+
+    return put_on_trial(run, current)
 
 
 def promote(region: Region, chain: Chain) -> ModelVersion:

@@ -2,21 +2,13 @@
 
 from datetime import date
 
-from oceancast.config.region import Colour
 from oceancast.errors import InputError, StoreError
-from oceancast.fingerprint import fingerprint
-from oceancast.model_store.triples import read_triples
+from oceancast.model_store.settings import model_settings
+from oceancast.models import RECIPE_VERSIONS
 from oceancast.storage.locks import locked
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run
 from oceancast.storage.store import state
-
-
-def model_settings(run: Run) -> str:
-    section = run.region.section(run.chain)
-    facts = read_triples(section.triples) if isinstance(section, Colour) and section.triples else ()
-    places = dict(run.archive.contents(run.snapshot).space.sizes)
-    return fingerprint(run.archive.name, places, run.variables, section.effort, facts)
 
 
 def model_for(run: Run) -> ModelVersion:
@@ -34,13 +26,14 @@ def model_for(run: Run) -> ModelVersion:
 
 
 def serving_model(run: Run, issued: date | None = None) -> ModelVersion | None:
-    """Find a stored model: one with today's settings, or else one that knows the places."""
+    """Find a stored model: one with today's settings, or else one that can still forecast."""
     issued = issued or run.issued
     registry = read_registry(run.region, run.chain)
     if version := registry.serving(issued, model_settings(run)):
         return version
     version = registry.serving(issued)
-    return version if version and _knows_the_places(run, version) else None
+    runs = version and version.recipe == RECIPE_VERSIONS[run.chain.step]
+    return version if version and runs and _knows_the_places(run, version) else None
 
 
 def _knows_the_places(run: Run, version: ModelVersion) -> bool:

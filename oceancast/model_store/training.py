@@ -10,15 +10,23 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.cluster import on_dask
-from oceancast.config.region import Colour
 from oceancast.model_store.files import save_file
 from oceancast.model_store.model import Model
-from oceancast.model_store.serving import model_settings
-from oceancast.model_store.triples import read_triples
-from oceancast.models.design import FULL, QUICK, Design, design_for
+from oceancast.model_store.policy import POLICIES
+from oceancast.model_store.settings import extra_triples, model_settings
+from oceancast.models import RECIPE_VERSIONS
+from oceancast.models.data.inputs import Inputs
+from oceancast.models.forecaster import Forecaster
+from oceancast.models.recipes import recipe_for
+from oceancast.models.saving import save_calibration, save_weights
+from oceancast.models.training.rounds import FULL, QUICK
 from oceancast.sites import locate_sites
-from oceancast.steps import Step
-from oceancast.storage.registry import ModelVersion, changing_registry, model_folder
+from oceancast.storage.registry import (
+    ModelVersion,
+    StoredCalibration,
+    changing_registry,
+    model_folder,
+)
 from oceancast.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -26,21 +34,20 @@ log = logging.getLogger(__name__)
 PROGRESS = "unfinished-training"
 SAVE_EVERY_SECONDS = 20
 MOST_VALUES = 400_000_000  # a larger record is trained on its latest part
-SETTLING_STEPS = {Step.DAY: 30, Step.MONTH: 3}  # a revision this recent needs no new model
 
 
 def train_first(run: Run, serves_from: date) -> ModelVersion:
     log.info("Training the %s model on data up to %s", run.chain.product, run.issued)
-    model, trial_round = train_model(run, None)
-    return register(run, model, status="accepted", serves_from=serves_from, **trial_round)
+    model, validation_round = train_model(run, None)
+    return register(run, model, status="accepted", serves_from=serves_from, **validation_round)
 
 
 def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str | None]]:
-    """Return the model, and the files of its trial round if it had one that alerts can replay.
+    """Return the model, and the files of any validation round that alerts can replay.
 
     A training that is killed goes on from its last saved progress.
     """
-    trials: list[Model] = []
+    validated: list[Model] = []
     folder, saved = model_folder(run.region, run.chain), monotonic()
 
     def save_progress(content: bytes) -> None:
@@ -53,50 +60,63 @@ def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str 
     locate_sites(run.region, observed[run.chain.target].notnull().any("time"))  # fail early
     with on_dask(run.region.operations.dask_address):
         model = Model.train(
-            observed,
+            Inputs(observed),
             run.chain.target,
-            _design(run),
+            recipe_for(run.chain.step, extra_triples(run)),
             QUICK if run.region.section(run.chain).effort == "quick" else FULL,
             previous=previous,
             resume=folder.read(PROGRESS),
             on_checkpoint=save_progress,
-            on_trial=trials.append,
+            on_validation=validated.append,
         )
     folder.delete(PROGRESS)
-    if not trials or run.chain.step is not Step.DAY:
+    if not validated or not POLICIES[run.chain.step].replays_alerts:
         return model, {}
-    return model, {
-        "hindcaster": save_file(run, trials[0].forecaster.to_checkpoint()),
-        "hindcaster_filler": save_file(run, trials[0].filler.to_bytes()),
-    }
+    names = "hindcaster", "hindcaster_calibration", "hindcaster_filler"
+    return model, dict(zip(names, _save(run, validated[0]), strict=True))
 
 
 def register(run: Run, model: Model, **standing: Any) -> ModelVersion:
     """Store a model's files, and then list it."""
     forecaster, leads = model.forecaster, list(run.chain.reported_leads)
-    skill = forecaster.skill.sel(lead=leads)
-    rmse = {str(name): skill["rmse"].sel(model=name) for name in skill.indexes["model"]}
-    if "provider_rmse" in skill:
-        rmse["provider, live"] = skill["provider_rmse"]
-        rmse["ours beside it"] = skill["rmse_beside_provider"]
+    weights, calibration, filler = _save(run, model)
     settled = _settled_until(run)
     version = ModelVersion(
-        trained_until=forecaster.calibrated_until.date(),
-        forecaster=save_file(run, forecaster.to_checkpoint()),
-        filler=save_file(run, model.filler.to_bytes()),
+        trained_until=forecaster.trained_until.date(),
+        recipe=RECIPE_VERSIONS[run.chain.step],
+        forecaster=weights,
+        filler=filler,
+        calibrations=[
+            StoredCalibration(file=calibration, until=forecaster.calibration.last.date())
+        ],
         settings=model_settings(run),
         settled_until=settled,
         input_digest=run.input_digest(settled),
         leads=leads,
-        rmse={
-            name: [None if np.isnan(error) else round(error, 4) for error in errors.values.tolist()]
-            for name, errors in rmse.items()
-        },
+        rmse=rmse_table(forecaster, leads),
         notes=list(forecaster.notes),
         **standing,
     )
     with changing_registry(run.region, run.chain) as registry:
         return registry.put(version)
+
+
+def rmse_table(forecaster: Forecaster, leads: list[int]) -> dict[str, list[float | None]]:
+    skill = forecaster.skill.sel(lead=leads)
+    rmse = {str(name): skill["rmse"].sel(model=name) for name in skill.indexes["model"]}
+    if "provider_rmse" in skill:
+        rmse["provider, live"] = skill["provider_rmse"]
+        rmse["ours beside it"] = skill["rmse_beside_provider"]
+    return {
+        name: [None if np.isnan(error) else round(error, 4) for error in errors.values.tolist()]
+        for name, errors in rmse.items()
+    }
+
+
+def _save(run: Run, model: Model) -> list[str]:
+    """Store a model's weights, calibration and gap filler, and name their files."""
+    parts = save_weights(model.forecaster), save_calibration(model.forecaster.calibration)
+    return [save_file(run, part.to_bytes()) for part in (*parts, model.filler)]
 
 
 def _training_record(run: Run) -> xr.Dataset:
@@ -107,21 +127,12 @@ def _training_record(run: Run) -> xr.Dataset:
     return run.observations(steps)
 
 
-def _design(run: Run) -> Design:
-    section = run.region.section(run.chain)
-    if not isinstance(section, Colour) or not section.triples:
-        return design_for(run.chain.step)
-    from oceancast.models import monthly
-
-    return monthly.design(read_triples(section.triples))
-
-
 def _settled_until(run: Run) -> date:
     step = run.chain.step
     provisional = (
         run.archive.contents(run.snapshot).ledger("provisional")[run.variables].any(axis=1)
     )
-    ends = [step.shift(run.issued, -SETTLING_STEPS[step])]
+    ends = [step.shift(run.issued, -POLICIES[step].settling_steps)]
     ends += [
         step.shift(first, -1) for first in pd.DatetimeIndex(provisional.index[provisional][:1])
     ]

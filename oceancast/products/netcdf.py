@@ -66,7 +66,7 @@ def _skill(forecaster: Forecaster) -> dict[str, Any]:
     skill = forecaster.skill
     weights = forecaster.weights.reindex(model=skill["model"], fill_value=0.0)
     tables = {f"skill_{score}": skill[score] for score in SCORES} | {"blend_weight": weights}
-    by_cell = skill["rmse_by_cell"].sel(model="blend")
+    by_cell = forecaster.rmse_by_place
     return {
         "model_name": ("model", skill["model"].to_numpy().astype(str)),
         **{

@@ -66,6 +66,7 @@ def _identity(run: Run, model: ModelVersion) -> str:
         run.input_digest(run.issued),
         provider is not None,
         model.forecaster,
+        model.calibration(run.issued),
         settings,
         rules if run.chain.name == "physics" else None,
         credit(region, run.chain),

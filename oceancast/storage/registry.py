@@ -23,17 +23,28 @@ class Trial(BaseModel):
     worse: bool  # beyond the bootstrap margin
 
 
+class StoredCalibration(BaseModel):
+    """A model's blend weights, intervals and skill, as they stood on a date."""
+
+    file: str
+    until: date  # the last step that it saw
+    serves_from: date = date.min
+
+
 class ModelVersion(BaseModel):
     number: int = 0
     parent: int | None = None
     status: Literal["accepted", "on trial", "rejected", "rolled back", "superseded"]
     serves_from: date | None = None
-    trained_until: date  # the last step that its weights or its blend saw
+    trained_until: date  # the last step that its weights saw
+    recipe: int = 1  # the version of the features and networks that its weights are for
     forecaster: str  # the files are named by their SHA-256
     filler: str
-    hindcaster: str | None = None  # the first training's trial round, for the alerts' track record
+    calibrations: list[StoredCalibration] = Field(default_factory=list)  # the oldest first
+    hindcaster: str | None = None  # the validation round's weights, for the alerts' track record
     hindcaster_filler: str | None = None  # that round's gap filler, if it is not `filler`
-    settings: str  # fingerprint of the grid, variables and options
+    hindcaster_calibration: str | None = None
+    settings: str  # fingerprint of the recipe, grid, variables and options
     settled_until: date  # later steps were still being revised
     input_digest: str  # of the archive up to `settled_until`
     leads: list[int]
@@ -43,17 +54,24 @@ class ModelVersion(BaseModel):
 
     @property
     def files(self) -> set[str]:
-        names = self.forecaster, self.filler, self.hindcaster, self.hindcaster_filler
-        return {name for name in names if name}
+        names = [self.forecaster, self.filler, *self.validation_round.values()]
+        return {name for name in names if name} | {one.file for one in self.calibrations}
 
     @property
-    def trial_round(self) -> dict[str, str | None]:
-        """What a version that is fine-tuned from this one inherits."""
-        filler = self.hindcaster_filler or self.filler
-        return {"hindcaster": self.hindcaster, "hindcaster_filler": self.hindcaster and filler}
+    def validation_round(self) -> dict[str, str | None]:
+        """The files that a version inherits when it is fine-tuned from this one."""
+        return self.model_dump(
+            include={"hindcaster", "hindcaster_filler", "hindcaster_calibration"}
+        )
+
+    def calibration(self, issued: date) -> str | None:
+        """Name the file that serves an issue date. Models of recipe 1 have none."""
+        return next((c.file for c in reversed(self.calibrations) if c.serves_from <= issued), None)
 
 
 class Registry(Document):
+    FORMAT = 2
+
     versions: list[ModelVersion] = Field(default_factory=list)
 
     def serving(self, issued: date = date.max, settings: str | None = None) -> ModelVersion | None:
@@ -66,7 +84,7 @@ class Registry(Document):
             and version.serves_from <= issued
             and settings in (None, version.settings)
         ]
-        return max(able, key=lambda version: (version.serves_from, version.number), default=None)
+        return max(able, key=lambda v: (v.recipe, v.serves_from, v.number), default=None)
 
     def latest_child(self, parent: ModelVersion) -> ModelVersion | None:
         return next((v for v in reversed(self.versions) if v.parent == parent.number), None)

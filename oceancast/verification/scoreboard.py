@@ -3,7 +3,6 @@
 The scoreboard keeps sums, which add up, so a day's work does not grow with the record.
 """
 
-import math
 from datetime import date
 from typing import Any
 
@@ -16,12 +15,14 @@ from oceancast.storage.published import Release, product_folder, read_forecast, 
 from oceancast.storage.runs import Run
 from oceancast.storage.store import Document
 from oceancast.variables import VARIABLES
+from oceancast.verification.tally import Tally
 
 SCOREBOARD = "scoreboard.json"
+SUMS = Tally._fields[:5]
 
 
-class Tally(BaseModel):
-    """Errors at one lead, in log10 for concentrations."""
+class StoredTally(BaseModel):
+    """The sums of a `Tally` at one lead, in log10 for concentrations."""
 
     forecasts: int = 0
     values: int = 0
@@ -30,20 +31,21 @@ class Tally(BaseModel):
     climatology_squared_error: float = 0.0
     inside_interval: int = 0
 
+    def add(self, more: Tally) -> None:
+        self.forecasts += bool(more.values)
+        for name in SUMS:
+            total = getattr(self, name)
+            setattr(self, name, total + type(total)(getattr(more, name)))
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def scores(self) -> dict[str, float]:
-        count = max(self.values, 1)
-        return {
-            "rmse": math.sqrt(self.squared_error / count),
-            "climatology_rmse": math.sqrt(self.climatology_squared_error / count),
-            "bias": self.error / count,
-            "coverage": self.inside_interval / count,
-        }
+        scores = Tally(max(self.values, 1), *(getattr(self, name) for name in SUMS[1:])).scores()
+        return {x: float(scores[x]) for x in ("rmse", "climatology_rmse", "bias", "coverage")}
 
 
 class Scores(BaseModel):
-    leads: dict[int, Tally] = Field(default_factory=dict)
+    leads: dict[int, StoredTally] = Field(default_factory=dict)
     scored_to_lead: dict[date, int] = Field(default_factory=dict)  # for each listed issue date
 
 
@@ -86,12 +88,12 @@ def _score(releases: list[Release], scores: Scores, run: Run) -> None:
         valid = times_of(forecast)[np.array(due) - 1].intersection(run.calendar)
         observed = run.archive.read(run.snapshot, [run.chain.target], valid)[run.chain.target]
         for lead in due:
-            tally = scores.leads.setdefault(lead, Tally())
+            tally = scores.leads.setdefault(lead, StoredTally())
             _add(tally, forecast.isel(time=lead - 1), observed, run)
         scores.scored_to_lead[issued] = due[-1]
 
 
-def _add(tally: Tally, forecast: xr.Dataset, observed: xr.DataArray, run: Run) -> None:
+def _add(tally: StoredTally, forecast: xr.Dataset, observed: xr.DataArray, run: Run) -> None:
     name = run.chain.published_as
     # Cells of a box that has since been changed are simply not scored.
     places = {axis: forecast[axis] for axis in forecast[name].dims}
@@ -104,11 +106,5 @@ def _add(tally: Tally, forecast: xr.Dataset, observed: xr.DataArray, run: Run) -
         values = np.log10(np.where(values > 0, values, np.nan))
     seen = np.isfinite(values).all(axis=0)
     actual, expected, low, high = values[:, seen]
-    error = expected - actual
-    anomaly = forecast[f"{name}_anomaly"].to_numpy()[seen]
-    tally.forecasts += int(seen.any())
-    tally.values += int(seen.sum())
-    tally.error += float(error.sum())
-    tally.squared_error += float((error**2).sum())
-    tally.climatology_squared_error += float(((error - anomaly) ** 2).sum())
-    tally.inside_interval += int(((low <= actual) & (actual <= high)).sum())
+    anomaly = forecast[f"{name}_anomaly"].to_numpy()[seen].astype("f8")
+    tally.add(Tally.of(anomaly, actual - expected + anomaly, (low <= actual) & (actual <= high)))

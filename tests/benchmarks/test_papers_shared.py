@@ -5,7 +5,7 @@ import pytest
 from benchmarks.papers.command import markdown
 from benchmarks.papers.results import Results, digest, training_summary
 from oceancast.models.training.checkpoint import Checkpoint
-from oceancast.models.training.loop import Round, TrainingReport
+from oceancast.models.training.loop import Epoch, TrainingReport
 
 
 def test_a_run_is_resumed_after_a_kill_and_then_never_repeated(tmp_path):
@@ -36,7 +36,7 @@ def test_other_data_gets_a_run_of_its_own(tmp_path):
 
 @pytest.mark.parametrize(("last", "converged"), [(0.495, True), (0.45, False)])
 def test_a_run_still_gaining_has_not_converged(last, converged):
-    rounds = [Round(step, loss, 0) for step, loss in enumerate([1, 0.6, 0.5, last])]
+    rounds = [Epoch(step, loss, 0) for step, loss in enumerate([1, 0.6, 0.5, last])]
     assert training_summary(TrainingReport(rounds, "steps"))["converged"] is converged
 
 

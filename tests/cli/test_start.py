@@ -90,7 +90,7 @@ def test_the_models_need_no_more_than_a_bare_gpu_host_has():
         "statsmodels",
     ]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-    script += "from oceancast.models import daily, fitting, monthly"
+    script += "from oceancast.models import fitting, hindcasting, saving"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 

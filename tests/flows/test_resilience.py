@@ -75,7 +75,7 @@ def test_a_backfill_is_scored_to_its_full_lead_apart_from_live_runs(service):
 @pytest.mark.parametrize(
     ("part", "issued"),
     [
-        ("oceancast.models.forecaster.Forecaster.forecast", "2024-11-01"),
+        ("oceancast.models.forecaster.Forecaster.predict", "2024-11-01"),
         ("oceancast.products.netcdf.write_product", "2024-11-01"),
         ("oceancast.products.bulletin.building.draw_maps", "2025-02-10"),
         ("oceancast.alerts.track_record.refresh_track_record", "2025-02-10"),

@@ -1,7 +1,7 @@
 """Which model serves, and when it is replaced. No Prefect is needed for that."""
 
 import shutil
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -9,10 +9,13 @@ from oceancast.config import load_region
 from oceancast.errors import ConfigError
 from oceancast.ingest.updating import ingest
 from oceancast.model_store import promotion
+from oceancast.model_store.files import load_model
 from oceancast.model_store.promotion import fine_tune, promote
-from oceancast.model_store.serving import model_for
+from oceancast.model_store.serving import model_for, serving_model
+from oceancast.models import RECIPE_VERSIONS
+from oceancast.operations.housekeeping import clean_up
 from oceancast.storage.published import Release
-from oceancast.storage.registry import read_registry, roll_back
+from oceancast.storage.registry import model_folder, read_registry, roll_back
 from oceancast.storage.runs import plan_run
 from oceancast.variables import PHYSICS
 from support.seas import SEA, write_config
@@ -73,6 +76,29 @@ def test_an_outdated_model_forecasts_until_the_fine_tuning_replaces_it(folder, c
     assert change in fine_tune(run)
     assert model_for(run).number == 2
     assert fine_tune(run) == "Model 2 is up to date."
+
+
+def test_a_model_of_another_recipe_is_trained_anew_and_keeps_its_files(folder, monkeypatch):
+    run = run_of(folder, SOON)
+    old = model_for(run)
+    monkeypatch.setitem(RECIPE_VERSIONS, PHYSICS.step, old.recipe + 1)
+    assert serving_model(run) is None
+    assert model_for(run).recipe == old.recipe + 1
+    clean_up(run.region, PHYSICS, datetime.now(UTC))
+    assert old.files < set(model_folder(run.region, PHYSICS).names())
+    with pytest.raises(ConfigError, match="no earlier physics model"):
+        roll_back(run.region, PHYSICS)
+
+
+def test_each_months_end_brings_a_calibration_that_serves_from_the_next_day(folder):
+    run = run_of(folder, date(2024, 3, 31))
+    assert "recalibrated with data up to 2024-03-31" in fine_tune(run)
+    assert "recalibrated" not in fine_tune(run)
+    today, tomorrow = (
+        load_model(x, model_for(x)).forecaster for x in (run, run_of(folder, date(2024, 4, 1)))
+    )
+    assert (today.calibration.last.date(), tomorrow.calibration.last.date()) == (EARLY, run.issued)
+    assert (tomorrow.skill["count"] > today.skill["count"])[:30].all()
 
 
 def test_a_model_on_trial_can_be_promoted_by_hand(folder):

@@ -7,17 +7,19 @@ import pytest
 import xarray as xr
 
 from oceancast.demo.sea import Sea
-from oceancast.errors import InputError
+from oceancast.errors import InputError, StoreError
 from oceancast.forecasting.hindcast import Hindcast
-from oceancast.models import daily
-from oceancast.models.calibration.scorecard import MOST_CELLS
-from oceancast.models.design import QUICK
+from oceancast.models import RECIPE_VERSIONS, saving
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
-from oceancast.models.forecaster import Forecaster
+from oceancast.models.hindcasting import hindcast, recalibrated
+from oceancast.models.recipes import DAILY
+from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.rounds import QUICK
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
-PAST = SEA.sel(time=slice("2019"))
-BASELINES = replace(daily.DESIGN, members=daily.DESIGN.members[:4])
+PAST, WHOLE = Inputs(SEA.sel(time=slice("2019"))), Inputs(SEA)
+BASELINES = replace(DAILY, members=DAILY.members[:4])
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +34,8 @@ class Counting:
     name: str = "counting"
     years_needed: float = 0
 
-    def fit(self, data, lesson):
-        return {"horizon": np.array(lesson.horizon)}
+    def fit(self, data, round_):
+        return {"horizon": np.array(round_.horizon)}
 
     def predict(self, state, data, starts, cells):
         leads = np.arange(state["horizon"] + 1.0).astype(int)
@@ -48,13 +50,13 @@ def test_leads_are_aligned():
         {"day": (("time", "site"), np.arange(500.0)[:, None])}, {"time": times, "site": ["a"]}
     )
     model = train(
-        count.isel(time=slice(400)), "day", design=replace(daily.DESIGN, members=(Counting(),))
+        Inputs(count.isel(time=slice(400))), "day", recipe=replace(DAILY, members=(Counting(),))
     )
-    hindcast = model.hindcast(count, leads=[1, 7]).value.squeeze()
-    np.testing.assert_allclose(hindcast, np.add.outer(np.arange(399, 500), [1, 7]), atol=1e-3)
-    assert float(model.forecast(count).value.sel(time="2021-05-20").squeeze()) == pytest.approx(
-        505, abs=1e-3
-    )
+    made = hindcast(model, Inputs(count), [1, 7]).forecasts.value.squeeze()
+    np.testing.assert_allclose(made, np.add.outer(np.arange(399, 500), [1, 7]), atol=1e-3)
+    assert float(
+        model.forecast(Inputs(count)).value.sel(time="2021-05-20").squeeze()
+    ) == pytest.approx(505, abs=1e-3)
 
 
 @pytest.mark.parametrize("monthly", [False, True])
@@ -78,21 +80,20 @@ def test_changing_later_data_changes_no_forecast(monthly):
 
 
 def test_a_hindcast_is_the_service_forecast_and_is_calibrated(model):
-    scorecard = model.scorecard([3])
-    hindcast = model.hindcast(SEA, leads=[3], scorecard=scorecard)
-    forecast = model.forecast(SEA.sel(time=slice("2020-05-01")))
+    made, scorecard = hindcast(model, WHOLE, [3])
+    forecast = model.forecast(Inputs(SEA.sel(time=slice("2020-05-01"))))
     np.testing.assert_allclose(
-        hindcast.p90.sel(forecast_reference_time="2020-05-01")[0], forecast.p90[2], atol=1e-4
+        made.p90.sel(forecast_reference_time="2020-05-01")[0], forecast.p90[2], atol=1e-4
     )
-    scores = scorecard.scores().sel(lead=3)
-    errors = hindcast.value[:-3, 0].values - SEA.thetao[3 - len(hindcast.value) :].values
+    scores = scorecard.scores(model.climatology.scale).sel(lead=3)
+    errors = made.value[:-3, 0].values - SEA.thetao[3 - len(made.value) :].values
     assert scores.rmse.sel(model="blend") == pytest.approx(np.nanmean(errors**2) ** 0.5, rel=1e-4)
     assert scores.rmse.sel(model="blend") < scores.rmse.sel(model="damped")
     assert 0.72 < scores.coverage.sel(model="blend") < 0.88
 
 
 def test_the_ensemble_hangs_together_and_agrees_with_the_quantiles(model):
-    paths, forecast = model.ensemble(PAST), model.forecast(PAST)
+    paths, forecast = next(model.ensembles(PAST)), model.forecast(PAST)
     np.testing.assert_allclose(
         paths.quantile(0.9, "member", method="hazen", skipna=False), forecast.p90, atol=0.03
     )
@@ -101,37 +102,58 @@ def test_the_ensemble_hangs_together_and_agrees_with_the_quantiles(model):
     assert xr.corr(here[:, 10], paths[:, 10, 3, 5]) > 0.7
 
 
+def stored(model):
+    parts = saving.save_weights(model), saving.save_calibration(model.calibration)
+    return [Checkpoint.from_bytes(part.to_bytes()) for part in parts]
+
+
+def test_weights_of_another_recipe_are_never_run(model, monkeypatch):
+    parts = stored(model)
+    monkeypatch.setitem(RECIPE_VERSIONS, model.step, 99)
+    with pytest.raises(StoreError, match="runs recipe 99"):
+        saving.load(*parts)
+
+
 def test_a_checkpoint_forecasts_alike_and_refuses_other_places(model):
-    loaded = Forecaster.from_checkpoint(model.to_checkpoint())
-    xr.testing.assert_allclose(loaded.forecast(SEA), model.forecast(SEA), atol=1e-5)
-    assert loaded.forecast(SEA[["thetao"]]).value.count() == model.forecast(SEA).value.count()
+    loaded = saving.load(*stored(model))
+    xr.testing.assert_allclose(loaded.forecast(WHOLE), model.forecast(WHOLE), atol=1e-5)
+    assert (
+        loaded.forecast(Inputs(SEA[["thetao"]])).value.count()
+        == model.forecast(WHOLE).value.count()
+    )
     with pytest.raises(InputError, match="lat axis differs"):
-        loaded.forecast(SEA.assign_coords(lat=SEA.lat + 1))
+        loaded.forecast(Inputs(SEA.assign_coords(lat=SEA.lat + 1)))
 
 
 def test_a_killed_training_resumes_to_the_same_model(model):
     saved = []
     train(PAST, "thetao", effort=QUICK, on_checkpoint=saved.append)
     resumed = train(PAST, "thetao", effort=QUICK, resume=saved[len(saved) // 2])
-    xr.testing.assert_allclose(resumed.forecast(SEA), model.forecast(SEA), atol=1e-5)
+    xr.testing.assert_allclose(resumed.forecast(WHOLE), model.forecast(WHOLE), atol=1e-5)
 
 
 @pytest.mark.parametrize(("noise", "earns"), [(0.02, True), (5.0, False)])
-def test_the_providers_forecast_gets_the_weight_it_earns(noise, earns):
-    model, live = train(PAST, "thetao", design=BASELINES), SEA.sel(time=slice("2020-04"))
+def test_an_outside_forecast_gets_the_weight_it_earns(noise, earns):
+    model, live = train(PAST, "thetao", recipe=BASELINES), SEA.sel(time=slice("2020-04"))
     truth = xr.concat(
-        [SEA.thetao.shift(time=-n) for n in range(1, 11)], pd.Index(range(1, 11), name="lead")
+        [SEA.thetao.shift(time=-n) for n in range(11)], pd.Index(range(11), name="lead")
     )
-    theirs = truth + noise * np.random.default_rng(0).normal(size=truth.shape)
-    tuned = model.recalibrated(live, provider=theirs.rename(time="forecast_reference_time"))
+    truth = truth.sel(time=slice("2020", "2020-04")).rename(time="init_time").expand_dims(member=2)
+    inputs = Inputs(live, outside=truth + noise * np.random.default_rng(0).normal(size=truth.shape))
+    tuned = recalibrated(model, inputs)
     share = tuned.weights.reindex(model=["provider"], fill_value=0)[0]
     assert (share[4] > 0.9, share[4] < 0.05, share[20] == 0) == (earns, not earns, True)
+    error = abs(tuned.forecast(inputs).value[4] - SEA.thetao.sel(time="2020-05-05")).mean()
+    assert (error < 0.04) == earns
 
-    def width(forecaster):
-        forecast = forecaster.forecast(live)
+
+def test_revised_input_widens_the_band(model):
+    def width(revision_error):
+        calibration = replace(model.calibration, revision_error=revision_error)
+        forecast = replace(model, calibration=calibration).forecast(PAST)
         return float((forecast.p90 - forecast.p10)[0].mean())
 
-    assert width(tuned.recalibrated(live, revision_error=0.5)) > 2 * width(tuned)
+    assert width(0.5) > 2 * width(0.0)
 
 
 def test_the_command_answers_in_the_inputs_units(tmp_path, oceancast):
@@ -158,16 +180,16 @@ def test_the_command_answers_in_the_inputs_units(tmp_path, oceancast):
 
 def test_a_short_record_does_not_lead_the_regression_astray():
     """Three years set the normal too, so their slow anomalies seem to foretell their own end."""
-    design = replace(daily.DESIGN, members=(daily.DAMPED, daily.LINEAR))
-    short = train(SEA.sel(time=slice("2017")), "thetao", design=design)
-    scorecard = short.scorecard([7, 30])
-    short.hindcast(SEA, leads=[7, 30], scorecard=scorecard)
-    rmse = scorecard.scores().rmse
+    recipe = replace(DAILY, members=DAILY.members[2:4])
+    short = train(Inputs(SEA.sel(time=slice("2017"))), "thetao", recipe=recipe)
+    rmse = hindcast(short, WHOLE, [7, 30]).scorecard.scores(1).rmse
     assert (rmse.sel(model="linear") < 1.1 * rmse.sel(model="damped")).all()
 
 
-def test_scoring_a_sample_of_cells_changes_no_forecast(model, monkeypatch):
-    monkeypatch.setitem(MOST_CELLS, model.step, 7)
-    options = {"leads": [2], "starts": SEA.indexes["time"][-9:]}
-    scored = model.hindcast(SEA, scorecard=model.scorecard([2]), **options)
-    xr.testing.assert_allclose(scored, model.hindcast(SEA, **options))
+def test_scoring_a_sample_of_cells_changes_no_forecast(model):
+    sampling = replace(model, recipe=replace(model.recipe, scored_cells=7))
+    few, every = (
+        hindcast(x, WHOLE, [2], starts=pd.date_range("2020-01-01", periods=9))
+        for x in (sampling, model)
+    )
+    xr.testing.assert_allclose(few.forecasts, every.forecasts)

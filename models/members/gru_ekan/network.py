@@ -31,18 +31,23 @@ class GRUEKAN(nn.Module):
     """Map history [batch, time, features] and context [batch, context] to [batch, horizon]."""
 
     def __init__(
-        self, features: int, horizon: int, context: int = 0, design: Architecture | None = None
+        self,
+        features: int,
+        horizon: int,
+        context: int = 0,
+        architecture: Architecture | None = None,
     ) -> None:
         super().__init__()
-        self.design = design = design or Architecture()
-        layer = GatedRecurrence if design.recurrent == "gru" else nn.LSTM
-        self.recurrent = layer(features * design.patch, design.size)
-        width = design.size + context
+        self.architecture = architecture = architecture or Architecture()
+        layer = GatedRecurrence if architecture.recurrent == "gru" else nn.LSTM
+        self.recurrent = layer(features * architecture.patch, architecture.size)
+        width = architecture.size + context
         self.head = (
             nn.Sequential(
-                SplineLayer(width, design.head_size), SplineLayer(design.head_size, horizon)
+                SplineLayer(width, architecture.head_size),
+                SplineLayer(architecture.head_size, horizon),
             )
-            if design.head == "ekan"
+            if architecture.head == "ekan"
             else nn.Sequential(nn.Linear(width, horizon))
         )
 
@@ -55,7 +60,7 @@ class GRUEKAN(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The forecast, and the L2 term to add to its mean squared error."""
         weights = [weight.flatten() for weight in self.parameters() if weight.ndim > 1]
-        return self(history, context), self.design.l2 * torch.cat(weights).square().sum()
+        return self(history, context), self.architecture.l2 * torch.cat(weights).square().sum()
 
     @torch.no_grad()
     def adapt_grids(self, history: Tensor, context: Tensor | None = None) -> None:
@@ -68,6 +73,6 @@ class GRUEKAN(nn.Module):
             x = layer(x)
 
     def _summary(self, history: Tensor, context: Tensor | None) -> Tensor:
-        states = self.recurrent(in_patches(history, self.design.patch))
-        last: Tensor = (states if self.design.recurrent == "gru" else states[0])[-1]
+        states = self.recurrent(in_patches(history, self.architecture.patch))
+        last: Tensor = (states if self.architecture.recurrent == "gru" else states[0])[-1]
         return last if context is None else torch.cat([last, context], dim=1)

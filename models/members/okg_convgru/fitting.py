@@ -43,7 +43,7 @@ class Maps:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Batches:
     """What a training step sees. The defaults are the paper's."""
 
     batch: int = 2
@@ -84,7 +84,7 @@ def fit(
     maps: Maps,
     learned: range,
     checked: range,
-    recipe: Recipe,
+    batches: Batches,
     schedule: Schedule,
     **options: Any,
 ) -> TrainingReport:
@@ -95,13 +95,13 @@ def fit(
     def loss(
         model: nn.Module, history: Tensor, month: Tensor, observed: Tensor, teacher: Tensor | None
     ) -> Tensor:
-        return recipe.loss(model(history, month, observed.shape[1], teacher), observed)
+        return batches.loss(model(history, month, observed.shape[1], teacher), observed)
 
     return train(
         model,
         loss,
-        lambda step, random: recipe.draw(maps, learned, step, random),
-        lambda model: float(recipe.loss(maps.forecast(model, starts)[..., :1], held_out)),
+        lambda step, random: batches.draw(maps, learned, step, random),
+        lambda model: float(batches.loss(maps.forecast(model, starts)[..., :1], held_out)),
         schedule,
         **options,
     )

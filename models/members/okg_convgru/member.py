@@ -7,15 +7,14 @@ import torch
 from torch import nn
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.calibration.spread import fit_variability
 from oceancast.models.data.anomalies import Anomalies
-from oceancast.models.design import Lesson, State
+from oceancast.models.data.statistics import fit_variability
 from oceancast.models.knowledge.graph import Triple
 from oceancast.models.knowledge.regional import Graph, regional_graph
 from oceancast.models.knowledge.semantics import semantic_vectors
 from oceancast.models.members.coarse import lasting_share
 from oceancast.models.members.okg_convgru.correction import FILTERS, Correction
-from oceancast.models.members.okg_convgru.fitting import Maps, Recipe, fit
+from oceancast.models.members.okg_convgru.fitting import Batches, Maps, fit
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.scaling import MinMax
 from oceancast.models.members.okg_convgru.sequence import MONTHS_OUT, Rolled, Seq2Seq
@@ -26,9 +25,10 @@ from oceancast.models.training.networks import (
     seeded,
     weights_under,
 )
+from oceancast.models.training.rounds import State, TrainingRound
 
 ARCHITECTURE = Architecture(patch=2, kernel=3)
-RECIPE = Recipe(
+BATCHES = Batches(
     batch=4,
     teacher_share=0.5,
     teacher_decay=0.01,
@@ -48,33 +48,33 @@ class OKGMember:
 
     extra_triples: tuple[Triple, ...] = ()
     architecture: Architecture = ARCHITECTURE
-    recipe: Recipe = RECIPE
+    batches: Batches = BATCHES
     schedule: Schedule = SCHEDULE
     embedding: str = "TransE"
     seeds: int = 3
     name: str = "okg-convgru"
     years_needed: float = 4
 
-    def fit(self, data: Anomalies, lesson: Lesson) -> State:
-        effort, state = lesson.effort, dict(lesson.previous or self.prepare(data, lesson))
+    def fit(self, data: Anomalies, round_: TrainingRound) -> State:
+        effort, state = round_.effort, dict(round_.previous or self.prepare(data, round_))
         maps, steps = _maps(state, data), len(data.times)
-        checked = range(lesson.until if lesson.until < steps else steps - RECENT_MONTHS, steps)
+        checked = range(round_.until if round_.until < steps else steps - RECENT_MONTHS, steps)
         budget = self.schedule.steps * min(1, effort.share * self.seeds)
-        recipe = replace(self.recipe, teacher_share=0) if lesson.previous else self.recipe
+        batches = replace(self.batches, teacher_share=0) if round_.previous else self.batches
         for number in range(int(state["seeds"])):
             seed = effort.seed * self.seeds + number
-            schedule = self.schedule.for_lesson(lesson, budget, fewest=4, seed=seed)
+            schedule = self.schedule.for_round(round_, budget, fewest=4, seed=seed)
             network = self._network(state, data, number, schedule.seed)
             fit(
                 network,
                 maps,
-                range(lesson.until),
+                range(round_.until),
                 checked,
-                recipe,
+                batches,
                 schedule,
-                resume=lesson.resume,
-                on_checkpoint=lesson.on_checkpoint,
-                clock=lesson.clock,
+                resume=round_.resume,
+                on_checkpoint=round_.on_checkpoint,
+                clock=round_.clock,
                 name=f"{self.name} {number + 1} of {state['seeds']}",
             )
             state |= weights_under(f"{number}/", network)
@@ -90,30 +90,22 @@ class OKGMember:
         return forecast
 
     def graph(self, data: Anomalies) -> Graph:
-        sea = data.layout.sea
-        return regional_graph(
-            dict(zip(data.variables, data.climatology.weights, strict=True)),
-            data.variables[0],
-            sea.to_numpy(),
-            sea["lat"].to_numpy(),
-            sea["lon"].to_numpy(),
-            self.extra_triples,
-        )
+        return regional_graph(data.climatology, self.extra_triples)
 
-    def prepare(self, data: Anomalies, lesson: Lesson) -> State:
+    def prepare(self, data: Anomalies, round_: TrainingRound) -> State:
         """Fit all that the networks take as given, on the training months."""
-        inputs, observed = data.values[:, : lesson.until], _observed(data)[:, : lesson.until]
+        inputs, observed = data.values[:, : round_.until], _observed(data)[:, : round_.until]
         scaling = MinMax.fit(np.moveaxis(observed, 0, -1))
         damping = [lasting_share(*pair, MONTHS_OUT) for pair in zip(inputs, observed, strict=True)]
-        usual = data.climatology.weights[0], fit_variability(data, lesson.until)[0]
+        usual = data.climatology.weights[0], fit_variability(data, round_.until)[0]
         maps = [(x - x.mean()) / (x.std() + 1e-6) for x in usual]
         context = data.layout.scatter(np.stack([*maps, np.ones_like(maps[0])]), land=0)
         spatial, temporal = semantic_vectors(
             self.graph(data), data.layout.sea.to_numpy(), self.architecture.stride, self.embedding
         )
         return {
-            "seeds": np.array(max(1, round(self.seeds * lesson.effort.share))),
-            "horizon": np.array(lesson.horizon),
+            "seeds": np.array(max(1, round(self.seeds * round_.effort.share))),
+            "horizon": np.array(round_.horizon),
             "low": scaling.low,
             "high": scaling.high,
             "damping": np.stack(damping, 1),

@@ -40,7 +40,7 @@ def command(
     import xarray as xr
 
     from oceancast.forecasting.hindcast import Hindcast
-    from oceancast.models.design import FULL, QUICK
+    from oceancast.models.training.rounds import FULL, QUICK
     from oceancast.readers import in_input_units, read_inputs
 
     show_progress()
@@ -49,7 +49,7 @@ def command(
             read_inputs(inputs), name, train_until, steps, model, QUICK if quick else FULL
         )
         in_input_units(hindcast.forecasts(), inputs).to_netcdf(draft)
-        scores = hindcast.skill()
+        scores = hindcast.skill(maps=skill is not None)
         if skill_draft:
             (xr.Dataset() if scores is None else scores).to_netcdf(skill_draft)
     if scores is None:

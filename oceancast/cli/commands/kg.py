@@ -37,7 +37,7 @@ def build(
     """Write the graph that the model would use for some maps; with none, the paper's."""
     import pandas as pd
 
-    from oceancast.models.monthly import graph_of
+    from oceancast.models.knowledge.regional import graph_of
     from oceancast.readers import read_inputs
     from oceancast.spreadsheet import to_csv
 

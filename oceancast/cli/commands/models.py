@@ -20,6 +20,7 @@ ChainOption = Annotated[Literal["physics", "colour"] | None, typer.Option(help="
 def list_versions(config: ConfigPath) -> None:
     """List each version with its standing, its held-out error and its trial."""
     from oceancast.config import load_region
+    from oceancast.models import RECIPE_VERSIONS
     from oceancast.storage.registry import read_registry
 
     region = load_region(config)
@@ -28,7 +29,9 @@ def list_versions(config: ConfigPath) -> None:
         serving = registry.serving()
         typer.echo(f"{chain.name}{'' if registry.versions else ': no model yet'}")
         for version in registry.versions:
-            standing = "serving" if version == serving else version.status
+            standing: str = "serving" if version == serving else version.status
+            if version.recipe != RECIPE_VERSIONS[chain.step]:
+                standing = "old recipe"
             line = (
                 f"  {version.number:>3}  {standing:<11}  data to {version.trained_until}  "
                 f"RMSE at {chain.step} 1: {version.rmse['blend'][0]}  {version.forecaster[:12]}"

@@ -34,14 +34,16 @@ def command(
 
     from oceancast.models.series.columns import identify
     from oceancast.models.series.experiment import Experiment, windows_of
-    from oceancast.models.series.forecasting import Recipe
+    from oceancast.models.series.forecasting import Settings
     from oceancast.readers import read_table
     from oceancast.spreadsheet import to_csv
 
     show_progress()
     with result_file_if_asked(output, [table]) as draft:
         columns = identify(read_table(table), target, time=time, series=by or ())
-        experiment = Experiment.run(windows_of(columns, history, horizon, protocol.value), Recipe())
+        experiment = Experiment.run(
+            windows_of(columns, history, horizon, protocol.value), Settings()
+        )
         if draft:
             draft.write_bytes(to_csv(experiment.forecast()))
     report = experiment.report()

@@ -38,7 +38,7 @@ def test_knots_follow_the_quantiles_and_the_curve_is_kept(adapted):
 def test_every_day_and_variable_reaches_every_lead():
     with seeded(0):
         network, history = (
-            GRUEKAN(7, 45, design=PUBLISHED),
+            GRUEKAN(7, 45, architecture=PUBLISHED),
             torch.randn(2, 90, 7, requires_grad=True),
         )
     forecast, penalty = network.forward_with_auxiliary(history)

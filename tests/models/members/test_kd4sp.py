@@ -62,7 +62,7 @@ def test_dice_by_hand():
 
 
 def test_graph_loss_vanishes_only_where_head_plus_relation_is_tail():
-    network = KD4SP(1, 1, design=Architecture(size=16))
+    network = KD4SP(1, 1, architecture=Architecture(size=16))
     entities = 10 * torch.randn(20, 200, 16)
     translations = network.projection(entities.roll(-1, 0) - entities)
     assert network.graph_loss(entities, translations) < 0.01
@@ -71,7 +71,7 @@ def test_graph_loss_vanishes_only_where_head_plus_relation_is_tail():
 
 
 def test_every_weight_of_the_published_network_learns():
-    network = KD4SP(3, 5, design=PUBLISHED)
+    network = KD4SP(3, 5, architecture=PUBLISHED)
     forecast, auxiliary = network.forward_with_auxiliary(torch.randn(8, 7, 3))
     (forecast.square().mean() + auxiliary).backward()
     idle = {name for name, weight in network.named_parameters() if not weight.grad.any()}
@@ -81,12 +81,15 @@ def test_every_weight_of_the_published_network_learns():
 @pytest.mark.parametrize("steps", [1, 7, 9])
 @pytest.mark.parametrize("change", [{}, {"evolution": False}, {"auxiliary_weight": 0}])
 def test_an_untrained_network_corrects_nothing(steps, change):
-    network = KD4SP(3, 5, context=2, design=replace(Architecture(), **change))
+    network = KD4SP(3, 5, context=2, architecture=replace(Architecture(), **change))
     forecast, auxiliary = network.forward_with_auxiliary(torch.randn(4, steps, 3), torch.ones(4, 2))
     assert torch.equal(forecast, torch.zeros(4, 5))
     assert (auxiliary > 0) == (steps > 1 and "auxiliary_weight" not in change)
 
 
 def test_a_forecast_depends_on_its_own_history_alone():
-    network, history = KD4SP(3, 5, design=replace(PUBLISHED, patch=3)).eval(), torch.randn(4, 7, 3)
+    network, history = (
+        KD4SP(3, 5, architecture=replace(PUBLISHED, patch=3)).eval(),
+        torch.randn(4, 7, 3),
+    )
     torch.testing.assert_close(network(history)[:1], network(history[:1]))

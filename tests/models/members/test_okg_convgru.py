@@ -6,17 +6,17 @@ import pytest
 import torch
 
 from oceancast.demo.sea import Sea
-from oceancast.models.design import QUICK
+from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
 from oceancast.models.knowledge.embedding import Settings, embed, filtered_ranks
 from oceancast.models.knowledge.graph import Triple, in_dimension, paper_triples
-from oceancast.models.knowledge.regional import Graph
+from oceancast.models.knowledge.regional import Graph, graph_of
 from oceancast.models.knowledge.semantics import semantic_vectors
 from oceancast.models.members.okg_convgru.layers import fold, unfold
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.sequence import Rolled, Seq2Seq
-from oceancast.models.monthly import graph_of
 from oceancast.models.training.networks import seeded
+from oceancast.models.training.rounds import QUICK
 
 SEA = torch.ones(37, 50).tril(30)
 HISTORY = torch.rand(1, 5, 37, 50, 2, generator=torch.Generator().manual_seed(0))
@@ -85,7 +85,7 @@ def test_china_seas_facts_stay_there():
 def test_any_variable_may_be_the_target_and_unseen_months_are_flagged():
     record = colour((0, 0, 1, 1))
     record["sst"] = record.sst.where(record.time.dt.month != 7)
-    made = train(record, "sst", effort=QUICK).forecast(record)
+    made = train(Inputs(record), "sst", effort=QUICK).forecast(Inputs(record))
     assert made.rarely_observed.isel(lat=5, lon=-1).values.tolist()[5:8] == [False, True, False]
     assert np.nanmax(made.lower_tercile_probability + made.upper_tercile_probability) <= 1
 

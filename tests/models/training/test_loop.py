@@ -60,7 +60,7 @@ def test_learns_a_known_line_through_gaps():
     network = line()
     report = fit(network, Schedule(steps=300, learning_rate=0.05), taught=gappy)
     torch.testing.assert_close(network.weight.T, SLOPES, atol=0.01, rtol=0)
-    assert [round_.step for round_ in report.rounds] == list(range(0, 301, 50))
+    assert [epoch.step for epoch in report.epochs] == list(range(0, 301, 50))
     assert report.stopped_by == "steps"
 
 
@@ -149,7 +149,7 @@ def test_each_round_is_announced_and_logged(caplog):
     starts = []
     with caplog.at_level(logging.INFO, "oceancast.models.training.loop"):
         logging.getLogger("oceancast.models.training.loop").addHandler(caplog.handler)
-        fit(line(), before_round=lambda network, step: starts.append(step), name="line")
+        fit(line(), before_epoch=lambda network, step: starts.append(step), name="line")
         logging.getLogger("oceancast.models.training.loop").removeHandler(caplog.handler)
     assert starts == [0, 10, 20, 30]
     assert "line: step 40 of 40" in caplog.text

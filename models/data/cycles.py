@@ -1,26 +1,34 @@
-"""The recipe for daily sea temperature."""
+"""The seasonal cycle of a daily record and of a monthly one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from oceancast.arrays import Floats
+from oceancast.models.data import monthly_normals
 from oceancast.models.data.layout import Layout
-from oceancast.models.design import Design
-from oceancast.models.members import daily_features as features
-from oceancast.models.members.baselines import CLIMATOLOGY, PERSISTENCE
-from oceancast.models.members.daily_networks import DAMPED, NETWORKS
-from oceancast.models.members.linear import Linear
 from oceancast.steps import Step, harmonics
-from oceancast.variables import PHYSICS
 
 HARMONICS = 4
+
+
+@dataclass(frozen=True)
+class Cycle:
+    step: Step
+    seasons: Callable[[pd.DatetimeIndex], Floats]  # the cycle's basis, over (time, term)
+    # (values over (time, cell) with gaps, times, layout) -> finite weights over (term, cell)
+    fit: Callable[[Floats, pd.DatetimeIndex, Layout], Floats]
+    memory: float  # the share of an anomaly that is carried a step into an unfilled gap
+    damping_prior: float  # how many observations the region's damping counts for at a cell
 
 
 def seasons(times: pd.DatetimeIndex) -> Floats:
     return harmonics(times, HARMONICS)
 
 
-def fit_climatology(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floats:
+def fit_harmonics(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floats:
     """Fit each cell's cycle by least squares, with a penalty on wiggles that the data leave free.
 
     A cell seen in under ten calendar months gets its mean alone. One never seen gets the region's.
@@ -41,15 +49,7 @@ def fit_climatology(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> 
     return fitted
 
 
-LINEAR = Linear(
-    features.features, penalty=1e-3, local_penalty=0.08, growth=1.5, base=DAMPED, caution=3
-)
-DESIGN = Design(
-    step=Step.DAY,
-    horizon=PHYSICS.horizon,
-    history_steps=features.HISTORY,
-    seasons=seasons,
-    fit_climatology=fit_climatology,
-    members=(CLIMATOLOGY, PERSISTENCE, DAMPED, LINEAR, *NETWORKS),
-    memory=0.95,
+DAILY = Cycle(Step.DAY, seasons, fit_harmonics, memory=0.95, damping_prior=100)
+MONTHLY = Cycle(
+    Step.MONTH, monthly_normals.months, monthly_normals.fit_normals, memory=0.4, damping_prior=300
 )

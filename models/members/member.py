@@ -1,26 +1,45 @@
-"""The members of a blend, once they have learned."""
+"""What a member of the blend is, and the members once they have learned."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
-from oceancast.models.design import Member, State
+from oceancast.models.training.rounds import State, TrainingRound
+
+
+class Member(Protocol):
+    """A way to forecast the target's anomaly. All that it learns is in its state."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def years_needed(self) -> float:
+        """A shorter record is forecast without this member."""
+
+    def fit(self, data: Anomalies, round_: TrainingRound) -> State: ...
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        """Return finite anomalies over (start, lead 1 to horizon, cell), scaled like `data.truth`.
+
+        A start is the index of the last step that may be read. It can be as low as 0: steps before
+        the record count as zero anomaly.
+        """
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class TrainedMembers:
     """Members, with what each has learned."""
 
     members: tuple[Member, ...]
     states: dict[str, State]
 
     @property
-    def trusted(self) -> int:
-        """The strongest member that is sure not to overfit."""
-        names = [member.name for member in self.members]
-        return next((names.index(name) for name in ("linear", "damped") if name in names), 0)
+    def names(self) -> tuple[str, ...]:
+        return tuple(member.name for member in self.members)
 
     def predict(self, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         """Return anomalies over (member, start, lead, cell)."""

@@ -1,0 +1,85 @@
+"""A forecast's distribution, and the quantiles and trajectories that are drawn from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.arrays import Floats, Indices
+from oceancast.models.calibration import spread
+from oceancast.models.calibration.calibration import Calibration
+from oceancast.models.calibration.ensemble import draw_errors
+from oceancast.models.data.anomalies import Climatology, is_logged
+from oceancast.models.data.inputs import ISSUED
+from oceancast.variables import VARIABLES
+
+OVERSHOOT = 0.05  # of the physical range
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The arrays are over (start, lead, cell), the last two in units of the anomaly's scale."""
+
+    climatology: Climatology
+    calibration: Calibration
+    issued: pd.DatetimeIndex
+    cells: Indices
+    normal: Floats
+    anomaly: Floats
+    sizes: Floats  # the expected absolute error
+
+    def quantiles(self, leads: Indices) -> dict[str, Floats]:
+        """Return `value`, `p10` and `p90` at some leads, in the target's units."""
+        at, scale = leads - 1, self.climatology.scale
+        centre, sizes = self.normal[:, at] + scale * self.anomaly[:, at], self.sizes[:, at]
+        low, high = scale * self.calibration.interval[:, at, None]
+        return {
+            "value": self._in_units(centre, OVERSHOOT),
+            "p10": self._in_units(centre + low * sizes),
+            "p90": self._in_units(centre + high * sizes),
+        }
+
+    def ensembles(
+        self, members: int = 100, where: xr.DataArray | None = None
+    ) -> Iterator[xr.DataArray]:
+        """Yield each start's trajectories, over (member, time, place...).
+
+        With a mask `where`, its sea cells come on one last axis, `cell`, in C order.
+        """
+        climatology, calibration = self.climatology, self.calibration
+        layout, scale = climatology.layout, climatology.scale
+        cells = self.cells if where is None else np.flatnonzero(layout.gather(where))
+        at = self.cells.searchsorted(cells)
+        quantiles = scale * calibration.quantiles(spread.even_levels(members))
+        errors = draw_errors(quantiles, calibration.lead_correlation, climatology.patterns, cells)
+        centres = self.normal[..., at] + scale * self.anomaly[..., at]
+        for issued, centre, size in zip(self.issued, centres, self.sizes[..., at], strict=True):
+            paths = self._in_units(errors * size + centre)
+            yield (
+                layout.label(paths, "member", "time")
+                if where is None
+                else xr.DataArray(paths, dims=("member", "time", "cell"))
+            ).assign_coords(self.time_coords(issued))
+
+    def time_coords(self, issued: pd.Timestamp) -> xr.Coordinates:
+        step, leads = self.climatology.step, self.climatology.leads
+        times = step.calendar(issued, step.shift(issued, len(leads)))
+        return xr.Coordinates({"time": times[1:], "lead": ("time", leads), ISSUED: times[0]})
+
+    def _in_units(self, values: Floats, overshoot: float = np.inf) -> Floats:
+        """Undo the logarithm, and bring back what passes a physical limit by up to `overshoot`.
+
+        An anomaly added to a normal can lie a little below seawater's freezing. A forecast far
+        outside is a fault, which is left for the output check to see.
+        """
+        target = self.climatology.variables[0]
+        values = 10**values if is_logged(target) else values
+        if target not in VARIABLES:
+            return values
+        low, high = VARIABLES[target].limits
+        inside = values.clip(low, high)
+        if overshoot == np.inf:
+            return inside
+        return np.where(abs(values - inside) <= overshoot * (high - low), inside, values)

@@ -1,0 +1,24 @@
+"""Gather what a model reads from a run's archives."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.cluster import on_dask
+from oceancast.model_store.model import Model
+from oceancast.models.data.inputs import Inputs
+from oceancast.storage.runs import Run
+
+
+def read_inputs(run: Run, model: Model, starts: int = 1) -> Inputs:
+    """Read enough to forecast from each of the run's last `starts` steps, and fill its gaps."""
+    record = run.observations(starts - 1 + model.steps_read)
+    with on_dask(run.region.operations.dask_address):
+        return model.inputs(record, outside_forecasts(run, run.calendar[-starts:]))
+
+
+def outside_forecasts(run: Run, init_times: pd.DatetimeIndex) -> xr.DataArray | None:
+    forecasts = run.archive.provider_forecasts(run.snapshot, init_times)
+    if forecasts is None:
+        return None
+    return forecasts.rename(time="init_time").expand_dims(member=np.arange(1), axis=2)

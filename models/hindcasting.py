@@ -1,6 +1,5 @@
 """Forecast from past steps: to score a forecaster, and to bring its calibration up to date."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from oceancast import progress
 from oceancast.errors import InputError
 from oceancast.models.calibration.hindcasts import Hindcasts
 from oceancast.models.calibration.scorecard import Scorecard
@@ -15,8 +15,6 @@ from oceancast.models.data.inputs import ISSUED, Inputs
 from oceancast.models.data.layout import in_batches
 from oceancast.models.forecaster import VALUES_AT_ONCE, Dates, Forecaster
 from oceancast.steps import times_of
-
-log = logging.getLogger(__name__)
 
 
 class Hindcast(NamedTuple):
@@ -67,6 +65,7 @@ def hindcast(
         prediction = replace(prediction, sizes=prediction.sizes * widening)
         for name, values in prediction.quantiles(chosen).items():
             fields[name][rows] = data.layout.scatter(values)
+        progress.report("Forecasting", rows[-1] + 1, len(positions))
     forecasts = xr.Dataset(
         {name: ((ISSUED, "lead", *sea.dims), values) for name, values in fields.items()},
         {ISSUED: data.times[positions], "lead": chosen, **sea.coords},

@@ -1,7 +1,6 @@
 """The options, progress lines and Markdown tables that the papers' commands share."""
 
 import argparse
-import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -65,7 +64,6 @@ def run(parser: argparse.ArgumentParser, experiments: Mapping[str, Experiment]) 
     )
     arguments = parser.parse_args()
     show_progress()
-    logging.getLogger("oceancast.models.training.loop").setLevel(logging.WARNING)
     try:
         arguments.results.mkdir(parents=True, exist_ok=True)
         for name in arguments.only:

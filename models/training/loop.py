@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from oceancast import progress
 from oceancast.fingerprint import fingerprint
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.networks import best_device, load_weights, save_weights, seeded
-from oceancast.models.training.optimiser import AdamW
 from oceancast.models.training.rounds import TrainingRound
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Network = TypeVar("Network", bound=nn.Module)
 Stop = Literal["steps", "patience", "time"]
 
+MAX_GRADIENT_NORM = 1.0
 WARM_UP_FRACTION = 0.05
 FINE_TUNING = 0.25  # of a first training's steps and learning rate
 
@@ -42,7 +43,6 @@ class Schedule:
     seconds: float | None = None  # read from the `clock` given to `train`, after each epoch
     anneal: bool = True  # warm the rate up, then lower it to zero along a cosine
     average: bool = True  # validate and keep each epoch's mean weights, not its last
-    max_gradient_norm: float = 1.0
     seed: int = 0
 
     def for_round(self, round_: TrainingRound, steps: float, fewest: int, seed: int) -> "Schedule":
@@ -139,10 +139,11 @@ def train(
         load_weights(network, candidate or latest)
         run.record(Epoch(steps.stop, _validation_loss(network, validate), clock() - started))
         load_weights(network, latest)
-        _log_epoch(name, run.report, schedule)
+        progress.report(f"Training {name}", steps.stop, schedule.steps)
         if on_checkpoint:
             on_checkpoint(run.to_checkpoint())
 
+    progress.report(f"Training {name}", schedule.steps, schedule.steps)
     load_weights(network, run.best_weights)
     network.zero_grad()
     network.cpu().eval()
@@ -155,24 +156,15 @@ def _validation_loss(network: Network, validate: Callable[[Network], float]) -> 
     return math.inf if math.isnan(value) else value
 
 
-def _log_epoch(name: str, report: TrainingReport, schedule: Schedule) -> None:
-    log.info(
-        "%s: step %d of %d, validation loss %.4g (best %.4g)",
-        name,
-        report.steps,
-        schedule.steps,
-        report.epochs[-1].validation_loss,
-        report.best.validation_loss,
-    )
-
-
 class _Run:
     """Everything that passes from one epoch to the next."""
 
     def __init__(self, network: nn.Module, schedule: Schedule, first_loss: float) -> None:
         self.network = network
         self.schedule = schedule
-        self.optimiser = AdamW(network, schedule.weight_decay, schedule.max_gradient_norm)
+        self.optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=schedule.weight_decay, fused=True
+        )
         self.report = TrainingReport([Epoch(0, first_loss, 0.0)])
         self.best_weights = save_weights(network)
         shapes = {name: array.shape for name, array in self.best_weights.arrays.items()}
@@ -186,7 +178,7 @@ class _Run:
         random: np.random.Generator,
     ) -> Checkpoint | None:
         """Take the steps. Return the mean of the weights after each, if the schedule averages."""
-        device = self.optimiser.trained[0].device
+        device = next(self.network.parameters()).device
         # bfloat16 has float32's range, so its gradients need no scaling.
         mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         trained = {
@@ -199,7 +191,7 @@ class _Run:
             batch = [x.to(device) if isinstance(x, Tensor) else x for x in batches(step, random)]
             with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
                 value = loss(self.network, *batch)
-            self.optimiser.step(value, self.schedule.rate_at(step))
+            self._step(value, self.schedule.rate_at(step))
             for name, mean in means.items():
                 mean.lerp_(trained[name], 1 / count)
         if not means:
@@ -207,16 +199,33 @@ class _Run:
         averaged = {name: mean.cpu().numpy() for name, mean in means.items()}
         return Checkpoint(save_weights(self.network).arrays | averaged)
 
+    def _step(self, loss: Tensor, rate: float) -> None:
+        self.optimiser.zero_grad()
+        loss.backward()
+        group = self.optimiser.param_groups[0]
+        norm = nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True)
+        if not norm.isfinite():
+            log.warning("Skipped a step whose gradient is not finite")
+            return
+        group["lr"] = rate
+        self.optimiser.step()
+
     def record(self, epoch: Epoch) -> None:
         self.report.epochs.append(epoch)
         if self.report.best is epoch:
             self.best_weights = save_weights(self.network)
 
     def to_checkpoint(self) -> Checkpoint:
+        moments = {
+            name: Checkpoint(
+                {k: x.cpu().numpy().copy() for k, x in self.optimiser.state[w].items()}
+            )
+            for name, w in self.network.named_parameters()
+        }
         parts = {
             "latest": save_weights(self.network),
             "best": self.best_weights,
-            "optimiser": save_weights(self.optimiser),
+            "optimiser": Checkpoint.of_parts(moments),
         }
         epochs = [asdict(epoch) for epoch in self.report.epochs]
         return Checkpoint.of_parts(parts, identity=self.identity, epochs=epochs)
@@ -232,5 +241,9 @@ class _Run:
         self.report = TrainingReport(epochs)
         self.best_weights = checkpoint.part("best")
         load_weights(self.network, checkpoint.part("latest"))
-        load_weights(self.optimiser, checkpoint.part("optimiser"))
+        for name, weight in self.network.named_parameters():
+            for key, array in checkpoint.part("optimiser").part(name).arrays.items():
+                # The fused kernel reads each moment's memory in its weight's order.
+                like = torch.empty_like(weight) if array.ndim else weight.new_empty(())
+                self.optimiser.state[weight][key] = like.copy_(torch.tensor(array))
         return True

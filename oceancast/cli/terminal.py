@@ -4,9 +4,11 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
+
+from oceancast import progress
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The region's TOML file.")]
 InputPaths = Annotated[
@@ -32,6 +34,23 @@ def show_progress() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     log.handlers = [logging.StreamHandler(sys.stderr)]
+    progress.log.setLevel(logging.DEBUG)
+    progress.log.handlers = [_Bars()]
+
+
+class _Bars(logging.Handler):
+    """Draws what `progress.report` says, on a terminal only."""
+
+    bar: Any = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        step, done, total = cast(tuple[str, int, int], record.args)
+        if self.bar is None:
+            self.bar = progress_bar(desc=step, total=total, leave=False, disable=None)
+        self.bar.update(done - self.bar.n)
+        if done >= total:
+            self.bar.close()
+            self.bar = None
 
 
 def progress_bar(**options: Any) -> Any:

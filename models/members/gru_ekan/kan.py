@@ -6,8 +6,6 @@ B_ik are the B-splines on input i's own knots, and s_ji is the channel scale. Be
 each B-spline is one cubic, so its coefficients are looked up and no recursion is run.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -43,9 +41,9 @@ class SplineLayer(nn.Module):
         inputs, intervals = self.knots[:, 1:].shape
         rows = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().T.contiguous()).T
         rows = rows + intervals * torch.arange(inputs, device=x.device)
-        offsets = x - self.knots[:, :-1].flatten()[rows]
-        bases: Tensor = _Cubic.apply(offsets, rows.flatten(), self.pieces)  # type: ignore[no-untyped-call]
-        return bases
+        offset = (x - self.knots[:, :-1].flatten()[rows])[..., None]
+        c0, c1, c2, c3 = (nn.functional.embedding(rows, piece) for piece in self.pieces)
+        return c0.addcmul(c1.addcmul(c2.addcmul(c3, offset), offset), offset)
 
     @torch.no_grad()
     def adapt_grid(self, x: Tensor) -> None:
@@ -57,25 +55,6 @@ class SplineLayer(nn.Module):
         gram = after.mT @ after + 1e-6 * len(x) * torch.eye(BASES, device=x.device)
         change = torch.linalg.solve(gram, after.mT @ before).float()
         self.coefficients.copy_(torch.einsum("inb,oib->oin", change, self.coefficients))
-
-
-class _Cubic(torch.autograd.Function):
-    """Horner's rule in place, which gives the slope on the way."""
-
-    @staticmethod
-    def forward(ctx: Any, offsets: Tensor, rows: Tensor, pieces: Tensor) -> Tensor:
-        x = offsets.reshape(-1, 1).expand(-1, BASES).contiguous()
-        c0, c1, c2, c3 = (piece.index_select(0, rows) for piece in pieces)
-        c0.addcmul_(c1.addcmul_(c2.addcmul_(c3, x), x), x)
-        if ctx.needs_input_grad[0]:
-            ctx.save_for_backward(c1.addcmul_(c2.addcmul_(c3, x), x))
-        bases: Tensor = c0.view(*offsets.shape, BASES)
-        return bases
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        (slopes,) = ctx.saved_tensors
-        return (gradient * slopes.view_as(gradient)) @ slopes.new_ones(BASES), None, None
 
 
 def place_knots(x: Tensor) -> Tensor:

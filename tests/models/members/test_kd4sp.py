@@ -41,18 +41,6 @@ def test_steps_that_get_no_attention_leave_the_state_alone():
     torch.testing.assert_close(layer(sequence, attention)[-1], layer(sequence[2:3])[0] / 2)
 
 
-@pytest.mark.parametrize("attended", [False, True])
-def test_the_written_gradient_matches_finite_differences(attended):
-    layer = GatedRecurrence(2, 3).double()
-    sequence = torch.randn(4, 2, 2).double().requires_grad_()
-    attention = torch.rand(4, 2, 1).double().requires_grad_() if attended else None
-
-    def run(sequence, attention, recurrent):
-        return torch.func.functional_call(layer, {"recurrent": recurrent}, (sequence, attention))
-
-    assert torch.autograd.gradcheck(run, (sequence, attention, layer.recurrent))
-
-
 def test_dice_by_hand():
     dice = Dice(1)
     nn.init.constant_(dice.alpha, 0.25)

@@ -1,5 +1,4 @@
 import itertools
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -62,21 +61,6 @@ def test_learns_a_known_line_through_gaps():
     torch.testing.assert_close(network.weight.T, SLOPES, atol=0.01, rtol=0)
     assert [epoch.step for epoch in report.epochs] == list(range(0, 301, 50))
     assert report.stopped_by == "steps"
-
-
-def test_steps_are_those_of_torchs_adamw():
-    ours, theirs = line(), line()
-    schedule = Schedule(10, 0.05, weight_decay=0.1, anneal=False, average=False)
-    scores = iter([1.0, 0.0])
-    loss = lambda network: masked_mse(network(X), Y)  # noqa: E731
-    train(ours, loss, lambda step, random: (), lambda network: next(scores), schedule)
-    optimiser = torch.optim.AdamW(theirs.parameters(), 0.05, weight_decay=0.1)
-    for _ in range(10):
-        optimiser.zero_grad()
-        loss(theirs).backward()
-        nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
-        optimiser.step()
-    torch.testing.assert_close(ours.weight, theirs.weight)
 
 
 def test_the_seed_alone_decides_the_result():
@@ -145,14 +129,12 @@ def test_a_gradient_that_is_not_finite_spoils_no_weight():
     assert network.weight.isfinite().all()
 
 
-def test_each_round_is_announced_and_logged(caplog):
-    starts = []
-    with caplog.at_level(logging.INFO, "oceancast.models.training.loop"):
-        logging.getLogger("oceancast.models.training.loop").addHandler(caplog.handler)
-        fit(line(), before_epoch=lambda network, step: starts.append(step), name="line")
-        logging.getLogger("oceancast.models.training.loop").removeHandler(caplog.handler)
+def test_each_epoch_is_announced_and_shown_as_progress(monkeypatch):
+    starts, reports = [], []
+    monkeypatch.setattr("oceancast.progress.report", lambda *report: reports.append(report))
+    fit(line(), before_epoch=lambda network, step: starts.append(step), name="line")
     assert starts == [0, 10, 20, 30]
-    assert "line: step 40 of 40" in caplog.text
+    assert reports[:4] == [("Training line", step, 40) for step in (10, 20, 30, 40)]
 
 
 def test_masked_mse_by_hand():

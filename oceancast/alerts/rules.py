@@ -132,7 +132,7 @@ class Limit(Rule):
 
     @staticmethod
     def applies(site: Site) -> bool:
-        return site.limit_degc is not None
+        return bool(site.limit_degc)
 
     def history(self) -> History:
         past = self.observations
@@ -152,7 +152,7 @@ class Limit(Rule):
         return fingerprint(site.lat, site.lon, *self.limits(site), *filter(None, [water.identity]))
 
     def limits(self, site: Site) -> tuple[float, ...]:
-        return () if site.limit_degc is None else (site.limit_degc,)
+        return site.limit_degc
 
     def _passed(self, values: Floats) -> Levels:
         level = np.zeros(values.shape, np.int8)

@@ -14,6 +14,7 @@ from oceancast.privacy import QUIET
 from support import servers
 
 GUARD = Path(__file__).parent / "support" / "guard"
+IN_CI = os.environ.get("CI") == "true"
 
 
 def pytest_configure(config):
@@ -44,7 +45,7 @@ def pytest_configure(config):
 
 def missing(reason):
     """Skip on a user's machine. CI has everything, so there it is a failure."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    (pytest.fail if IN_CI else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -64,14 +65,19 @@ def program():
 
 @pytest.fixture(scope="session")
 def s3_server(program, tmp_path_factory):
-    with servers.minio(program("minio"), tmp_path_factory.mktemp("minio")) as environment:
+    """MinIO, which CI must have, or else moto."""
+    if shutil.which("minio") or IN_CI:
+        server = servers.minio(program("minio"), tmp_path_factory.mktemp("minio"))
+    else:
+        server = servers.moto()
+    with server as environment:
         os.environ.update(environment)
         yield environment
 
 
 @pytest.fixture
 def bucket(s3_server):
-    """The URL of a new bucket on a real S3 server, with its credentials in the environment."""
+    """The URL of a new bucket on an S3 server, with its credentials in the environment."""
     import s3fs
 
     name = f"test-{uuid.uuid4().hex[:12]}"
@@ -116,8 +122,12 @@ def oceancast():
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     """A real server for this process's flows, and for its children's."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     home = tmp_path_factory.mktemp("prefect")
     with servers.prefect(home) as url, temporary_settings({PREFECT_API_URL: url}):
         yield {"PREFECT_API_URL": url}
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()

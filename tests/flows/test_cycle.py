@@ -173,7 +173,7 @@ def test_a_cycle_that_never_started_is_noticed_and_a_good_one_beats(service, rec
     assert [body for _, body in receiver.requests] == [b""]
     status = read_status(service.region, datetime.now(UTC))
     assert status.ok
-    later = read_status(service.region, status.expires + timedelta(seconds=1))
+    later = read_status(service.region, datetime.now(UTC) + timedelta(days=2))
     assert later.problems == [f"No physics cycle has run since {status.checked}."]
 
 

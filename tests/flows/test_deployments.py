@@ -115,6 +115,7 @@ def test_only_the_regions_old_flow_runs_are_purged(prefect_server):
             )
             return client.create_flow_run_from_deployment(deployment, state=state)
 
+        tested = region("store", physics={"source": "files", "paths": ["sea.nc"]})
         ours = "oceancast.flows.upkeep.deliver"
         ended = run("purged", "test", ours, Completed())
         others = [
@@ -124,7 +125,7 @@ def test_only_the_regions_old_flow_runs_are_purged(prefect_server):
         ]
 
         def kept(days):
-            purge_flow_runs.fn(region("store"), datetime.now(UTC) + timedelta(days))
+            purge_flow_runs.fn(tested, datetime.now(UTC) + timedelta(days))
             return {run.id for run in client.read_flow_runs()} & {r.id for r in [ended, *others]}
 
         assert kept(29) == {run.id for run in [ended, *others]}

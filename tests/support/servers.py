@@ -51,16 +51,20 @@ def process(command, env=None, output=subprocess.DEVNULL, cwd=None):
             child.wait()
 
 
-@contextmanager
-def minio(program, folder, port=None, region=""):
-    """Run MinIO, and yield the environment that reaches it."""
-    address = f"127.0.0.1:{port or free_port()}"
-    client = {
+def s3_client(address):
+    return {
         "AWS_ENDPOINT_URL": f"http://{address}",
         "AWS_ACCESS_KEY_ID": "oceancast",
         "AWS_SECRET_ACCESS_KEY": "loopback-only",
         "AWS_DEFAULT_REGION": "us-east-1",
     }
+
+
+@contextmanager
+def minio(program, folder, port=None, region=""):
+    """Run MinIO, and yield the environment that reaches it."""
+    address = f"127.0.0.1:{port or free_port()}"
+    client = s3_client(address)
     server = {
         "MINIO_ROOT_USER": client["AWS_ACCESS_KEY_ID"],
         "MINIO_ROOT_PASSWORD": client["AWS_SECRET_ACCESS_KEY"],
@@ -71,6 +75,15 @@ def minio(program, folder, port=None, region=""):
     with process([program, "server", "--address", address, str(folder)], server):
         wait_until(lambda: answers(f"http://{address}/minio/health/cluster"))
         yield client
+
+
+@contextmanager
+def moto():
+    """Run an S3 server that pip can install, and yield the environment that reaches it."""
+    port = free_port()
+    with process([sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]):
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/moto-api/data.json"))
+        yield s3_client(f"127.0.0.1:{port}")
 
 
 @dataclass

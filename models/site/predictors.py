@@ -32,7 +32,8 @@ class Predictors:
         quick, middling, slow = np.moveaxis(offsets.states[LOCALS], -1, 0)
         sea, (_, sine, cosine) = record.sea_anomaly, harmonics(record.days, 1).T[..., None]
         habits = surprise, _day_before(surprise), quick, middling, slow, running_mean(quick, 7)
-        from_sea = sea, sea - running_mean(sea, 3), running_mean(sea, 30), running_mean(sea, 365)
+        changes = sea - _day_before(sea), sea - running_mean(sea, 3)
+        from_sea = sea, *changes, running_mean(sea, 30), running_mean(sea, 365)
         by_season = (part * wave for part in (quick, middling) for wave in (sine, cosine))
         by_size = (part * np.tanh(abs(part) / present - 1) for part in (surprise, quick))
         own = np.dstack([*habits, *from_sea, *by_season, *by_size, quick * np.log(present / usual)])

@@ -16,6 +16,10 @@ InputPaths = Annotated[
     typer.Argument(metavar="INPUT...", help="A NetCDF cube, provider files, Zarr or a table."),
 ]
 VariableName = Annotated[str, typer.Option("--var", metavar="NAME", help="Its name in the input.")]
+LoggerTable = Annotated[
+    Path | None,
+    typer.Option(metavar="TABLE", help="Also forecast these loggers: site, time and temperature."),
+]
 DaskAddress = Annotated[str | None, typer.Option(help="A Dask scheduler; by default, threads.")]
 
 

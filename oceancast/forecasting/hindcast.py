@@ -34,11 +34,7 @@ class Hindcast:
         model: str = "blend",
         effort: Effort = FULL,
     ) -> None:
-        found = next((str(key) for key in record if plain(key) == plain(name)), None)
-        if found is None:
-            raise InputError(
-                f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}."
-            )
+        found = find_variable(record, name)
         is_chlorophyll = (
             found not in VARIABLES and "chlor_a" not in record and CONCENTRATION.search(found)
         )
@@ -90,6 +86,14 @@ class Hindcast:
             scores[f"{name}_by_cell"] = card.score_map(name, climatology)
         others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
         return scores.sel(model=[str(self.model_name), *others])
+
+
+def find_variable(record: xr.Dataset, name: str) -> str:
+    """Return the record's own spelling of a name."""
+    found = next((str(key) for key in record if plain(key) == plain(name)), None)
+    if found is None:
+        raise InputError(f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}.")
+    return found
 
 
 def _recipe(step: Step, model: str) -> Recipe:

@@ -2,13 +2,16 @@ import re
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from oceancast.cli.output import result_file, result_file_if_asked
-from oceancast.cli.terminal import InputPaths, VariableName, day_option, show_progress
+from oceancast.cli.terminal import InputPaths, LoggerTable, VariableName, day_option, show_progress
 from oceancast.errors import ConfigError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ModelName(StrEnum):
@@ -29,6 +32,7 @@ def command(
     leads: Annotated[str, typer.Option(metavar="1,3,7", help="In time steps.")],
     output: Annotated[Path, typer.Option(help="The NetCDF file to write.")],
     model: ModelName = ModelName.BLEND,
+    loggers: LoggerTable = None,
     skill: Annotated[Path | None, typer.Option(help="Also write all scores, as NetCDF.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
 ) -> None:
@@ -39,24 +43,35 @@ def command(
 
     import xarray as xr
 
-    from oceancast.forecasting.hindcast import Hindcast
+    from oceancast.forecasting.hindcast import Hindcast, find_variable
+    from oceancast.forecasting.loggers import Loggers, read_loggers
     from oceancast.models.training.rounds import FULL, QUICK
     from oceancast.readers import in_input_units, read_inputs
 
     show_progress()
-    with result_file(output, inputs) as draft, result_file_if_asked(skill, inputs) as skill_draft:
-        hindcast = Hindcast(
-            read_inputs(inputs), name, train_until, steps, model, QUICK if quick else FULL
-        )
-        in_input_units(hindcast.forecasts(), inputs).to_netcdf(draft)
+    read = [*inputs, loggers] if loggers else inputs
+    with result_file(output, read) as draft, result_file_if_asked(skill, read) as skill_draft:
+        record, at_sites = read_inputs(inputs), None
+        sites = loggers and Loggers(read_loggers(loggers), record[find_variable(record, name)])
+        hindcast = Hindcast(record, name, train_until, steps, model, QUICK if quick else FULL)
+        forecasts = in_input_units(hindcast.forecasts(), inputs)
+        if sites:
+            logged = sites.hindcast(train_until, steps, model)
+            forecasts, at_sites = forecasts.merge(logged, join="outer"), sites.skill(logged)
+        forecasts.to_netcdf(draft)
         scores = hindcast.skill(maps=skill is not None)
         if skill_draft:
             (xr.Dataset() if scores is None else scores).to_netcdf(skill_draft)
-    if scores is None:
-        typer.echo(f"Wrote {output}. The input ends too soon to score it.")
-        return
-    table = scores["rmse"].to_series().unstack(sort=False)
-    table.loc["(10-90% coverage)"] = scores["coverage"][0].to_numpy()
-    typer.echo(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}")
+    if scores is not None:
+        table = scores["rmse"].to_series().unstack(sort=False)
+        table.loc["(10-90% coverage)"] = scores["coverage"][0].to_numpy()
+        _show(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}", table)
+    if at_sites is not None:
+        _show("RMSE against the loggers, in °C, averaged over sites", at_sites)
+    ending = ". The input ends too soon to score it." if scores is None else ""
+    typer.echo(f"Wrote {output}{ending}")
+
+
+def _show(title: str, table: "pd.DataFrame") -> None:
+    typer.echo(title)
     typer.echo(table.rename_axis(index=None, columns=None).to_string(float_format="%.4f"))
-    typer.echo(f"Wrote {output}")

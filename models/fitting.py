@@ -115,11 +115,7 @@ def train(
     if recipe.rescales_errors and not previous:
         calibration = calibration.widened(spread.calmness(data, until))
     terciles = Terciles.fit(data) if recipe.gives_terciles else None
-    calibrated = start.climatology
-    climatology = replace(
-        data.climatology, variability=calibrated.variability, patterns=calibrated.patterns
-    )
-    return Forecaster(recipe, climatology, trained, calibration, terciles, notes)
+    return Forecaster(recipe, data.climatology, trained, calibration, terciles, notes)
 
 
 def _is_outgrown(

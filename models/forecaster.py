@@ -73,6 +73,10 @@ class Forecaster:
         """The blend's RMSE on those dates, over (lead, place...)."""
         return self.calibration.scorecard.score_map("rmse", self.climatology)[0]
 
+    @cached_property
+    def bias(self) -> Floats:
+        return self.calibration.bias(self.climatology.layout)
+
     def forecast(self, inputs: Inputs) -> xr.Dataset:
         """Forecast from the record's last step."""
         return self.fields(self.predict(inputs))
@@ -134,14 +138,15 @@ class Forecaster:
         return self.climatology.anomalies(inputs, times), times.get_indexer(dates)
 
     def prediction(
-        self, data: Anomalies, starts: Indices, cells: Indices, blended: Floats | None = None
+        self, data: Anomalies, starts: Indices, cells: Indices, anomaly: Floats | None = None
     ) -> Prediction:
-        """Blend the members, unless that is done, and join in any outside forecast."""
+        """Blend the members, unless `anomaly` is given, and join in any outside forecast."""
         calibration, climatology = self.calibration, self.climatology
-        if blended is None:
-            blended = self.members.blend(calibration.weights, data, starts, cells)
+        if anomaly is None:
+            anomaly = self.members.blend(calibration.weights, data, starts, cells)
+            anomaly += self.bias[:, cells]
         sizes = calibration.sizes(data, starts, cells)
-        anomaly, sizes = calibration.outside.mix(blended, sizes, data, starts, cells)
+        anomaly, sizes = calibration.outside.mix(anomaly, sizes, data, starts, cells)
         if calibration.revision_error:  # as if a forecast inherited all of it
             revision = np.sqrt(2 / np.pi) * calibration.revision_error / data.scale
             sizes = np.hypot(sizes, np.float32(revision))

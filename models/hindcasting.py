@@ -1,19 +1,24 @@
 """Forecast from past steps: to score a forecaster, and to bring its calibration up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from oceancast import progress
+from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
+from oceancast.models.calibration.calibration import Calibration
 from oceancast.models.calibration.hindcasts import Hindcasts
 from oceancast.models.calibration.scorecard import Scorecard
+from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.inputs import ISSUED, Inputs
 from oceancast.models.data.layout import in_batches
 from oceancast.models.forecaster import VALUES_AT_ONCE, Dates, Forecaster
+from oceancast.models.prediction import Prediction
 from oceancast.steps import times_of
 
 
@@ -30,9 +35,10 @@ def hindcast(
     starts: Dates | None = None,
     model: str = "blend",
 ) -> Hindcast:
-    """Forecast from past steps: by default, from each since the last that was trained on.
+    """Forecast from each step since the last that was trained on, as the service would have.
 
-    Every member is run and scored at a sample of cells. Elsewhere only those with weight are run.
+    The members stay as they are, and the calibration learns at each month's end. With `starts`,
+    forecast from those alone, and learn nothing.
     """
     members, climatology, sea = forecaster.members, forecaster.climatology, forecaster.sea
     chosen = climatology.leads if leads is None else np.array(leads)
@@ -40,37 +46,26 @@ def hindcast(
         raise InputError(f"The model forecasts leads 1 to {forecaster.horizon}, not {leads}.")
     if model not in ("blend", *members.names):
         raise InputError(f"No model {model!r}. Choose from: {', '.join(members.names)}.")
-    if starts is None:
-        starts = forecaster.step.calendar(forecaster.trained_until, times_of(inputs.observed).max())
-    data, positions = forecaster.read(inputs, starts)
-    cells, scored = np.arange(data.layout.size), data.layout.sample(forecaster.recipe.scored_cells)
-    rest = np.setdiff1d(cells, scored)
-    card = Scorecard.empty(members.names, chosen, scored, map_members=True)
-    shape = (len(positions), len(chosen), *sea.shape)
+    card = Scorecard.empty(members.names, chosen, _scored_cells(forecaster), map_members=True)
+    issued = _after_training(forecaster, inputs) if starts is None else pd.DatetimeIndex(starts)
+    shape = (len(issued), len(chosen), *sea.shape)
     fields = {name: np.empty(shape, np.float32) for name in ("value", "p10", "p90")}
-    at_once = VALUES_AT_ONCE // (forecaster.horizon * len(cells))
-    for rows in in_batches(np.arange(len(positions)), at_once):
-        calibration, batch = forecaster.calibration, positions[rows]
-        weights, widening = calibration.weights, np.ones(1, np.float32)
-        made = Hindcasts.of(data, batch, scored, members.predict(data, batch, scored))
-        card = calibration.scored(card, made, made.blended(weights))
-        if model != "blend":
-            weights = np.tile(np.equal(members.names, model), (len(weights), 1))
-            widening = calibration.widening[members.names.index(model), :, None]
-        blended = np.empty((len(batch), len(weights), len(cells)), np.float32)
-        blended[..., scored] = made.blended(weights)
-        if len(rest):
-            blended[..., rest] = members.blend(weights, data, batch, rest)
-        prediction = forecaster.prediction(data, batch, cells, blended)
-        prediction = replace(prediction, sizes=prediction.sizes * widening)
-        for name, values in prediction.quantiles(chosen).items():
-            fields[name][rows] = data.layout.scatter(values)
-        progress.report("Forecasting", rows[-1] + 1, len(positions))
+    for then, made in _walk(forecaster, inputs, issued, learns=starts is None):
+        card = then.calibration.scored(card, made, _blended(then, made))
+        rows = issued.get_indexer(made.data.times[made.starts])
+        for name, values in _everywhere(then, made, model).quantiles(chosen).items():
+            fields[name][rows] = climatology.layout.scatter(values)
     forecasts = xr.Dataset(
         {name: ((ISSUED, "lead", *sea.dims), values) for name, values in fields.items()},
-        {ISSUED: data.times[positions], "lead": chosen, **sea.coords},
+        {ISSUED: issued, "lead": chosen, **sea.coords},
     )
     return Hindcast(forecasts, card)
+
+
+def predictions(forecaster: Forecaster, inputs: Inputs) -> Iterator[Prediction]:
+    """Yield what `hindcast` predicts, some starts at a time, to draw trajectories from."""
+    for then, made in _walk(forecaster, inputs, _after_training(forecaster, inputs), learns=True):
+        yield _everywhere(then, made, "blend")
 
 
 def recalibrated(forecaster: Forecaster, inputs: Inputs) -> Forecaster:
@@ -81,9 +76,70 @@ def recalibrated(forecaster: Forecaster, inputs: Inputs) -> Forecaster:
     if last <= max(calibration.last, first):
         return forecaster
     data, starts = forecaster.read(inputs, step.calendar(first, last))
-    starts, cells = starts[:-1], calibration.scorecard.cells
-    verified = range(step.between(data.times[0], calibration.last) + 1, len(data.times))
+    cells = calibration.scorecard.cells
     forecasts = forecaster.members.predict(data, starts, cells)
-    new = Hindcasts.of(data, starts, cells, forecasts, verified)
-    card = calibration.scored(calibration.scorecard, new, new.blended(calibration.weights))
+    new = Hindcasts.of(data, starts, cells, forecasts, _since(calibration, data, last))
+    card = calibration.scored(calibration.scorecard, new, _blended(forecaster, new))
     return replace(forecaster, calibration=replace(calibration.updated(new, last), scorecard=card))
+
+
+def _after_training(forecaster: Forecaster, inputs: Inputs) -> pd.DatetimeIndex:
+    return forecaster.step.calendar(forecaster.trained_until, times_of(inputs.observed).max())
+
+
+def _scored_cells(forecaster: Forecaster) -> Indices:
+    """A sample that holds the cells at which the calibration is verified."""
+    count = max(forecaster.recipe.scored_cells, len(forecaster.calibration.scorecard.cells))
+    return forecaster.climatology.layout.sample(count)
+
+
+def _walk(
+    forecaster: Forecaster, inputs: Inputs, starts: pd.DatetimeIndex, *, learns: bool
+) -> Iterator[tuple[Forecaster, Hindcasts]]:
+    """Run every member at the scored cells, in batches, each with the forecaster of its day."""
+    (data, positions), horizon = forecaster.read(inputs, starts), forecaster.horizon
+    scored, verified = _scored_cells(forecaster), forecaster.calibration.scorecard.cells
+    recent = np.empty((len(forecaster.members.names), 0, horizon, len(verified)), np.float32)
+    for rows in _by_month(starts, VALUES_AT_ONCE // (horizon * data.layout.size)):
+        batch, calibration, last = positions[rows], forecaster.calibration, starts[rows[-1]]
+        forecasts = forecaster.members.predict(data, batch, scored)
+        yield forecaster, Hindcasts.of(data, batch, scored, forecasts)
+        progress.report("Forecasting", rows[-1] + 1, len(starts))
+        if learns:
+            recent = np.hstack([recent, forecasts[..., scored.searchsorted(verified)]])
+        if learns and calibration.last < last == forecaster.step.month_end_by(last):
+            issued = batch[-1] + np.arange(1 - recent.shape[1], 1)
+            new = Hindcasts.of(data, issued, verified, recent, _since(calibration, data, last))
+            forecaster = replace(forecaster, calibration=calibration.updated(new, last))
+            recent = recent[:, -horizon:]
+
+
+def _by_month(times: pd.DatetimeIndex, most: int) -> list[Indices]:
+    """Number the times in batches, none of which runs past a month's end."""
+    months = np.split(np.arange(len(times)), np.flatnonzero(np.diff(times.month)) + 1)
+    return [batch for month in months for batch in in_batches(month, most)]
+
+
+def _since(calibration: Calibration, data: Anomalies, last: pd.Timestamp) -> range:
+    """The steps that a calibration has not seen, up to `last`."""
+    step, first = data.climatology.step, data.times[0]
+    return range(step.between(first, calibration.last) + 1, step.between(first, last) + 1)
+
+
+def _blended(forecaster: Forecaster, made: Hindcasts) -> Floats:
+    return made.blended(forecaster.calibration.weights) + forecaster.bias[:, made.cells]
+
+
+def _everywhere(forecaster: Forecaster, made: Hindcasts, model: str) -> Prediction:
+    """Complete one model's forecast. Beyond the scored cells, only members with weight are run."""
+    calibration, data, cells = forecaster.calibration, made.data, np.arange(made.data.layout.size)
+    weights, bias, widening = calibration.weights, forecaster.bias, np.ones(1, np.float32)
+    if model != "blend":
+        weights = np.tile(np.equal(calibration.members, model), (len(weights), 1))
+        bias, widening = 0 * bias, calibration.widening[calibration.members.index(model), :, None]
+    anomaly = np.tile(bias, (len(made.starts), 1, 1))
+    anomaly[..., made.cells] += made.blended(weights)
+    if len(rest := np.setdiff1d(cells, made.cells)):
+        anomaly[..., rest] += forecaster.members.blend(weights, data, made.starts, rest)
+    prediction = forecaster.prediction(data, made.starts, cells, anomaly)
+    return replace(prediction, sizes=prediction.sizes * widening)

@@ -17,10 +17,10 @@ FEWEST_BLOCKS = 3  # resamples of fewer agree by chance
 KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which weights are straight
 
 
-def lead_pooling(horizon: int) -> Floats:
+def lead_pooling(horizon: int, width: float = LEAD_POOLING) -> Floats:
     """Return the weight that each lead (a row) gives to the errors at each other lead."""
     logs = np.log(np.arange(1, horizon + 1))
-    kernel: Floats = np.exp(-0.5 * (np.subtract.outer(logs, logs) / LEAD_POOLING) ** 2)
+    kernel: Floats = np.exp(-0.5 * (np.subtract.outer(logs, logs) / width) ** 2)
     return kernel
 
 
@@ -53,9 +53,7 @@ def fit_blend(products: Floats, trusted: int = 0) -> Floats:
     size = np.einsum("blmm->lm", products).min(axis=1)[:, None, None]
     pooled = np.einsum("kl,blmn->bkmn", lead_pooling(horizon)[knots - 1], products / (size + 1e-12))
     draws = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
-    resampled = np.array(
-        [[_best_weights(gram) for gram in grams] for grams in np.tensordot(draws, pooled, 1)]
-    )
+    resampled = _best_weights(np.tensordot(draws, pooled, 1))
     mean, gram = resampled.mean(axis=0), pooled.sum(axis=0)
     noise = np.einsum("rlm,lmn,rln->l", resampled - mean, gram, resampled - mean) / RESAMPLES
     signal = np.einsum("lm,lmn,ln->l", mean - prior, gram, mean - prior)
@@ -70,13 +68,14 @@ def fit_blend(products: Floats, trusted: int = 0) -> Floats:
     return weights
 
 
-def _best_weights(gram: Floats) -> Floats:
+def _best_weights(grams: Floats) -> Floats:
     """Minimise w'Gw + (sum(w) - 1)^2 for w >= 0, whose answer is a multiple of the one sought."""
     from scipy.optimize import nnls
 
-    members = len(gram)
-    scaled = gram / (gram.trace() + 1e-30) + 1e-10 * np.eye(members)
-    system = np.vstack([np.linalg.cholesky(scaled).T, np.ones(members)])
-    weights, _ = nnls(system, np.eye(members + 1)[-1])
-    shares: Floats = weights / weights.sum()
-    return shares
+    members = grams.shape[-1]
+    flat = grams.reshape(-1, members, members)
+    scaled = flat / (np.einsum("gmm->g", flat)[:, None, None] + 1e-30) + 1e-10 * np.eye(members)
+    systems = np.concatenate([np.linalg.cholesky(scaled).mT, np.ones_like(flat[:, :1])], axis=1)
+    wanted = np.eye(members + 1)[-1]
+    weights = np.reshape([nnls(system, wanted)[0] for system in systems], grams.shape[:-1])
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

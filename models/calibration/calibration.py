@@ -14,10 +14,14 @@ from oceancast.models.calibration.hindcasts import BLOCKS_A_YEAR, Hindcasts
 from oceancast.models.calibration.outside import OutsideSkill
 from oceancast.models.calibration.scorecard import Scorecard, with_blocks
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.layout import Layout
 from oceancast.verification.scores import crps
 from oceancast.verification.tally import Tally
 
 INTERVAL = np.array([0.1, 0.9])
+BIAS_YEARS = 4  # the memory of the mean error; a shorter one chases passing warm spells
+BIAS_WIDTH = 2  # over which it is smoothed, in distances between verified cells
+STRETCH_YEARS = 1  # in which a band makes up most of a shortfall
 VERIFYING_STARTS = 5  # a lead with fewer borrows from shorter leads
 
 
@@ -27,6 +31,7 @@ class Calibration:
     last: pd.Timestamp  # the last step that it has seen
     weights: Floats  # (lead, member)
     products: Floats  # (block, lead, member, member): of the members' errors
+    mean_errors: Floats  # (lead, verified cell): observed minus blend, with a fading memory
     slopes: Floats  # (lead, predictor): of the log of an error's size
     histogram: Floats  # (lead, bin): of errors over their sizes
     lead_correlation: Floats
@@ -56,6 +61,7 @@ class Calibration:
             last=data.times[-1],
             weights=weights[-1],
             products=products,
+            mean_errors=np.zeros(truth.shape[1:], np.float32),
             slopes=slopes,
             histogram=spread.count_errors(standard),
             lead_correlation=fit_lead_correlation(standard),
@@ -69,21 +75,41 @@ class Calibration:
         return self.scorecard.models[1:]
 
     def updated(self, new: Hindcasts, last: pd.Timestamp) -> "Calibration":
-        """Learn from hindcasts that were verified after its own last step, up to `last`."""
-        blended, products = new.blended(self.weights), new.products(self.first)
-        products = with_blocks(products, len(self.products))
+        """Learn from hindcasts that were verified after its own last step, up to `last`.
+
+        The band is stretched by how far its coverage fell short, and so in the long run it covers
+        what it says, however the sea changes (adaptive conformal inference: Gibbs and Candes 2021).
+        """
+        step, blended = new.data.climatology.step, new.blended(self.weights)
+        products = with_blocks(new.products(self.first), len(self.products))
         products[: len(self.products)] += self.products
+        years = step.between(self.last, last) / step.per_year
+        missed = np.nansum(new.truth - blended, axis=0) / (BIAS_YEARS * step.per_year)
+        blended += self.bias(new.data.layout)[:, new.cells]
         standard = (new.truth - blended) / self.sizes(new.data, new.starts, new.cells)
+        stretch = min(years / STRETCH_YEARS, 1) * spread.log_shortfall(standard, self.interval)
         return replace(
-            self,
+            self.widened(np.exp(stretch)),
             last=last,
             weights=fit_blend(products, _trusted(self.members)),
             products=products,
+            mean_errors=(np.exp(-years / BIAS_YEARS) * self.mean_errors + missed).astype("f4"),
             histogram=self.histogram + spread.count_errors(standard),
             outside=self.outside.updated(new, blended),
         )
 
-    def widened(self, factor: float) -> "Calibration":
+    def bias(self, layout: Layout) -> Floats:
+        """Return what to add to the blend, over (lead, cell): its recent mean error nearby."""
+        cells = self.scorecard.cells
+        density, known = (
+            len(cells) / layout.size,
+            np.zeros((len(self.weights) + 1, layout.size), "f4"),
+        )
+        known[:, cells] = np.vstack([self.mean_errors, np.ones(len(cells))])
+        nearby = layout.blur(known, round(BIAS_WIDTH / np.sqrt(density), 1))
+        return np.asarray(nearby[:-1] / np.maximum(nearby[-1], np.float32(0.1 * density)))
+
+    def widened(self, factor: Floats | float) -> "Calibration":
         slopes = self.slopes.copy()
         slopes[:, 0] += np.log(factor)
         return replace(self, slopes=slopes)

@@ -18,6 +18,8 @@ from oceancast.steps import Step
 EDGES = np.linspace(-16, 16, 1601)
 CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
 PRIOR_ERRORS = 10.0  # how many errors a normal distribution counts for, in a histogram
+STRETCH_POOLING = 1.0
+COVERAGE_SLOPE = 0.45  # of a normal distribution's 80% band, against the log of its width
 SMALLEST_SIZE = 1e-3  # of the anomaly's standard deviation
 
 
@@ -146,6 +148,19 @@ def standard_quantiles(histogram: Floats, blocks: int, levels: Floats) -> Floats
     widening = np.sqrt(square / (square - bias**2) * (1 + 1 / blocks))
     centred: Floats = ((quantiles - bias) * widening).astype(np.float32)
     return centred
+
+
+def log_shortfall(standard: Floats, interval: Floats) -> Floats:
+    """Return by lead the log of the widening that would have made the band cover 80% of errors.
+
+    A month holds few independent errors, so the count at each lead is pooled with the others'.
+    """
+    low, high = interval[..., None]
+    outside, seen = (
+        lead_pooling(standard.shape[1], STRETCH_POOLING) @ flags.sum(axis=(0, 2))
+        for flags in ((standard < low) | (standard > high), np.isfinite(standard))
+    )
+    return np.asarray((outside - 0.2 * seen) / np.maximum(seen, 1) / COVERAGE_SLOPE)
 
 
 def even_levels(count: int) -> Floats:

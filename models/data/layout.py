@@ -102,10 +102,8 @@ class Layout:
         return np.where(beside < 0, np.arange(self.size)[:, None], beside)
 
     def sample(self, count: int) -> Indices:
-        """Return every cell, or a fixed random choice of `count` if there are more."""
-        if self.size <= count:
-            return np.arange(self.size)
-        return np.sort(np.random.default_rng(0).choice(self.size, count, replace=False))
+        """Return a fixed random choice of up to `count` cells. A larger one holds every smaller."""
+        return np.sort(np.random.default_rng(0).permutation(self.size)[:count])
 
 
 @lru_cache(maxsize=32)

@@ -81,7 +81,10 @@ def test_changing_later_data_changes_no_forecast(monthly):
 
 def test_a_hindcast_is_the_service_forecast_and_is_calibrated(model):
     made, scorecard = hindcast(model, WHOLE, [3])
-    forecast = model.forecast(Inputs(SEA.sel(time=slice("2020-05-01"))))
+    served = model
+    for month in ("2020-01", "2020-02", "2020-03", "2020-04"):
+        served = recalibrated(served, Inputs(SEA.sel(time=slice(month))))
+    forecast = served.forecast(Inputs(SEA.sel(time=slice("2020-05-01"))))
     np.testing.assert_allclose(
         made.p90.sel(forecast_reference_time="2020-05-01")[0], forecast.p90[2], atol=1e-4
     )

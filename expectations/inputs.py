@@ -3,8 +3,8 @@
 import great_expectations.expectations as gxe
 from great_expectations.expectations.expectation import Expectation
 
-from oceancast.expectations.flags import FLAG_REASONS
 from oceancast.expectations.measures import LIMITS
+from oceancast.storage.flags import FLAG_REASONS
 
 REASONS = {
     "unreadable": "it is unreadable, on another grid or in the wrong units",

@@ -12,12 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from oceancast.arrays import Doubles, Flags, Floats, Indices
-from oceancast.expectations.flags import Flag
-
-Codes = NDArray[np.uint8]
+from oceancast.storage.flags import Codes, Flag
 
 YEAR, HALF_SEASON = 365, 15
 CONTEXT_DAYS = 460  # before a reading: a year, and time for the thresholds to settle

@@ -8,6 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
+from oceancast.config.feeds import Feed
+from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
@@ -28,9 +30,8 @@ class Physics(PhysicsSource, ChainOptions):
     @property
     def description(self) -> str:
         """Say what kind of data this is. Of files, only their credit is known."""
-        if self.source == "copernicus":
-            return "modelled sea surface temperature"
-        return f"sea temperature from {self.credit or 'the files supplied'}"
+        known = PROVIDERS[self.source].temperature
+        return known or f"sea temperature from {self.credit or 'the files supplied'}"
 
 
 class Colour(ColourSource, ChainOptions):
@@ -100,6 +101,21 @@ class Region(Section):
         """Name the target and the configured predictors: by default, all of the chain's."""
         named = self.section(chain).variables or chain.variables
         return [name for name in chain.variables if name in named or name == chain.target]
+
+    def feeds(self, chain: Chain) -> dict[str, Feed]:
+        """Return what a chain reads, by role, the sea first."""
+        section = self.section(chain)
+        sea = Feed(
+            name=chain.name,
+            source=section.source,
+            step=chain.step,
+            variables=tuple(self.variables(chain)),
+            target=chain.target,
+            settings=section,
+            bbox=self.bbox,
+            identity=(section.sensors[0] if isinstance(section, Colour) else None,),
+        )
+        return {"sea": sea}
 
     @field_validator("bbox")
     @classmethod

@@ -1,21 +1,31 @@
 """Where a chain's input comes from."""
 
 from datetime import date
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
-from oceancast.variables import COLOUR, PHYSICS, Chain
+from oceancast.config.providers import PROVIDERS
+from oceancast.variables import COLOUR, PHYSICS
 
 
-class Source(Section):
-    CHAIN: ClassVar[Chain]
+class SourceTable(Section):
+    TABLE: ClassVar[str]
+    KNOWN_VARIABLES: ClassVar[tuple[str, ...]]
 
     source: str
     paths: tuple[Location, ...] = ()
     variables: dict[str, str] = Field(default_factory=dict)  # our name = the name in the files
     start: date | None = None  # earlier steps are not ingested
+
+    @field_validator("source")
+    @classmethod
+    def _is_registered(cls, source: str) -> str:
+        names = [name for name, provider in PROVIDERS.items() if cls.TABLE in provider.tables]
+        if source not in names:
+            raise ValueError(f"choose from {', '.join(names)}")
+        return source
 
     @field_validator("variables", mode="before")
     @classmethod
@@ -24,20 +34,18 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _fits_its_chain(self) -> Self:
-        if unknown := sorted(set(self.variables) - set(self.CHAIN.variables)):
+        if unknown := sorted(set(self.variables) - set(self.KNOWN_VARIABLES)):
             raise ValueError(
                 f"variables has {', '.join(unknown)} on the left of =, where one of "
-                f"{', '.join(self.CHAIN.variables)} belongs"
+                f"{', '.join(self.KNOWN_VARIABLES)} belongs"
             )
         if bool(self.paths) != (self.source == "files"):
             raise ValueError('paths = [...] goes with source = "files", which needs it')
         return self
 
 
-class PhysicsSource(Source):
-    CHAIN = PHYSICS
-
-    source: Literal["files", "copernicus"]
+class PhysicsSource(SourceTable):
+    TABLE, KNOWN_VARIABLES = PHYSICS.name, PHYSICS.variables
 
 
 class Collection(Section):
@@ -67,10 +75,9 @@ SENSORS = {
 }
 
 
-class ColourSource(Source):
-    CHAIN = COLOUR
+class ColourSource(SourceTable):
+    TABLE, KNOWN_VARIABLES = COLOUR.name, COLOUR.variables
 
-    source: Literal["files", "earthdata"]
     # Each month comes from the first sensor that has it. The others are adjusted to the first.
     sensors: tuple[str, ...] = Field(default=("modis-aqua", "viirs-noaa20"), min_length=1)
     collections: dict[str, dict[str, Collection]] = Field(default_factory=dict)

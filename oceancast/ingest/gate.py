@@ -6,28 +6,29 @@ import xarray as xr
 from great_expectations.expectations.expectation import Expectation
 
 from oceancast.config import Region
+from oceancast.config.feeds import Feed
 from oceancast.errors import InputError
 from oceancast.expectations import inputs, outputs
-from oceancast.expectations.flags import FLAG_REASONS
 from oceancast.expectations.measures import CONTEXT_STEPS, LIMITS, UNUSABLE, History, measure
 from oceancast.expectations.validation import Verdict, validate
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import Contents
 from oceancast.storage.archive.writing import Batch, Fields
+from oceancast.storage.flags import FLAG_REASONS
 from oceancast.storage.quarantine import Quarantine, Refusal
 from oceancast.storage.store import state
 from oceancast.variables import Chain
 
 
 def judge_batch(
-    batch: Batch, held: Contents | None, chain: Chain, quarantine: Quarantine
+    batch: Batch, held: Contents | None, feed: Feed, quarantine: Quarantine
 ) -> tuple[list[Refusal], Verdict]:
     tables = [
         measure(
             fields.values,
             _history(fields, held),
-            chain.step,
-            fields.name == chain.target,
+            feed.step,
+            fields.name == feed.target,
             np.array([quarantine.accepts(day) for day in fields.times.date]),
         )
         .join(fields.ledger[["source", "checksum"]])
@@ -41,7 +42,7 @@ def judge_batch(
             unread.assign(**dict.fromkeys(LIMITS, 0.0) | {"unreadable": 1.0}, checksum=np.uint64(0))
         )
     table = pd.concat(tables, ignore_index=True)
-    verdict = _validate(table[list(LIMITS)], f"{chain.name}-input", inputs.input_suite())
+    verdict = _validate(table[list(LIMITS)], f"{feed.name}-input", inputs.input_suite())
     refused = [
         Refusal(
             time=row["time"].date(),
@@ -62,7 +63,7 @@ def judge_batch(
 
 def judge_readings(archive: Archive, counts: pd.DataFrame) -> list[tuple[pd.Timestamp, str]]:
     """Given how many readings fail each test on each day, return the days and tests that fail."""
-    suite, name = inputs.readings_suite(), f"{archive.chain.name}-readings"
+    suite, name = inputs.readings_suite(), f"{archive.feed.name}-readings"
     tests = [flag.name.lower() for flag in FLAG_REASONS]
     verdict = _validate(counts.reindex(columns=tests, fill_value=0), name, suite)
     keep_docs(archive.region, name, verdict)

@@ -5,17 +5,17 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Flags
-from oceancast.expectations.flags import FLAG_REASONS, Flag
+from oceancast.sources.base import Source
 from oceancast.steps import Step, times_of
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import SUSPECTS, Contents
 from oceancast.storage.archive.writing import Fields
+from oceancast.storage.flags import FLAG_REASONS, Flag
 from oceancast.storage.quarantine import Acceptance
-from oceancast.variables import VARIABLES
 
 
 def screen(
-    archive: Archive, new: Fields, accepted: list[Acceptance]
+    source: Source, new: Fields, accepted: list[Acceptance]
 ) -> tuple[Fields, pd.DataFrame | None]:
     """Return the days to store, and all of the archive's suspects if they have changed.
 
@@ -24,7 +24,7 @@ def screen(
     """
     from oceancast.expectations import readings  # numba takes a while to import
 
-    held = archive.newest()
+    held = source.held
     since = new.times[0] - pd.Timedelta(days=readings.HINDSIGHT_DAYS)
     context = pd.Timedelta(days=readings.CONTEXT_DAYS)
     known = new.times if held is None else new.times.union(held.times)
@@ -32,36 +32,27 @@ def screen(
         max(since - context, known[0]), min(new.times[-1] + context, known[-1])
     )
     received = _received(held, new, days)
-    limits = VARIABLES[new.name].limits
-    flags = readings.flag_readings(received.to_numpy(), _accepted(received, accepted), limits)
+    flags = source.flag_readings(received.to_numpy(), _accepted(received, accepted))
     flags[days < since] = 0
 
     rows, places = np.nonzero(flags.reshape(len(days), -1))
-    found = pd.DataFrame(
-        {
-            "time": days[rows],
-            "place": places,
-            "value": received.to_numpy().reshape(len(days), -1)[rows, places],
-            "flag": flags.reshape(len(days), -1)[rows, places],
-        }
-    ).astype(SUSPECTS)
+    columns = days[rows], places, received.to_numpy()[flags > 0], flags[flags > 0]
+    found = pd.DataFrame(dict(zip(SUSPECTS, columns, strict=True))).astype(SUSPECTS)
     before = found[:0] if held is None else held.suspects
     is_judged = before["time"].between(since, days[-1])
     altered = pd.concat([before[is_judged], found]).drop_duplicates(keep=False)
     if len(altered) and len(found):
-        found = _failed(archive, found)
+        found = _failed(source.archive, found)
     keep = days.isin(new.times) | days.isin(altered["time"])
     passed = received[keep]
     rows = days[keep].get_indexer(pd.Index(found["time"]))
-    passed.data[rows[rows >= 0], *np.unravel_index(found["place"][rows >= 0], flags.shape[1:])] = (
-        np.nan
-    )
+    cells = np.unravel_index(found["place"][rows >= 0], flags.shape[1:])
+    passed.data[rows[rows >= 0], *cells] = np.nan
     others = days[keep].difference(new.times)
     ledger = pd.concat([new.ledger, _ledger(held, new.name, others)]) if held else new.ledger
     suspects = pd.concat([before[~is_judged], found]).sort_values(["time", "place"])
-    return Fields(passed, ledger.sort_index()).with_values(passed), suspects if len(
-        altered
-    ) else None
+    fields = Fields(passed, ledger.sort_index()).with_values(passed)
+    return fields, suspects if len(altered) else None
 
 
 def newly_accepted(archive: Archive, accepted: list[Acceptance]) -> Fields | None:
@@ -98,9 +89,8 @@ def _accepted(received: xr.DataArray, accepted: list[Acceptance]) -> Flags:
     mask, days = np.zeros(received.shape, bool), times_of(received)
     for one in accepted:
         rows = days.slice_indexer(pd.Timestamp(one.first), pd.Timestamp(one.last))
-        mask[rows, slice(None) if one.site is None else received["site"].to_numpy() == one.site] = (
-            True
-        )
+        sites = slice(None) if one.site is None else received["site"].to_numpy() == one.site
+        mask[rows, sites] = True
     return mask
 
 

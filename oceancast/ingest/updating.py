@@ -1,20 +1,23 @@
-"""Bring a chain's archive up to date: fetch what is new, judge it, and commit what passes."""
+"""Bring a chain's archives up to date: fetch what is new, judge it, and commit what passes."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from oceancast.arrays import Flags
 from oceancast.config import Region
-from oceancast.errors import InputError
+from oceancast.errors import ConfigError, InputError, SourceError
 from oceancast.ingest.screening import newly_accepted, screen
 from oceancast.sites import locate_sites
+from oceancast.sources.base import Source, open_source
 from oceancast.steps import Step
-from oceancast.storage.archive import Archive
+from oceancast.storage.archive import Archive, archives
 from oceancast.storage.archive.contents import Contents
 from oceancast.storage.archive.writing import Batch, Fields, commit
 from oceancast.storage.quarantine import (
@@ -35,47 +38,82 @@ LOGGED_REFUSALS = 5
 
 
 def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None) -> int:
-    """Return how many fields were added or revised. Each batch is one commit.
+    """Update each of a chain's archives, and return how many fields were added or revised.
 
-    A live source is read up to `as_of`. Files are read whole, and the run hides what is later.
+    A live source is read up to `as_of`. Files are read whole, and the run hides what is later. A
+    source that fails stops no other, and only the sea's own input can be unfit to go on from.
     """
-    archive, added = Archive(region, chain), 0
-    for batch in _batches(archive, today, as_of):
-        added += _admit(archive, batch)
-    if released := newly_accepted(archive, load_quarantine(archive).accepted):
-        with changing_quarantine(archive) as quarantine:
-            added += _store(archive, Batch([released]), quarantine)
+    added, failures = 0, []
+    for archive in archives(region, chain):
+        try:
+            added += _update(open_source(archive, today, as_of))
+        except SourceError as error:
+            failures.append(error)
+        except (ConfigError, InputError) as error:
+            if archive.role == "sea":
+                raise
+            failures.append(SourceError(f"The {archive.role} input is not up to date. {error}"))
+    if failures:
+        raise failures[0]
     return added
 
 
-def _batches(archive: Archive, today: date, as_of: date | None) -> Iterator[Batch]:
-    source = archive.region.section(archive.chain).source
-    if source == "copernicus":
-        from oceancast.sources.copernicus import batches
-    elif source == "earthdata":
-        from oceancast.sources.earthdata import batches
-    else:
-        from oceancast.sources.files import batches
-    return batches(archive, today, as_of)
+def _update(source: Source) -> int:
+    archive, added = source.archive, 0
+    for listed in source.offered():
+        for batch in source.fetch(_lacking(listed, source.held)):
+            added += _admit(source, batch)
+    unreadable = {str(path): fault for path, fault in sorted(source.faults.items())}
+    _report([f"{path}: {fault}" for path, fault in unreadable.items()])
+    before = load_quarantine(archive)
+    released = newly_accepted(archive, before.accepted)
+    if released or unreadable != before.unreadable:
+        with changing_quarantine(archive) as quarantine:
+            quarantine.unreadable = unreadable
+            added += _store(source, Batch([released]), quarantine) if released else 0
+    return added
 
 
-def _admit(archive: Archive, batch: Batch) -> int:
-    region, chain, held = archive.region, archive.chain, archive.newest()
+def _lacking(listed: pd.DataFrame, held: Contents | None) -> pd.DataFrame:
+    if held is None or held.times.empty or listed.empty:
+        return listed
+    rows = held.times.get_indexer(pd.Index(listed["time"]))
+    at = rows, held.checksums.columns.get_indexer(pd.Index(listed["variable"]))
+    source, version, provisional = (
+        held.ledger(column).to_numpy()[at] for column in ("source", "version", "provisional")
+    )
+    is_same = (listed["source"] == source) & (listed["version"] == version) & ~listed["revised"]
+    is_worse = listed["provisional"] & ~provisional
+    return listed[(rows < 0) | (source == "") | ~(is_same | is_worse)]
+
+
+def _admit(source: Source, batch: Batch) -> int:
+    archive, held = source.archive, source.held
     changed, restamped = _changes(batch.fields, held)
     judged = [fields.where(~fields.withdrawn) for fields in changed if not fields.withdrawn.all()]
     refused, verdict = _judge(archive, replace(batch, fields=judged))
     passed = _without(changed, refused)
-    if held is None and region.section(chain).source == "files":
-        _require_a_start(archive, passed, refused)
+    if held is None and archive.role == "sea":
+        _require_a_start(archive, judged, passed, refused)
 
     with changing_quarantine(archive) as quarantine:
-        added = _store(archive, replace(batch, fields=passed), quarantine, restamped)
+        batch_passed = replace(batch, fields=passed, forecasts=_possible(batch.forecasts))
+        added = _store(source, batch_passed, quarantine, restamped)
         quarantine.settle({(t.date(), f.name) for f in batch.fields for t in f.times}, refused)
         if verdict:
             from oceancast.ingest import gate
 
-            gate.keep_docs(region, f"{chain.name}-input", verdict)
+            gate.keep_docs(archive.region, f"{archive.feed.name}-input", verdict)
     return added
+
+
+def _possible(forecasts: xr.Dataset | None) -> xr.Dataset | None:
+    """Mask a forecast's impossible values, and leave out the runs that have no others."""
+    if forecasts is None:
+        return None
+    masked = forecasts.map(lambda values: values.where(~VARIABLES[values.name].excludes(values)))
+    runs = masked.dropna("init_time", how="all")
+    return runs if runs.sizes["init_time"] else None
 
 
 def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], "Verdict | None"]:
@@ -91,26 +129,26 @@ def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], "Verdict | No
         return [known[key] for key in keys], None
     from oceancast.ingest import gate
 
-    refused, verdict = gate.judge_batch(batch, archive.newest(), archive.chain, quarantine)
+    refused, verdict = gate.judge_batch(batch, archive.newest(), archive.feed, quarantine)
     _report([f"{r.variable} of {r.time}: {r.reason}" for r in refused])
     return refused, verdict
 
 
 def _store(
-    archive: Archive, batch: Batch, quarantine: Quarantine, restamped: Sequence[Fields] = ()
+    source: Source, batch: Batch, quarantine: Quarantine, restamped: Sequence[Fields] = ()
 ) -> int:
     """Commit the fields that passed, less their suspect values. Return how many steps changed."""
-    held, passed, suspects = archive.newest(), [], None
+    archive, held, passed, suspects = source.archive, source.held, [], None
     for fields in batch.fields:
-        if fields.name == archive.chain.target and archive.chain.step is Step.DAY:
-            screened, suspects = screen(archive, fields, quarantine.accepted)
+        if fields.name == source.feed.target and source.feed.step is Step.DAY:
+            screened, suspects = screen(source, fields, quarantine.accepted)
         else:
             stray = VARIABLES[fields.name].excludes(fields.values.to_numpy())
             screened = fields.with_values(fields.values.where(~stray)) if stray.any() else fields
         passed.append(screened if held is None else screened.where(~_is_held(screened, held)))
     passed = [fields for fields in passed if len(fields.times)]
-    extras = batch.offsets or batch.provider is not None or suspects is not None
-    if passed or restamped or (held and extras):
+    extras = batch.offsets or suspects is not None
+    if passed or restamped or batch.forecasts is not None or (held and extras):
         # The screened fields come last, since a restamped day may have lost or regained a reading.
         commit(archive, replace(batch, fields=[*restamped, *passed], suspects=suspects))
     if passed:
@@ -149,7 +187,7 @@ def _changes(offered: list[Fields], held: Contents | None) -> tuple[list[Fields]
         same = (checksum == fields.ledger["checksum"].to_numpy()) & (
             (checksum != 0) | fields.withdrawn
         )
-        if fields.name == held.chain.target:  # the checksum leaves out the suspect readings
+        if fields.name == held.feed.target:  # the checksum leaves out the suspect readings
             same &= ~fields.times.isin(held.suspects["time"])
         changed.append(fields.where(~same & ~outranked))
         stale = ~_is_held(fields, held) & ~fields.withdrawn
@@ -172,15 +210,18 @@ def _report(lines: list[str]) -> None:
         log.warning("Quarantined %d more. See `oceancast quarantine list`.", more)
 
 
-def _require_a_start(archive: Archive, passed: list[Fields], refused: list[Refusal]) -> None:
-    """Files that can give no forecast are refused before anything is written."""
+def _require_a_start(
+    archive: Archive, judged: list[Fields], passed: list[Fields], refused: list[Refusal]
+) -> None:
+    """Refuse input that can give no forecast, before anything is written."""
     chain = archive.chain
-    target = next((fields for fields in passed if fields.name == chain.target), None)
-    faults = [refusal for refusal in refused if refusal.variable == chain.target]
-    if target is None and faults:
+    given, target = (next((f for f in b if f.name == chain.target), None) for b in (judged, passed))
+    if given is None or (chain.step is Step.MONTH and len(given.times) < 12):
+        return  # clouds or the polar night can hide the sea for months
+    if target is None:
+        fault = next(refusal for refusal in refused if refusal.variable == chain.target)
         raise InputError(
-            f"No {chain.step} of {chain.target} is usable. In {faults[0].source}, "
-            f"{faults[0].reason}. Check the variable, its units and the bbox."
+            f"No {chain.step} of {chain.target} is usable. In {fault.source}, "
+            f"{fault.reason}. Check the variable, its units and the bbox."
         )
-    if target is not None and (chain.step is Step.DAY or len(target.times) >= 12):
-        locate_sites(archive.region, target.values.notnull().any("time"))
+    locate_sites(archive.region, target.values.notnull().any("time"))

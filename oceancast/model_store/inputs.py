@@ -1,6 +1,5 @@
 """Gather what a model reads from a run's archives."""
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -18,7 +17,5 @@ def read_inputs(run: Run, model: Model, starts: int = 1) -> Inputs:
 
 
 def outside_forecasts(run: Run, init_times: pd.DatetimeIndex) -> xr.DataArray | None:
-    forecasts = run.archive.provider_forecasts(run.snapshot, init_times)
-    if forecasts is None:
-        return None
-    return forecasts.rename(time="init_time").expand_dims(member=np.arange(1), axis=2)
+    forecasts = run.archive.forecasts(run.snapshot, init_times)
+    return None if forecasts is None else forecasts[run.chain.target]

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from oceancast.config import Region
 from oceancast.products.release import write_lists
-from oceancast.storage.archive import Archive
+from oceancast.storage.archive import archives
 from oceancast.storage.locks import locked
 from oceancast.storage.published import Index, is_uploaded, product_folder, read_index
 from oceancast.storage.registry import model_folder, read_registry
@@ -26,7 +26,8 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
     ):
         index = _retire_products(region, chain)
         cited = {release.snapshot for release in index.runs}
-        Archive(region, chain).expire(cited, now - timedelta(SNAPSHOT_DAYS))
+        for archive in archives(region, chain):
+            archive.expire(cited, now - timedelta(SNAPSHOT_DAYS))
         _retire_models(region, chain, index)
 
 

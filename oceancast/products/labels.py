@@ -1,16 +1,8 @@
 """The words that every form of a product shares: its title, its caveat and its credit."""
 
 from oceancast.config import Region
+from oceancast.config.providers import PROVIDERS
 from oceancast.variables import VARIABLES, Chain
-
-CREDITS = {
-    "copernicus": (
-        "Generated using E.U. Copernicus Marine Service Information "
-        "(doi:10.48670/moi-00021, doi:10.48670/moi-00016)"
-    ),
-    "earthdata": "Ocean colour data from NASA's Ocean Biology DAAC",
-    "files": "Made from files supplied by the operator",
-}
 
 
 def title(region: Region, chain: Chain) -> str:
@@ -29,4 +21,4 @@ def credit(region: Region, chain: Chain) -> str:
     if region.simulated:
         return "Made from a SIMULATED sea; not a forecast of any real one"
     section = region.section(chain)
-    return section.credit or CREDITS[section.source]
+    return section.credit or PROVIDERS[section.source].credit

@@ -61,7 +61,7 @@ def _identity(run: Run, model: ModelVersion) -> str:
     region = run.region
     settings = region.model_dump(mode="json", include={"sites", "simulated", "publisher"})
     rules = region.heatwaves.baseline, region.heatwaves.watch_days, region.heatwaves.area_share
-    provider = run.archive.provider_forecasts(run.snapshot, run.calendar[-1:])
+    provider = run.archive.forecasts(run.snapshot, run.calendar[-1:])
     return fingerprint(
         run.input_digest(run.issued),
         provider is not None,

@@ -1,1 +1,1 @@
-"""Each source has `batches(archive, today, as_of)`, which yields what the archive may lack."""
+"""A folder for each provider, behind the interface in `base`."""

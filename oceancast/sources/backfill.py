@@ -1,10 +1,19 @@
-"""Say what a long fetch will cost, before it starts."""
+"""Cut a long fetch into batches, and say what it will cost before it starts."""
 
 import logging
+from collections.abc import Iterable
+from typing import TypeVar
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 BYTES_A_SECOND = 10e6
+
+
+def batched(items: Iterable[T], size: int) -> list[list[T]]:
+    whole, size = list(items), max(size, 1)
+    return [whole[first : first + size] for first in range(0, len(whole), size)]
 
 
 def announce(what: str, download_bytes: float, stored_values: float) -> None:

@@ -1,13 +1,17 @@
 """A deadline and a few retries for the providers' clients, which have neither on most calls."""
 
+import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
 
-from oceancast.errors import OceancastError, SourceError
+from oceancast.errors import CredentialsError, OceancastError, SourceError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -38,6 +42,17 @@ def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
             "updating; the next run tries again."
         ) from None
     return result
+
+
+@contextmanager
+def unless_a_predictor_fails(names: Collection[str], target: str) -> Iterator[None]:
+    """Go on from an outage that leaves the target alone."""
+    try:
+        yield
+    except SourceError as error:
+        if target in names or isinstance(error, CredentialsError):
+            raise
+        log.warning("Going on without new %s. %s", ", ".join(names), error)
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:

@@ -4,6 +4,7 @@ import math
 
 import xarray as xr
 
+from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.readers import space
 from oceancast.steps import Step
@@ -26,6 +27,14 @@ def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Da
         chosen = held.space
     require_size(math.prod(chosen.sizes.values()), step)
     return chosen
+
+
+def count_cells(box: Box, cells_a_degree: float, step: Step) -> int:
+    """Return about how many cells a box has, and refuse too many before any is fetched."""
+    sides = (box[2] - box[0]) % 360 or 360, box[3] - box[1]
+    cells = math.prod(int(side * cells_a_degree) + 1 for side in sides)
+    require_size(cells, step)
+    return cells
 
 
 def require_size(places: int, step: Step) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from oceancast.expectations.flags import FLAG_REASONS, Flag
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import Contents
+from oceancast.storage.flags import FLAG_REASONS, Flag
 from oceancast.storage.locks import locked
 from oceancast.storage.store import Document, state
 
@@ -78,7 +78,7 @@ def load_quarantine(archive: Archive) -> Quarantine:
 @contextmanager
 def changing_quarantine(archive: Archive) -> Iterator[Quarantine]:
     """Its lock is the one under which an ingest commits."""
-    with locked(state(archive.region), f"ingest-{archive.chain.name}"):
+    with locked(state(archive.region), f"ingest-{archive.feed.name}"):
         before = load_quarantine(archive)
         yield (after := before.model_copy(deep=True))
         if after != before:
@@ -111,7 +111,7 @@ def accept(
         days = [day for day in days if (first or day) <= day <= (last or day)]
         if not days:
             return None
-        step = archive.chain.step
+        step = archive.feed.step
         for day in sorted(set(days)):  # the days between them stay open to later checks
             newest = quarantine.accepted[-1] if quarantine.accepted else None
             if newest and newest.site == site and step.between(newest.last, day) == 1:
@@ -137,7 +137,7 @@ def held_back(archive: Archive, place: Mapping[str, int] | None = None) -> list[
             found[time.date()] = round(float(value), 2), FLAG_REASONS[Flag(flag)]
     spells: list[HeldBack] = []
     for time, (value, reason) in sorted(found.items()):
-        goes_on = spells and archive.chain.step.between(spells[-1].last, time) == 1
+        goes_on = spells and archive.feed.step.between(spells[-1].last, time) == 1
         spells.append(
             HeldBack(spells.pop().first if goes_on else time, time, target, value, reason)
         )

@@ -11,6 +11,7 @@ from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
 from oceancast.storage.archive import Archive
+from oceancast.storage.archive.writing import migrate
 from oceancast.storage.store import Store, state
 from oceancast.variables import Chain
 
@@ -53,6 +54,7 @@ class Run:
 
 def plan_run(region: Region, chain: Chain, as_of: date | None) -> Run:
     archive = Archive(region, chain)
+    migrate(archive)
     snapshot = archive.head()
     if snapshot is None or (steps := archive.steps(snapshot, as_of)).empty:
         when = f" up to {as_of}" if as_of else ""

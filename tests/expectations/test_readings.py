@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from oceancast.cli import build_app
 from oceancast.config import load_region
 from oceancast.errors import ConfigError
-from oceancast.expectations.flags import Flag
 from oceancast.expectations.readings import flag_readings
 from oceancast.ingest.updating import ingest
+from oceancast.storage.flags import Flag
 from oceancast.storage.quarantine import held_back
 from support.regions import TODAY, archive, archived, refusals
 

@@ -33,13 +33,13 @@ TODAY = date(2023, 4, 10)
 
 def publish(world, today=TODAY, truth=TRUTH, history_end="2023-01-31", version="202311"):
     """The analyses run warm, by an amount that varies with place and season, on a nudged grid."""
-    world.publish(MULTI_YEAR, version, truth.sel(time=slice(None, history_end)))
+    world.publish(MULTI_YEAR, version, truth.sel(time=slice(None, history_end)), chunk_days=400)
     live = truth.sel(time=slice("2021-10-01", pd.Timestamp(today) + pd.Timedelta(days=9)))
     season = np.sin(2 * np.pi * (live.time - live.time[0]).dt.days / 365.2422)
     live = live.assign(thetao=live.thetao + 0.8 + (live.lat - 18) * season).astype("f4")
     live = live.rename(bottomT="tob").assign_coords(lon=live.lon + 1e-5)
     for dataset, names in ANALYSES.items():
-        world.publish(dataset, "202406", live[names])
+        world.publish(dataset, "202406", live[names], updated=f"{today}T12:05:00Z")
 
 
 def region(store, variables=("thetao",)):
@@ -68,9 +68,12 @@ def test_seven_variables_run_to_yesterday_without_a_step(world, store_url, caplo
     assert "GB to download" in caplog.text
     assert PASSWORD not in caplog.text
 
-    theirs = archive(sea).provider_forecasts(archive(sea).head(), pd.DatetimeIndex(["2023-04-09"]))
+    theirs = archive(sea).forecasts(archive(sea).head(), pd.date_range("2023-04-01", "2023-04-10"))
+    assert theirs.thetao.dims == ("init_time", "lead", "member", "lat", "lon")
     np.testing.assert_allclose(
-        theirs[0], INSIDE.thetao.sel(time=slice("2023-04-10", "2023-04-19")), atol=2e-3
+        theirs.thetao.sel(init_time="2023-04-09", lead=range(1, 11), member=0),
+        INSIDE.thetao.sel(time=slice("2023-04-10", "2023-04-19")),
+        atol=2e-3,
     )
 
 
@@ -120,16 +123,43 @@ def test_a_refused_chunk_is_not_stored_as_gaps(world, tmp_path):
     publish(world)
     world.faults[f"{MULTI_YEAR}/timeChunked.zarr/thetao/1."] = [Reply(status=403)]
     ingest(sea, PHYSICS, TODAY)
-    assert len(refusals(sea)) == 100
+    assert len(refusals(sea)) == 0  # the analyses stand in for them
+    assert ledger(sea, "provisional").thetao["2022-02-05":].all()
 
     ingest(sea, PHYSICS, TODAY)
     assert_is_the_truth(sea, "2023-04-09")
+    assert not ledger(sea, "provisional").thetao[:"2023-01-31"].any()
 
 
-def test_a_backfill_resumes_after_an_outage(world, tmp_path, monkeypatch):
-    from oceancast.sources import copernicus
+def test_empty_days_of_the_reanalysis_come_from_the_analyses(world, tmp_path):
+    sea = region(tmp_path)
+    publish(world)
+    history = TRUTH.sel(time=slice(None, "2023-01-31"))
+    world.publish(MULTI_YEAR, "202311", history.where(history.time < history.time[-20]), None, 400)
+    ingest(sea, PHYSICS, TODAY)
+    assert_is_the_truth(sea, "2023-04-09")
+    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-01-12")
 
-    monkeypatch.setattr(copernicus, "MOST_BATCH_DAYS", 400)
+
+def test_before_the_days_update_yesterday_is_still_a_forecast(world, tmp_path):
+    sea = region(tmp_path)
+    publish(world, date(2023, 4, 9))
+    ingest(sea, PHYSICS, TODAY)
+    assert_is_the_truth(sea, "2023-04-08")
+    assert archive(sea).newest().runs.index.tolist() == [pd.Timestamp("2023-04-08")]
+
+
+def test_a_large_backfill_downloads_each_chunk_once(world, tmp_path, monkeypatch):
+    monkeypatch.setattr("oceancast.sources.copernicus.source.BATCH_VALUES", 49 * 300)
+    sea = region(tmp_path, ["thetao", "zos"])
+    publish(world)
+    ingest(sea, PHYSICS, TODAY, as_of=date(2023, 1, 31))
+    chunks = [url.partition("zarr/")[2] for url in world.requests if "zarr/zos/" in url]
+    assert sorted(key.partition("?")[0] for key in chunks) == ["zos/0.0.0", "zos/1.0.0"]
+    assert_is_the_truth(sea, "2023-01-31")
+
+
+def test_a_backfill_resumes_after_an_outage(world, tmp_path):
     sea = region(tmp_path)
     publish(world)
     world.faults["openid-connect/token"] = [Reply({"access_token": "t"}), *[Reply(status=503)] * 99]
@@ -157,7 +187,7 @@ def test_as_of_fetches_nothing_later(world, tmp_path):
     publish(world)
     ingest(sea, PHYSICS, TODAY, as_of=date(2023, 3, 1))
     assert_is_the_truth(sea, "2023-03-01")
-    assert not archive(sea).newest().has("provider")
+    assert archive(sea).newest().runs.empty
 
 
 @pytest.mark.parametrize(("password", "message"), [("wrong", "refused"), ("", "needs an account")])
@@ -173,7 +203,7 @@ def test_bad_credentials_are_named_and_never_prompted_for(
 
 def test_doctor_reads_the_coverage(world, tmp_path):
     publish(world)
-    found = dict(checks(region(tmp_path)))["physics from copernicus"]()
+    found = dict(checks(region(tmp_path), tmp_path))["physics from copernicus"]()
     assert found == "multi-year to 2023-01-31, analysis-forecast to 2023-04-19"
 
 

@@ -16,8 +16,11 @@ from oceancast.ingest.updating import ingest
 from oceancast.operations.checkup import checks
 from oceancast.variables import COLOUR
 from support import regions
-from support.providers import FILES_HOST, HOSTS, Reply
+from support.providers import FILES_HOST, HOSTS, SST_HOST, Reply
 from support.regions import archive, archived, ledger, refusals
+
+# Its own call of `size()`; the client's module silences that outside pytest.
+pytestmark = pytest.mark.filterwarnings("ignore:As of version 1.0:FutureWarning")
 
 TRUTH = Sea((120, 30, 121.5, 31.5), date(2024, 1, 1), date(2025, 7, 1)).colour()
 BOX = {"lon": slice(120.25, 121.25), "lat": slice(30.25, 31.25)}
@@ -47,7 +50,13 @@ def assert_holds(region, until, truth=TRUTH, name="chlor_a", **tolerance):
 
 
 def downloads(world):
-    return [url for url in world.requests if FILES_HOST in url]
+    return [url for url in world.requests if url.endswith(".nc")]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """earthaccess pauses for 3 s over each download that fails."""
+    monkeypatch.setattr("earthaccess.Store._download_file.retry.sleep", lambda _: None)
 
 
 def test_six_products_are_cut_to_the_box(world, store_url):
@@ -117,7 +126,7 @@ def test_pace_gives_several_variables_from_one_download(world, tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["web page", "cut silently", "cut", "503", "all NaN"])
-def test_a_bad_download_is_quarantined_and_the_next_run_recovers(world, tmp_path, fault):
+def test_a_bad_download_is_quarantined_and_the_next_run_recovers(world, tmp_path, impatient, fault):
     sea = region(tmp_path)
     publish(world, ("2024-01", "2024-03"))
     whole = next(content for name, (*_, content) in world.granules.items() if ".20240201" in name)
@@ -152,10 +161,51 @@ def test_a_short_outage_is_retried_and_a_long_one_is_named(world, tmp_path):
     assert archive(sea).head() == before
 
 
+def test_old_files_that_always_fail_hold_up_no_new_month(world, tmp_path, impatient):
+    sea = region(tmp_path)
+    publish(world, ("2024-01", "2024-05"))
+    world.faults = {f".2024{month:02}01_": [Reply(status=404)] * 99 for month in (1, 2, 3)}
+    assert ingest(sea, COLOUR, TODAY) == 2
+    assert len(refusals(sea)) == 3
+
+
+def test_each_host_is_judged_by_itself(world, tmp_path, impatient):
+    sea = region(tmp_path, ["chlor_a", "sst"])
+    publish(world, ("2024-01", "2024-07"), ["chlor_a", "sst"])
+    world.faults = {SST_HOST: [Reply(status=503)] * 99}
+    with pytest.raises(SourceError, match=r"Downloading .*SST"):
+        dict(checks(sea, tmp_path))["colour from earthdata"]()
+    assert ingest(sea, COLOUR, TODAY) == 7
+    assert len(refusals(sea)) == 3  # after which the host was left alone
+
+    publish(world, ("2024-08", "2024-11"))
+    world.faults = {FILES_HOST: [Reply(status=503)] * 99}
+    with pytest.raises(SourceError, match=f"{FILES_HOST} gives no files"):
+        ingest(sea, COLOUR, TODAY)
+    assert archived(sea).sst.count("time").max() == 7
+
+
+@pytest.mark.parametrize(
+    ("part", "status", "message"),
+    [("umm_json", 401, "renew"), (".nc", 401, "renew"), ("_token", 503, "may be down")],
+)
+def test_an_expired_token_and_an_outage_are_told_apart(
+    world, tmp_path, impatient, part, status, message
+):
+    publish(world, ("2024-01", "2024-01"))
+    world.faults[part] = [Reply(status=status)] * 99
+    with pytest.raises(SourceError, match=message) as failure:
+        ingest(region(tmp_path), COLOUR, TODAY)
+    assert isinstance(failure.value, CredentialsError) == (status == 401)
+
+
 def test_an_empty_token_does_not_hide_a_password(world, tmp_path, monkeypatch):
     monkeypatch.setenv("EARTHDATA_TOKEN", "")
     publish(world, ("2024-01", "2024-02"))
-    assert dict(checks(region(tmp_path)))["colour from earthdata"]() == "modis-aqua to 2024-02"
+    assert (
+        dict(checks(region(tmp_path), tmp_path))["colour from earthdata"]()
+        == "modis-aqua to 2024-02"
+    )
 
 
 @pytest.mark.parametrize(("password", "message"), [("wrong", "refused"), ("", "needs an account")])

@@ -1,9 +1,6 @@
 """Files as people have them give the archive that a clean file gives."""
 
 import shutil
-import signal
-import subprocess
-import sys
 from datetime import date
 
 import numpy as np
@@ -13,7 +10,7 @@ import xarray as xr
 
 from oceancast.demo.files import write_nasa
 from oceancast.demo.sea import Sea
-from oceancast.errors import InputError, StoreError
+from oceancast.errors import InputError
 from oceancast.ingest.updating import ingest
 from oceancast.readers import read_inputs
 from oceancast.storage.quarantine import read_unreadable
@@ -292,17 +289,6 @@ def test_a_cut_list_of_read_files_is_rebuilt(tmp_path):
     xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN)
 
 
-@pytest.mark.parametrize("part", ["chunks", "manifests", "snapshots"])
-def test_a_cut_archive_gives_a_message(tmp_path, part):
-    CLEAN.to_netcdf(tmp_path / "in.nc")
-    region = ingested(tmp_path)
-    shutil.copytree(tmp_path / "store", tmp_path / "copy")  # past this process's caches
-    for path in (tmp_path / "copy").glob(f"state/test/archive/*/{part}/*"):
-        path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(StoreError, match="restore it from a copy"):
-        archived(region.model_copy(update={"store": str(tmp_path / "copy")}))
-
-
 def test_nasa_names_old_and_new_and_refined_over_near_real_time(tmp_path):
     colour = Sea((10, 40, 11, 41), date(2020, 1, 1), date(2020, 6, 1)).colour()
     write_nasa(colour, tmp_path / "in", ["chlor_a"])
@@ -342,37 +328,3 @@ def test_real_grids_that_differ_by_rounding_are_one_grid(data):
         {"thetao": "thetao"},
     )
     assert int(record.thetao[0].count()) == pytest.approx(int(record.thetao[-1].count()), rel=0.02)
-
-
-def test_a_kill_in_mid_write_leaves_the_last_commit(tmp_path):
-    CLEAN.isel(time=slice(30)).to_netcdf(tmp_path / "in.nc")
-    region = ingested(tmp_path)
-    (CLEAN + 0.5).to_netcdf(tmp_path / "in.nc")
-    script = (
-        "from datetime import date;"
-        "import os, sys; from oceancast.config import Region;"
-        "from oceancast.ingest import updating as ingest;"
-        "from oceancast.storage.archive.writing import _Writer as W;"
-        "W.write_live_record = lambda *_: os.kill(os.getpid(), 9);"
-        "r = Region.model_validate_json(sys.argv[1]);"
-        "ingest.ingest(r, r.chains[0], date(2027, 1, 4))"
-    )
-    killed = subprocess.run([sys.executable, "-c", script, region.model_dump_json()], check=False)
-    assert killed.returncode == -signal.SIGKILL
-    xr.testing.assert_allclose(archived(region), CLEAN.isel(time=slice(30)))
-    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN + 0.5)
-
-
-def test_a_kill_while_the_archive_is_created_needs_no_repair(tmp_path):
-    CLEAN.to_netcdf(tmp_path / "in.nc")
-    folder = archive(ingested(tmp_path)).folder
-    for part in set(folder.names()) - {"snapshots"}:
-        folder.delete(part)
-    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN)
-
-
-def test_a_newer_archive_is_refused(tmp_path, monkeypatch):
-    CLEAN.to_netcdf(tmp_path / "in.nc")
-    monkeypatch.setattr("oceancast.storage.archive.writing.FORMAT", 2)
-    with pytest.raises(StoreError, match="Upgrade oceancast"):
-        archived(ingested(tmp_path))

@@ -19,9 +19,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 PASSWORD = "a-password-for-the-stand-in"
 FILES_HOST = "obdaac-tea.earthdatacloud.nasa.gov"
+SST_HOST = "oceandata.sci.gsfc.nasa.gov"
 BUCKETS_HOST = "s3.waw3-1.cloudferro.com"
 HOSTS = (
-    *("urs.earthdata.nasa.gov", "cmr.earthdata.nasa.gov", FILES_HOST),
+    *("urs.earthdata.nasa.gov", "cmr.earthdata.nasa.gov", FILES_HOST, SST_HOST),
     *("auth.marine.copernicus.eu", BUCKETS_HOST, "stac.marine.copernicus.eu"),
 )
 
@@ -61,7 +62,7 @@ class Providers:
             if not given.endswith(PASSWORD.encode()):
                 return Reply({"error": "invalid_credentials"}, 401)
             return Reply({"access_token": "a-bearer-token", "expiration_date": "01/01/2099"})
-        if url.hostname == FILES_HOST:
+        if url.hostname in (FILES_HOST, SST_HOST):
             return Reply(self.granules[url.path.rpartition("/")[2]][2])
         if not url.path.endswith("granules.umm_json"):
             return Reply({})
@@ -69,19 +70,18 @@ class Providers:
         items = [
             {
                 "meta": {"concept-id": f"G{copy}", "provider-id": "OB", "revision-date": revision},
-                "umm": {
-                    "RelatedUrls": [{"Type": "GET DATA", "URL": f"https://{FILES_HOST}/{name}"}]
-                },
+                "umm": {"RelatedUrls": [{"Type": "GET DATA", "URL": f"https://{host}/{name}"}]},
             }
             for name, (short_name, revision, _) in self.granules.items()
             if short_name == query["short_name"]
             and fnmatchcase(name, query["readable_granule_name"])
+            for host in [SST_HOST if ".SST." in name else FILES_HOST]
             for copy in (1, 2)  # the catalogue lists many files twice
         ]
         page = items if int(query["page_size"]) else []
         return Reply({"items": page}, headers={"CMR-Hits": len(items)})
 
-    def publish(self, dataset_id, version, record):
+    def publish(self, dataset_id, version, record, updated=None, chunk_days=100):
         """Serve a record as Copernicus does: Zarr 2, float32 axes, and elevation for depth."""
         record = record.rename(lat="latitude", lon="longitude")
         for name in {"thetao", "so", "uo", "vo"} & set(record):
@@ -100,7 +100,7 @@ class Providers:
         if "elevation" in record.dims:
             views["elevation"] = {"values": record.elevation.to_numpy().tolist()}
         files = {}
-        chunks = {name: {"chunks": (100, *x.shape[1:])} for name, x in record.items()}
+        chunks = {name: {"chunks": (chunk_days, *x.shape[1:])} for name, x in record.items()}
         record.to_zarr(
             zarr.storage.MemoryStore(files), zarr_format=2, consolidated=True, encoding=chunks
         )
@@ -113,6 +113,7 @@ class Providers:
             "links": [],
             "properties": {
                 "datetime": "2020-01-01T00:00:00Z",
+                "admp_updated_data": updated,
                 "cube:dimensions": {name: {"axis": axis} for name, axis in axes.items()},
                 "cube:variables": {
                     name: {"id": name, "dimensions": list(x.dims), "standardName": name}
@@ -124,7 +125,11 @@ class Providers:
                     "href": f"https://{BUCKETS_HOST}/arco/{dataset_id}/timeChunked.zarr",
                     "type": "application/vnd+zarr",
                     "viewDims": {
-                        name: {"chunkLen": 100, "coords": coords, "units": UNITS.get(name, "")}
+                        name: {
+                            "chunkLen": chunk_days,
+                            "coords": coords,
+                            "units": UNITS.get(name, ""),
+                        }
                         for name, coords in views.items()
                     },
                 }

@@ -1,5 +1,5 @@
-"""The archive: a chain's validated input, as Zarr under Icechunk."""
+"""The archive: one source's validated input, as Zarr under Icechunk."""
 
-from oceancast.storage.archive.reading import Archive
+from oceancast.storage.archive.reading import Archive, archives
 
-__all__ = ["Archive"]
+__all__ = ["Archive", "archives"]

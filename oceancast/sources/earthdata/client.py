@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import earthaccess
 import pandas as pd
-from earthaccess.exceptions import EulaNotAccepted, LoginAttemptFailure
+from earthaccess.exceptions import DownloadFailure, EulaNotAccepted
 
 from oceancast.config.secrets import secret
 from oceancast.config.sources import Collection
@@ -23,7 +24,11 @@ from oceancast.readers.nasa import parse_name
 from oceancast.sources import calls
 
 TOKEN, USERNAME, PASSWORD = "EARTHDATA_TOKEN", "EARTHDATA_USERNAME", "EARTHDATA_PASSWORD"
-REFUSED = f"NASA Earthdata refused the credentials. Check {TOKEN}, or {USERNAME} and {PASSWORD}."
+REFUSED = (
+    f"NASA Earthdata refused the credentials. Check {USERNAME} and {PASSWORD}, or renew {TOKEN}, "
+    "which expires."
+)
+_ask_for_token = earthaccess.Auth._find_or_create_token
 
 logging.getLogger("earthaccess").setLevel(logging.CRITICAL)
 warnings.filterwarnings("ignore", category=FutureWarning, module="earthaccess")
@@ -37,10 +42,22 @@ class Granule:
     provisional: bool
     revision: str  # a reprocessed file keeps its name
 
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @property
+    def origin(self) -> tuple[str, str, bool]:
+        """Its source, version and whether it is provisional, as the ledger has them."""
+        version = f"{'NRT' if self.provisional else 'refined'} {self.revision}"
+        return self.sensor, version, self.provisional
+
 
 def log_in() -> None:
     # At login earthaccess sends its bearer token to the cloud metadata address, with no switch.
     earthaccess.Store._running_in_us_west_2 = lambda self: False  # type: ignore[method-assign]
+    # It also calls every failure to get a token a refusal, whatever the server answered.
+    earthaccess.Auth._find_or_create_token = _token_reply  # type: ignore[method-assign,assignment]
     for name in (TOKEN, USERNAME, PASSWORD):
         if value := secret(name):
             os.environ[name] = value
@@ -51,15 +68,27 @@ def log_in() -> None:
 
     def attempt() -> None:
         earthaccess._auth.authenticated = False  # or a second login would fetch no new token
-        try:
+        with _naming_refusals(400, 401, 403):
             earthaccess.login(strategy="environment")
-        except (LoginAttemptFailure, OSError) as error:
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            if isinstance(error, LoginAttemptFailure) or status in (400, 401, 403):
-                raise CredentialsError(REFUSED) from None
-            raise
 
     calls.patiently("Logging in to NASA Earthdata", attempt, calls.QUERY_SECONDS)
+
+
+def _token_reply(auth: earthaccess.Auth) -> Any:
+    reply = _ask_for_token(auth)
+    reply.raise_for_status()
+    return reply
+
+
+@contextmanager
+def _naming_refusals(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # a search wraps the HTTP error in the second
+        replies = (getattr(cause, "response", None) for cause in (error, error.__cause__))
+        if any(getattr(reply, "status_code", None) in statuses for reply in replies):
+            raise CredentialsError(REFUSED) from None
+        raise
 
 
 def search(sensor: str, collection: Collection) -> dict[pd.Timestamp, Granule]:
@@ -79,7 +108,7 @@ def _search(sensor: str, short_name: str, version: str | None, pattern: str) -> 
     )
     records = calls.patiently(
         f"Searching NASA's catalogue for {short_name}",
-        lambda: earthaccess.search_data(**query),
+        _naming_refusals(401)(lambda: earthaccess.search_data(**query)),
         calls.QUERY_SECONDS,
     )
     for record in records:
@@ -105,6 +134,10 @@ def downloaded(granule: Granule) -> Iterator[Path]:
                 raise CredentialsError(
                     "NASA wants a licence accepted first. Do so in your Earthdata profile."
                 ) from None
+            except DownloadFailure as error:
+                if str(error).endswith(" 401"):
+                    raise CredentialsError(REFUSED) from None
+                raise
 
         name = granule.url.rpartition("/")[2]
         yield calls.patiently(f"Downloading {name}", download, calls.DOWNLOAD_SECONDS)

@@ -2,6 +2,11 @@
 
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint8]  # a `Flag` for each reading
+
 
 class Flag(IntEnum):
     """The test that a reading failed. The numbers are stored."""

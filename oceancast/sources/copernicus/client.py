@@ -35,6 +35,8 @@ class Dataset:
     version: str
     days: pd.DatetimeIndex
     names: dict[str, str]
+    last_analysis: pd.Timestamp  # the days after it are a forecast, even if they have since ended
+    chunk_days: int
 
 
 def credentials() -> tuple[str, str]:
@@ -53,17 +55,22 @@ def describe(dataset_id: str, names: dict[str, str]) -> Dataset:
             dataset_id=dataset_id, disable_progress_bar=True, raise_on_error=True
         )
         version = catalogue.products[0].datasets[0].versions[0]
-        axis = next(
+        part = version.parts[0]
+        axes = [
             coordinate
-            for service in version.parts[0].services
+            for service in part.services
             for variable in service.variables
             for coordinate in variable.coordinates
             if coordinate.coordinate_id == "time"
-        )
-        stamps = axis.values or [axis.minimum_value, axis.maximum_value]
+        ]
+        stamps = axes[0].values or [axes[0].minimum_value, axes[0].maximum_value]
         ends = pd.to_datetime(stamps, utc=True, unit=None if isinstance(stamps[0], str) else "ms")
         days = Step.DAY.calendar(ends.min().date(), ends.max().date())
-        return Dataset(dataset_id, version.label, days, names)
+        # A day's run analyses the day before it, and forecasts to nine days after it.
+        updated = part.arco_updated_date or days[-1] - pd.Timedelta(days=9)
+        analysed = Step.DAY.shift(pd.to_datetime(updated, utc=True).date(), -1)
+        chunk_days = max(int(axis.chunking_length or 1) for axis in axes)
+        return Dataset(dataset_id, version.label, days, names, analysed, chunk_days)
 
     return calls.patiently(f"Looking up {dataset_id}", ask, calls.QUERY_SECONDS)
 

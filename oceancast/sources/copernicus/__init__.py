@@ -1,0 +1,1 @@
+"""Daily physics from the Copernicus Marine Service."""

@@ -1,0 +1,1 @@
+"""Monthly ocean colour from NASA Earthdata."""

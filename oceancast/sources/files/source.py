@@ -1,0 +1,138 @@
+"""Only the files that changed since the last run are opened."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel, Field
+
+from oceancast.errors import StoreError
+from oceancast.fingerprint import fingerprint
+from oceancast.readers.files import find_files
+from oceancast.readers.inputs import Selection, shared_space
+from oceancast.sources.base import Source, listing, steps_in
+from oceancast.sources.files.opening import open_selections
+from oceancast.sources.files.reading import Span, read_batches, within
+from oceancast.sources.places import archive_space
+from oceancast.storage.archive.contents import ORIGIN
+from oceancast.storage.archive.writing import Batch
+from oceancast.storage.quarantine import load_quarantine
+from oceancast.storage.store import Document, state
+
+log = logging.getLogger(__name__)
+
+MOST_DELETED_DAYS = 62  # from the end of a file; one that lost more is taken to be cut short
+
+
+class SeenFile(BaseModel):
+    stamp: str
+    first: date = date.max
+    last: date = date.min
+
+
+class Seen(Document):
+    settings: str
+    until: date = date.min  # later steps had not ended, and were left out
+    files: dict[str, SeenFile] = Field(default_factory=dict)
+
+
+class Files(Source):
+    _selections: list[Selection]
+    _spans: dict[Path, Span]  # the period that each of their files speaks for
+
+    def check(self) -> str:
+        paths = find_files(self.feed.settings.paths)
+        self._selections = found = open_selections(self.archive, paths, first=True)
+        self._places()
+        names = ", ".join(n for n in self.feed.variables if any(n in s.names for s in found))
+        first, last = min(s.times.min() for s in found), max(s.times.max() for s in found)
+        return f"{len(paths)} file(s) with {names}, {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+
+    def offered(self) -> Iterator[pd.DataFrame]:
+        """List the steps of changed files, those that have since ended, and any to judge again."""
+        seen, quarantine, step = self._recall(), load_quarantine(self.archive), self.feed.step
+        future = self.as_of if self.as_of and self.as_of > self.today else None  # of a simulation
+        ended = step.ended_by(future or self.today - date.resolution).date()
+        stamps = {path: _stamp(path) for path in find_files(self.feed.settings.paths)}
+        known = {path: seen.files.get(str(path), SeenFile(stamp="")) for path in stamps}
+        changed = [path for path in stamps if known[path].stamp != stamps[path]]
+        again = [r.time for r in quarantine.refused] if changed or quarantine.has_appeal else []
+        if seen.until < (last := min(ended, max(file.last for file in known.values()))):
+            again += list(step.calendar(step.shift(seen.until, 1), last).date)
+        if not (changed or again):
+            return
+
+        log.info("Reading %d changed file(s)", len(changed))
+        opened = open_selections(self.archive, changed, self.faults, first=not seen.files)
+        spans = {s.file.path: _span(s, known[s.file.path].last) for s in opened}
+        again += [day for span in spans.values() for day in step.calendar(*span).date]
+        times = self._observed(again, ended)
+        overlapping = [
+            path
+            for path, file in known.items()
+            if path not in changed and within(times, (file.first, file.last)).any()
+        ]
+        self._selections = opened + open_selections(
+            self.archive, overlapping, self.faults, first=False
+        )
+        self._spans = {s.file.path: _span(s) for s in self._selections} | spans
+        if self._selections:
+            yield listing(times, self.feed.variables, "", "", revised=True)
+
+        for selection in self._selections:
+            first, last = _span(selection)
+            known[selection.file.path] = SeenFile(stamp="", first=first, last=last)
+        for path, file in known.items():  # an unreadable file is tried at every run
+            known[path] = file.model_copy(
+                update={"stamp": "" if path in self.faults else stamps[path]}
+            )
+        after = Seen(settings=seen.settings, until=ended, files={str(p): known[p] for p in known})
+        if after != seen:
+            state(self.archive.region).save(self._key, after)
+
+    def fetch(self, wanted: pd.DataFrame) -> Iterator[Batch]:
+        places, times = self._places(), steps_in(wanted)
+        return read_batches(self.archive, self._selections, self._spans, places, times, self.faults)
+
+    def _places(self) -> xr.Dataset:
+        return archive_space(shared_space(self._selections), self.held, self.feed.step)
+
+    @property
+    def _key(self) -> str:
+        return f"files/{self.archive.name}.json"
+
+    def _recall(self) -> Seen:
+        """Return what was read before. A damaged record of that only costs reading it all again."""
+        settings = self.feed.settings
+        nothing = Seen(settings=fingerprint(settings.variables, settings.start))
+        try:
+            seen = state(self.archive.region).load(self._key, Seen) if self.held else None
+        except StoreError:
+            return nothing
+        return (
+            seen if seen and seen.settings == nothing.settings and seen.until > ORIGIN else nothing
+        )
+
+    def _observed(self, days: list[date], ended: date) -> pd.DatetimeIndex:
+        """A file can run on into today or a forecast, which must not pass for the sea."""
+        times = pd.DatetimeIndex(sorted(set(days))).as_unit("ns")
+        if late := (times > pd.Timestamp(ended)).sum():
+            log.warning("Left out %d %s(s) that have not ended yet", late, self.feed.step)
+        return times[within(times, (self.feed.settings.start or ORIGIN, ended))]
+
+
+def _span(selection: Selection, ended_before: date = date.min) -> Span:
+    """Return the period that a file speaks for: its own, and any last rows deleted from it.
+
+    A file that has dropped its early steps, or is now of another period, withdraws nothing.
+    """
+    first, last = selection.times.min().date(), selection.times.max().date()
+    return first, ended_before if 0 < (ended_before - last).days <= MOST_DELETED_DAYS else last
+
+
+def _stamp(path: Path) -> str:
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)])

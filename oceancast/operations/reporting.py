@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from oceancast.alerts.delivery.outbox import read_cursor, waiting
-from oceancast.alerts.journal import read_journal
+from oceancast.alerts.journal import Journal, read_journal
 from oceancast.config import Region
 from oceancast.errors import StoreError
 from oceancast.products.status import Status, read_cycle, read_status
@@ -19,13 +19,22 @@ LISTED_REFUSALS = 10
 
 
 def publish_status(region: Region) -> Status:
-    from oceancast.products.bulletin.page import render_bulletin
+    from oceancast.products.bulletin.publishing import write_bulletin
 
     with locked(state(region), "status"):
-        status = read_status(region, datetime.now(UTC))
+        now = datetime.now(UTC)
+        status = read_status(region, now)
         _write_if_changed(region, "status.json", status.model_dump_json(indent=1).encode())
-        _write_if_changed(region, "index.html", render_bulletin(region, status))
+        write_bulletin(region, status, _readable_journal(region), now)
     return status
+
+
+def _readable_journal(region: Region) -> Journal | None:
+    """The status has already reported a journal that cannot be read."""
+    try:
+        return read_journal(region)
+    except StoreError:
+        return None
 
 
 def _write_if_changed(region: Region, name: str, content: bytes) -> None:

@@ -38,6 +38,7 @@ class ChainStatus(BaseModel):
     forecast: str
     input_age_days: int
     stale: bool
+    failed: bool  # its last cycle
     mode: Mode
     expires: datetime
     quarantined: int
@@ -151,6 +152,7 @@ def _chain_status(
         forecast=f"{chain.product}/{latest.forecast}",
         input_age_days=max((today - last_day).days, 0),
         stale=is_stale(region, chain, latest.issued, today),
+        failed=bool(cycle and cycle.failure),
         mode="live" if cycle and cycle.as_of is None else "replay",
         expires=min(due_by(region, ran), _overdue_from(region, chain, latest.issued)),
         quarantined=len(read_quarantine(Archive(region, chain))),

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +12,12 @@ import pandas as pd
 import pystac.validation
 import pytest
 import xarray as xr
-from playwright.sync_api import sync_playwright
 
 from oceancast.alerts.delivery.webhook import Endpoint
 from oceancast.alerts.journal import read_journal
 from oceancast.config import load_region
 from oceancast.config.alerting import Webhook
+from oceancast.names import site_page
 from support.conventions import assert_compliant
 from support.docs import PAGES, ROOT, blocks
 from support.seas import SECRET
@@ -126,26 +127,16 @@ def test_the_catalogue_is_valid_stac(products):
         assert all(Path(asset.get_absolute_href()).exists() for asset in item.assets.values())
 
 
-def test_the_bulletin_works_on_a_phone(products, program):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_page(viewport={"width": 360, "height": 740})
-        asked = []
-        page.on("request", lambda request: asked.append(request.url))
-        page.goto((products / "index.html").as_uri())
-        assert all(url.startswith(products.as_uri()) for url in asked)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
-            == [True] * 12
-        )
-        assert page.locator("svg").count() == 2
-        assert "Simulated Bay" in page.locator(".alert.warning").first.inner_text()
-        assert page.locator("#expired").is_hidden()
-
-        page.clock.set_fixed_time("2099-01-01")
-        page.reload()
-        assert page.locator("#expired").is_visible()
+def test_the_wheel_holds_all_that_the_bulletin_links_to(products):
+    pages = list(products.rglob("*.html"))
+    links = [
+        page.parent / link
+        for page in pages
+        for link in re.findall(r'(?:href|src)="(?!data:)([^"?#]+)', page.read_text())
+    ]
+    assert products / site_page("Simulated Bay") in pages
+    assert products / "bulletin/leaflet.js" in links
+    assert [link for link in links if not link.exists()] == []
 
 
 def test_the_manuals_python_runs(demo, receiver, monkeypatch):

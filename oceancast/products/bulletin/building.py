@@ -1,104 +1,112 @@
-"""Gather what the bulletin shows of one run."""
+"""Gather what the bulletin shows of one run, into that run's local folder."""
 
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
+from oceancast.alerts.summary import LIKELY
 from oceancast.forecasting.forecast import Forecast
-from oceancast.heatwaves.calendar import day_numbers
-from oceancast.products import labels
+from oceancast.products.bulletin import site_panels
 from oceancast.products.bulletin.maps import draw_maps
-from oceancast.products.bulletin.panel import PANEL, Panel, Series, SitePlume
+from oceancast.products.bulletin.panel import PANEL, Panel, SitePanel, newest_panel
+from oceancast.products.bulletin.quantity import Quantity
 from oceancast.sites import Located
-from oceancast.steps import Step, times_of
-from oceancast.storage.published import read_forecast, read_index
-from oceancast.storage.registry import ModelVersion
-from oceancast.storage.runs import Run
-from oceancast.variables import VARIABLES
-
-PAST_STEPS = {Step.DAY: 60, Step.MONTH: 12}
-MOST_PLUMES = 100
+from oceancast.storage.published import Release, product_folder, read_forecast
 
 
 def write_panel(forecast: Forecast, product: xr.Dataset, tables: list[str], files: Path) -> None:
     """Draw a run's maps and gather its sites' series. `tables` names each site's CSV."""
-    run, version = forecast.run, forecast.version
-    observed, limits, notes = forecast.observed, forecast.thresholds, forecast.notes
-    chain, variable = run.chain, VARIABLES[run.chain.target]
-    past = observed[-PAST_STEPS[chain.step] :]
-    times = chain.step.calendar(times_of(past)[0], times_of(product)[-1])
-
-    def plume(table: str, located: Located) -> SitePlume:
-        value, low, high = (
-            _series(product[chain.published_as + end].isel(located.place), len(past))
-            for end in ("", "_p10", "_p90")
-        )
-        return SitePlume(
-            name=located.site.name,
-            table=table,
-            distance_km=located.distance_km,
-            observed=_series(past.isel(located.place)),
-            forecast=value,
-            low=low,
-            high=high,
-            threshold=_series(limits.fields["thresh"].isel(located.place)[day_numbers(times)])
-            if limits
-            else [],
-        )
-
-    weak = product["lead"].to_numpy()[product["no_better_than_climatology"].to_numpy() > 0]
-    if len(weak):
-        notes = [*notes, f"No better than climatology at {chain.step} {_runs(weak)}."]
+    run, quantity = forecast.run, Quantity(forecast.run.chain)
+    sites = _sites(forecast, product, tables, quantity)
+    last, before = newest_panel(product_folder(run.region, run.chain), run.issued) or (None, None)
+    # Replays are no evidence of how live forecasts have done, nor the other way round.
+    known = before.sites if before and last and last.mode == run.mode else []
+    site_panels.remember(sites, {site.name: site for site in known}, quantity)
+    label = "SIMULATED. " if run.region.simulated else "REPLAY. " if run.as_of else ""
+    grid, pictures = draw_maps(product, quantity, files, label)
     panel = Panel(
-        units=variable.symbol,
-        times=list(times.date),
-        changes=_changes(run, version, product, variable.symbol),
-        maps=draw_maps(product, chain, files, run.region.simulated),
-        sites=list(map(plume, tables, forecast.sites[:MOST_PLUMES])),
-        notes=[*notes, labels.caveat(run.region, chain), f"{labels.credit(run.region, chain)}."],
-        leads=version.leads,
-        rmse=version.rmse,
-        error_units=variable.error_symbol,
+        format_version=Panel.FORMAT,
+        issued=run.issued,
+        horizon=product.sizes["time"],
+        reach=run.region.heatwaves.watch_days,
+        sites=sites,
+        grid=grid,
+        pictures=pictures,
+        unskilled=(np.flatnonzero(product["no_better_than_climatology"]) + 1).tolist(),
+        filled_share=product.attrs["filled_share"],
+        leanings=_leanings(product) if grid else [],
+        changes=_changes(forecast, product, last, quantity),
+        notes=forecast.notes,
+        baseline=product.attrs.get("heatwave_baseline", ""),
+        leads=forecast.version.leads,
+        rmse=forecast.version.rmse,
     )
-    (files / PANEL).write_text(panel.model_dump_json(), encoding="utf-8")
+    (files / PANEL).write_text(panel.model_dump_json(exclude_defaults=True), encoding="utf-8")
 
 
-def _series(values: ArrayLike, after: int = 0) -> Series:
-    numbers = np.asarray(values).tolist()
-    return [None] * after + [None if np.isnan(x) else float(f"{x:.4g}") for x in numbers]
+def _sites(
+    forecast: Forecast, product: xr.Dataset, tables: list[str], quantity: Quantity
+) -> list[SitePanel]:
+    located = forecast.sites
+    sites = list(map(site_panels.daily_site, forecast.outlooks)) if quantity.is_daily else []
+    if not located:
+        return sites
+    if not quantity.is_daily:
+        sites = site_panels.monthly_sites(product, forecast.observed, located, quantity)
+    by_name, leads = {site.name: site for site in sites}, np.array(forecast.version.leads) - 1
+    errors = site_panels.at_sites(product["skill_rmse_by_place"].isel(time=leads), located)
+    filled, places = (
+        site_panels.at_sites(product["input_filled"], located),
+        _places(product, located),
+    )
+    for n, one in enumerate(located):
+        site = by_name[one.site.name]
+        site.table, (site.lat, site.lon), site.depth_m = tables[n], places[n], one.site.depth_m
+        site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
+    return sites
 
 
-def _runs(leads: np.ndarray) -> str:
-    spans = np.split(leads, np.flatnonzero(np.diff(leads) > 1) + 1)
-    return ", ".join(f"{span[0]}" + f"-{span[-1]}" * (len(span) > 1) for span in spans)
+def _places(product: xr.Dataset, located: list[Located]) -> list[tuple[float | None, float | None]]:
+    """A site that the config does not place may be placed by its table."""
+    places = [(one.site.lat, one.site.lon) for one in located]
+    if "site" in product.dims and "lat" in product.coords:
+        lats, lons = (site_panels.at_sites(product[axis], located) for axis in ("lat", "lon"))
+        for n in np.flatnonzero(np.isfinite(lats + lons)):
+            places[n] = (float(lats[n]), float(lons[n])) if places[n][0] is None else places[n]
+    return places
 
 
-def _changes(run: Run, version: ModelVersion, product: xr.Dataset, units: str) -> list[str]:
-    earlier = [r for r in read_index(run.region, run.chain).runs if r.issued <= run.issued]
-    if not earlier:
+def _leanings(product: xr.Dataset) -> list[tuple[int, int]]:
+    """For each month, the share of the sea where the upper, and the lower, third is likely."""
+    if "upper_tercile_probability" not in product:
+        return []
+    upper, lower = (
+        product[f"{third}_tercile_probability"].to_numpy() for third in ("upper", "lower")
+    )
+    sea = np.isfinite(upper).sum(axis=(1, 2)).clip(1)
+    high, low = (site_panels.per_cent((p >= LIKELY).sum(axis=(1, 2)) / sea) for p in (upper, lower))
+    return list(zip(high, low, strict=True))
+
+
+def _changes(
+    forecast: Forecast, product: xr.Dataset, last: Release | None, quantity: Quantity
+) -> list[str]:
+    if last is None:
         return ["This is the first forecast."]
-    last, name = earlier[-1], run.chain.published_as
-    published = read_forecast(run.region, run.chain, last)
-    if published is None:
-        return [f"The last run, of {last.issued}, has been deleted."]
-    before = published[name]
-    changes = [f"Model {version.number} replaces model {last.model}."] * (
-        last.model != version.number
-    )
-    same_kind = before.dims == product[name].dims
-    new, old = xr.align(product[name], before) if same_kind else (before[:0], before[:0])
-    steps = min(len(new), 7 if run.chain.step is Step.DAY else 1)
-    now, then = new[:steps].to_numpy(), old[:steps].to_numpy()
-    if not np.isfinite(now + then).any():
-        return [*changes, f"The last run, of {last.issued}, has nothing to compare with."]
-    if VARIABLES[run.chain.target].log:
-        shift = f"{10 ** np.nanmean(np.log10(now / then)) - 1:+.0%}"
-    else:
-        shift = f"{np.nanmean(now - then):+.2f} {units}"
-    period = f"the next {steps} days" if steps > 1 else f"the next {run.chain.step}"
+    run, number, name = forecast.run, forecast.version.number, quantity.chain.published_as
+    changes = [f"Model {number} replaces model {last.model}."] if last.model != number else []
+    steps = site_panels.COMPARED_STEPS[run.chain.step]
+    published, move = read_forecast(run.region, run.chain, last), np.empty(0)
+    if published is not None and published[name].dims == product[name].dims:
+        now, then = (x.to_numpy() for x in xr.align(product[name][:steps], published[name]))
+        move, steps = np.log10(now / then) if quantity.is_log else now - then, len(now)
+    that_run = f"the run of {quantity.dated(last.issued)}"
+    if not np.isfinite(move).any():
+        return [f"There is nothing to compare with in {that_run}.", *changes]
+    period = quantity.span(steps).removeprefix("1 ")
+    shift = quantity.shift(float(np.nanmean(move)))
     return [
-        f"Since the run of {last.issued}, the mean forecast for {period} moved by {shift}.",
+        f"Since {that_run}, the mean forecast for the next {period} moved by {shift}.",
         *changes,
     ]

@@ -1,0 +1,162 @@
+"""Take each site's series from its summary, and carry its earlier forecasts along."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from statistics import fmean
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from oceancast.alerts.summary import Outlook, SiteSummary, last_of
+from oceancast.products.bulletin.panel import Course, Reading, Risk, Series, SitePanel
+from oceancast.products.bulletin.quantity import Quantity, within_tenths
+from oceancast.sites import Located
+from oceancast.steps import Step, times_of
+
+PAST_STEPS = {Step.DAY: 60, Step.MONTH: 18}
+REMEMBERED_LEADS = {Step.DAY: (1, 3, 7), Step.MONTH: (1, 3)}
+COMPARED_STEPS = {Step.DAY: 7, Step.MONTH: 1}
+
+
+def daily_site(summary: SiteSummary) -> SitePanel:
+    past = min(len(summary.observed), PAST_STEPS[Step.DAY])
+    shown = slice(len(summary.observed) - past, len(summary.observed) + len(summary.expected))
+    last = None
+    if summary.last >= 0:
+        value, anomaly = degrees([summary.observed[summary.last], summary.anomaly(summary.last)])
+        last = Reading(day=summary.days[summary.last], value=value, anomaly=anomaly)
+    return SitePanel(
+        name=summary.site.name,
+        issued=summary.issued,
+        water=Course(
+            observed=degrees(summary.observed[-past:]),
+            expected=degrees(summary.expected),
+            low=degrees(summary.low),
+            high=degrees(summary.high),
+        ),
+        last=last,
+        normal=degrees(summary.normal[shown]),
+        threshold=degrees(summary.threshold[shown]),
+        description=summary.water.description,
+        caveat=summary.water.caveat,
+        identity=summary.water.identity,
+        distance_km=summary.water.distance_km,
+        risks=[risk for outlook in summary.outlooks for risk in _risks(outlook)],
+    )
+
+
+def _risks(outlook: Outlook) -> Iterator[Risk]:
+    """Each of a site's limits is a risk of its own. A heatwave's categories are not."""
+    chances, history = outlook.chances, outlook.history
+    if chances is None:
+        return
+    is_active = outlook.last >= 0 and history.active[outlook.last]
+    for level, limit in enumerate(outlook.limits or [None], 1):
+        spell = chances.spell(level)
+        yield Risk(
+            rule=outlook.rule,
+            level=level,
+            limit=limit,
+            daily=per_cent(chances.daily[level - 1]),
+            within=round(100 * chances.within[level - 1]),
+            onset=spell.onset,
+            days=spell.days,
+            under_way=bool(is_active and (limit is None or history.level[outlook.last] >= level)),
+        )
+
+
+def monthly_sites(
+    product: xr.Dataset, observed: xr.DataArray, sites: list[Located], quantity: Quantity
+) -> list[SitePanel]:
+    """A monthly forecast has no trajectories, so its numbers are the forecast file's."""
+    name, times = quantity.chain.published_as, times_of(observed).date
+    seen = at_sites(observed, sites)
+    expected, low, high, anomaly = (
+        at_sites(product[name + end], sites) for end in ("", "_p10", "_p90", "_anomaly")
+    )
+    normal = expected / 10**anomaly if quantity.is_log else expected - anomaly
+    terciles = {
+        third: np.nan_to_num(at_sites(product[f"{third}_probability"], sites), nan=1 / 3)
+        for third in ("upper_tercile", "lower_tercile")
+    }
+    panels = []
+    for n, located in enumerate(sites):
+        past, last = figures(seen[n, -PAST_STEPS[Step.MONTH] :]), last_of(np.isfinite(seen[n]))
+        water = Course(
+            observed=past, expected=figures(expected[n]), low=figures(low[n]), high=figures(high[n])
+        )
+        panels.append(
+            SitePanel(
+                name=located.site.name,
+                issued=times[-1],
+                water=water,
+                last=Reading(day=times[last], value=seen[n, last]) if last >= 0 else None,
+                normal=[None] * len(past) + figures(normal[n]),
+                distance_km=located.distance_km,
+                risks=[Risk(rule=third, daily=per_cent(p[n])) for third, p in terciles.items()],
+            )
+        )
+    return panels
+
+
+def remember(sites: list[SitePanel], before: Mapping[str, SitePanel], quantity: Quantity) -> None:
+    """Add to each site what earlier runs said of its days, and how far its forecast has moved.
+
+    A day keeps the first forecast that was made for it at each lead: the one people acted on.
+    """
+    step, gaps = quantity.chain.step, dict[tuple[date, date], int]()
+    for site in sites:
+        past, old = len(site.water.observed), before.get(site.name)
+        size, leads = past + len(site.water.expected), REMEMBERED_LEADS[step]
+        site.earlier = {lead: [None] * min(past + lead, size) for lead in leads}
+        if old and (old.identity, old.lat, old.lon) == (site.identity, site.lat, site.lon):
+            if (dates := (old.issued, site.issued)) not in gaps:
+                gaps[dates] = step.between(*dates)
+            start = len(old.water.observed) + gaps[dates] - past
+            for lead, series in old.earlier.items():
+                kept = [None] * -start + series[max(start, 0) :]
+                site.earlier[lead] = (kept + site.earlier[lead])[: len(site.earlier[lead])]
+            site.shift = _shift(site, old.water.expected[gaps[dates] :], quantity)
+        for lead, series in site.earlier.items():
+            if past + lead <= size and series[-1] is None:
+                series[-1] = site.water.expected[lead - 1]
+
+
+def _shift(site: SitePanel, before: Series, quantity: Quantity) -> float | None:
+    coming = zip(site.water.expected[: COMPARED_STEPS[quantity.chain.step]], before, strict=False)
+    moves = [
+        np.log10(now / then) if quantity.is_log else now - then
+        for now, then in coming
+        if now is not None and then is not None
+    ]
+    return round(fmean(moves), 3) if moves else None
+
+
+def at_sites(field: xr.DataArray, sites: list[Located]) -> np.ndarray:
+    """Return a field's values with the sites on the first axis."""
+    places = {
+        dim: xr.Variable("row", [site.place[dim] for site in sites]) for dim in sites[0].place
+    }
+    return field.isel(places).transpose("row", ...).to_numpy()
+
+
+def degrees(values: ArrayLike) -> Series:
+    return _with_gaps(within_tenths(np.asarray(values, np.float64), 0.01) / 100)
+
+
+def figures(values: ArrayLike) -> Series:
+    """Round to four significant figures."""
+    return [None if np.isnan(x) else float(f"{x:.4g}") for x in np.asarray(values).tolist()]
+
+
+def per_cent(chances: np.ndarray) -> list[int]:
+    whole: list[int] = np.rint(100 * chances).astype(int).tolist()
+    return whole
+
+
+def _with_gaps(values: np.ndarray) -> Series:
+    listed: Series = values.tolist()
+    for gap in np.flatnonzero(np.isnan(values)).tolist():
+        listed[gap] = None
+    return listed

@@ -1,0 +1,90 @@
+"""Put each site's forecasts and alerts together, and rank the sites, worst first."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+from oceancast.alerts.journal import Journal, Standing
+from oceancast.config import Region
+from oceancast.config.alerting import AREA
+from oceancast.names import site_page
+from oceancast.products.bulletin.outlook import SiteOutlook
+from oceancast.products.bulletin.sections import Section
+from oceancast.products.bulletin.wording import alert_name
+
+
+class State(Enum):
+    """Worst first."""
+
+    WARNING = "Warning"
+    WATCH = "Watch"
+    UNKNOWN = "Not known"
+    QUIET = "No alert"
+
+
+@dataclass(frozen=True)
+class SiteView:
+    name: str
+    outlooks: list[SiteOutlook]  # one for each product
+    alerts: list[Standing]  # those that stand, worst first
+    is_judged: bool  # False if the state of the alerts cannot be read
+
+    @property
+    def title(self) -> str:
+        return "The whole region" if self.name == AREA else self.name
+
+    @cached_property
+    def page(self) -> str:
+        return site_page(self.name)
+
+    @cached_property
+    def state(self) -> State:
+        """An alert stands through a gap in the data, but silence then proves nothing."""
+        if self.alerts:
+            return State[self.alerts[0].alert.level.upper()]
+        first = self.outlooks[0] if self.outlooks else None
+        if not self.is_judged or first is None or first.is_blind or first.section.is_expired:
+            return State.UNKNOWN
+        return State.QUIET
+
+    @property
+    def standing(self) -> dict[State, list[str]]:
+        """What the site is warned of, and what is watched for."""
+        names: dict[State, list[str]] = {self.state: []}
+        for one in self.alerts:
+            names.setdefault(State[one.alert.level.upper()], []).append(alert_name(one))
+        return names
+
+    @property
+    def rank(self) -> tuple[int, int, int, int, str]:
+        worst = self.alerts[0].alert.category if self.alerts else 0
+        concern = self.outlooks[0].concern if self.outlooks else 0
+        state = list(State).index(self.state)
+        return state, -len(self.alerts), -worst, -concern, self.name.casefold()
+
+
+def site_views(region: Region, sections: list[Section], journal: Journal | None) -> list[SiteView]:
+    """A site has a view even without a forecast, since its alerts link to its page."""
+    outlooks, alerts = defaultdict(list), defaultdict(list)
+    for section in sections:
+        for site in section.panel.sites:
+            outlooks[site.name].append(SiteOutlook(section, site))
+    standing = journal.active if journal else []
+    for one in sorted(standing, key=lambda s: (s.alert.level != "warning", -s.alert.category)):
+        alerts[one.alert.site].append(one)
+    names = {site.name for site in region.sites} or {*outlooks, *alerts}
+    names |= {AREA} & {*outlooks, *alerts}
+    views = [SiteView(name, outlooks[name], alerts[name], journal is not None) for name in names]
+    return sorted(views, key=lambda view: view.rank)
+
+
+def most_moved(views: list[SiteView], section: Section) -> list[tuple[SiteView, float]]:
+    """Return the sites whose forecast has moved most since the last run."""
+    moves = [
+        (view, outlook.site.shift)
+        for view in views
+        for outlook in view.outlooks
+        if outlook.section is section and outlook.site.shift
+    ]
+    return sorted(moves, key=lambda move: -abs(move[1]))[:5]

@@ -1,0 +1,164 @@
+"""Say in plain words what a site's water is doing, what is coming, and how good we have been."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+import numpy as np
+
+from oceancast.alerts.journal import Standing
+from oceancast.config.alerting import CATEGORIES
+from oceancast.products.bulletin.panel import Reading, Risk, SitePanel
+from oceancast.products.bulletin.quantity import Quantity
+from oceancast.products.bulletin.sections import Section
+
+LIKELY, LEANING, POSSIBLE = 50, 40, 20  # in per cent. A tercile's usual chance is 33.
+TREND_DAYS, LEAST_TREND = 7, 0.3  # in degC
+FEWEST_SCORED = 3
+MOST_PRESSING = ("limit", "cold", "coral", "heatwave", "area")
+
+# For each rule: a table's heading, what may happen, and the state that follows.
+PHRASES = {
+    "limit": ("≥{} °C", "reach {} °C", "at {} °C or more"),
+    "cold": ("≤{} °C", "fall to {} °C", "at {} °C or less"),
+    "coral": ("≥{} °C-weeks", "reach {} °C-weeks of heat stress", "over {} °C-weeks of stress"),
+    "heatwave": ("Heatwave", "enter a heatwave", "in a heatwave"),
+    "area": ("Heatwave", "enter a heatwave", "in a heatwave"),
+    "upper_tercile": ("Above normal", "be above normal", "above normal"),
+    "lower_tercile": ("Below normal", "be below normal", "below normal"),
+}
+
+
+def heading(risk: Risk) -> str:
+    return _phrase(risk.rule, risk.limit, 0)
+
+
+def _phrase(rule: str, limit: float | None, which: int) -> str:
+    number = "" if limit is None else f"{limit:g}".replace("-", "\N{MINUS SIGN}")
+    return PHRASES[rule][which].replace("{} ", f"{number}\N{NO-BREAK SPACE}")
+
+
+def alert_name(standing: Standing) -> str:
+    """Name an alert in a word or three."""
+    alert = standing.alert
+    if alert.limit_degc is not None:
+        return _phrase(alert.rule, alert.limit_degc, 2).removeprefix("at ")
+    if alert.rule in ("heatwave", "area"):
+        is_graded = alert.level == "warning" and alert.category
+        return f"{CATEGORIES[alert.category - 1]} heatwave" if is_graded else "Heatwave"
+    return {"limit": "Over its limit", "coral": "Coral heat stress"}.get(
+        alert.rule, "High chlorophyll"
+    )
+
+
+def chance(per_cent: int) -> str:
+    """Nothing is certain, and alerts say so in the same way."""
+    return f"{min(max(per_cent, 1), 99)}%"
+
+
+def anomaly(reading: Reading, quantity: Quantity) -> str:
+    if reading.anomaly is None:
+        return ""
+    if abs(reading.anomaly) < 0.05:
+        return "normal for the season"
+    side = "above" if reading.anomaly > 0 else "below"
+    return f"{quantity.amount(abs(reading.anomaly))} {side} normal"
+
+
+def sentence(site: SitePanel, section: Section, subject: str) -> str:
+    quantity, last, ahead = section.quantity, site.last, coming(site, section)
+    if last is None:
+        return f"There is no recent reading here, but {subject} {ahead}."
+    was = ", ".join(filter(None, [quantity.amount(last.value), anomaly(last, quantity)]))
+    when = f"{'on' if quantity.is_daily else 'in'} {quantity.when(last.day)}"
+    if last.day < site.issued and (not quantity.is_daily or section.is_old(last.day)):
+        return f"When last seen, {when}, {subject} was {was}, and it {ahead}."
+    return f"{when[0].upper()}{when[1:]} {subject} was {was}, and it {ahead}."
+
+
+def coming(site: SitePanel, section: Section) -> str:
+    """Return the one thing that matters most, as a phrase that follows "it"."""
+    if not site.water.expected:
+        return "has no forecast"
+    return next(_days(site, section)) if section.quantity.is_daily else _month(site, section)
+
+
+def _days(site: SitePanel, section: Section) -> Iterator[str]:
+    """Yield what could be said, the most pressing first."""
+    quantity, days = section.quantity, section.quantity.ahead(site.issued)
+    risks = sorted(site.risks, key=lambda risk: (MOST_PRESSING.index(risk.rule), -risk.level))
+    for risk in risks:
+        event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
+        if not risk.under_way and risk.within >= LIKELY:
+            onset = quantity.when(days[risk.onset])
+            yield f"is likely to {event} from about {onset} ({chance(risk.within)} chance)"
+        elif risk.under_way and risk.days and not risk.onset:
+            end = "beyond" if risk.days == len(days) else "until"
+            yield f"is likely to stay {state} {end} {quantity.when(days[risk.days - 1])}"
+    for risk in risks:
+        event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
+        odds = f"within {section.panel.reach} days ({chance(risk.within)} chance)"
+        if risk.within >= POSSIBLE and risk.under_way:
+            yield f"should ease, but may be {state} again {odds}"
+        elif risk.within >= POSSIBLE:
+            yield f"may {event} {odds}"
+        elif risk.under_way:
+            yield f"is unlikely to stay {state}"
+    first, then = site.water.expected[0], site.water.expected[TREND_DAYS - 1]
+    start, when = site.last.value if site.last else first, quantity.when(days[TREND_DAYS - 1])
+    if start is None or then is None or TREND_DAYS in section.panel.unskilled:
+        yield "cannot be forecast better than by what is normal for the season"
+    elif abs(then - start) < LEAST_TREND:
+        yield f"should stay near {quantity.amount(then)} until {when}"
+    else:
+        yield f"should {'warm' if then > start else 'cool'} to {quantity.amount(then)} by {when}"
+
+
+def _month(site: SitePanel, section: Section) -> str:
+    lead, quantity = section.coming, section.quantity
+    month = f"{quantity.ahead(site.issued)[lead]:%B}"
+    if lead + 1 in section.panel.unskilled:
+        return f"cannot be forecast for {month} better than by what is normal"
+    value = quantity.amount(site.water.expected[lead])
+    risk = max(site.risks, key=lambda risk: risk.daily[lead], default=None)
+    if risk is None:
+        return f"should be about {value} in {month}"
+    state, odds = _phrase(risk.rule, None, 2), risk.daily[lead]
+    if odds < LEANING:
+        return f"should be near normal in {month}, at about {value}"
+    verb = "is likely to be" if odds >= LIKELY else "leans"
+    return f"{verb} {state} in {month} ({chance(odds)} chance), at about {value}"
+
+
+def scored_lead(site: SitePanel) -> int | None:
+    """Return the longest lead of which enough forecasts have met their observation."""
+    leads = sorted(site.earlier, reverse=True)
+    return next((lead for lead in leads if len(_scored(site, lead)) >= FEWEST_SCORED), None)
+
+
+def record(site: SitePanel, lead: int, quantity: Quantity) -> str:
+    """Say how far out the recent forecasts at one lead have been."""
+    pairs = _scored(site, lead)
+    misses = [abs(np.log10(a / b) if quantity.is_log else a - b) for a, b in pairs]
+    return (
+        f"On {len(pairs)} recent {quantity.chain.step}s, the forecast from {quantity.span(lead)} "
+        f"before was out by {quantity.error(fmean(misses))} on average, "
+        f"and by {quantity.error(max(misses))} at worst."
+    )
+
+
+def _scored(site: SitePanel, lead: int) -> list[tuple[float, float]]:
+    pairs = zip(site.earlier[lead], site.water.observed, strict=False)
+    return [(said, seen) for said, seen in pairs if said is not None and seen is not None]
+
+
+def tested(errors: dict[int, float], quantity: Quantity) -> str:
+    """Put the held-out error at the first lead, and a week or a season on, into words."""
+    first, later = (
+        min(errors),
+        min(errors, key=lambda lead: abs(lead - (7 if quantity.is_daily else 3))),
+    )
+    return (
+        f"In tests on past years, the forecast here was typically out by "
+        f"{quantity.error(errors[first])} at {quantity.span(first)} ahead, and by "
+        f"{quantity.error(errors[later])} at {quantity.span(later)}."
+    )

@@ -21,8 +21,10 @@ from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of,
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.data.statistics import with_statistics
+from oceancast.models.data.weather.climatology import WeatherClimatology
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.members.member import Member, TrainedMembers
+from oceancast.models.members.weather.uncertainty import with_weather_errors
 from oceancast.models.recipes import Recipe, recipe_for
 from oceancast.models.training.resuming import SavedProgress
 from oceancast.models.training.rounds import FULL, Effort, TrainingRound
@@ -67,7 +69,10 @@ def train(
     steps, layout = observed_steps(observed, target, recipe.step), Layout.of(observed[target])
     members, notes = choose_members(recipe, len(steps), layout)
     variables = usable_variables(observed, target, layout)
-    if previous and _is_outgrown(previous, variables, horizon, members):
+    weather = WeatherClimatology.fit(inputs.weather, layout, observed, times)
+    if inputs.weather and not weather:
+        notes += ("The weather is not used: it needs a year of days beside the sea's record.",)
+    if previous and _is_outgrown(previous, variables, horizon, members, weather):
         log.info("The record or the settings have outgrown the last model, so training starts anew")
         previous = None
     if previous:
@@ -85,10 +90,12 @@ def train(
         horizon,
         asdict(effort),
         previous and previous.trained_until,
+        weather and (weather.terms, weather.weights.sum().item(), weather.skill.sum().item()),
     )
     progress = SavedProgress(identity, resume, on_checkpoint)
 
     def fit(normals: Climatology, earlier: Forecaster | None) -> tuple[Anomalies, TrainedMembers]:
+        normals = replace(normals, weather=weather)
         data = normals.anomalies(replace(inputs, filled=fill(normals.last)), times)
         data, until = with_statistics(data, horizon), times.searchsorted(normals.last, "right")
         log.info("Training %s up to %s", ", ".join(m.name for m in members), normals.last.date())
@@ -105,11 +112,14 @@ def train(
         early = Climatology.fit(recipe.cycle, layout, observed, variables, times[:until])
         data, trained = fit(replace(early, scales=climatology.scales), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
+        data = with_weather_errors(data, trained, until)
         calibration = Calibration.fit(trained.names, _held_out(trained, data, until, effort))
         start = Forecaster(recipe, data.climatology, trained, calibration, None, notes)
         del data
         if on_validation:
             on_validation(start)
+    if weather and start.climatology.weather:
+        weather = replace(weather, errors=start.climatology.weather.errors)
     data, trained = fit(climatology, start)
     calibration = start.calibration
     if recipe.rescales_errors and not previous:
@@ -119,8 +129,15 @@ def train(
 
 
 def _is_outgrown(
-    model: Forecaster, variables: tuple[str, ...], horizon: int, members: tuple[Member, ...]
+    model: Forecaster,
+    variables: tuple[str, ...],
+    horizon: int,
+    members: tuple[Member, ...],
+    weather: WeatherClimatology | None,
 ) -> bool:
+    before = model.climatology.weather
+    if (weather and weather.terms) != (before and before.terms):
+        return True
     wanted = variables, horizon, tuple(member.name for member in members)
     return (model.climatology.variables, model.horizon, model.members.names) != wanted
 

@@ -16,6 +16,7 @@ from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import in_batches
 from oceancast.models.members.member import TrainedMembers
+from oceancast.models.members.weather.uncertainty import member_effects
 from oceancast.models.prediction import Prediction
 from oceancast.models.recipes import Recipe
 from oceancast.steps import Step, times_of
@@ -94,6 +95,7 @@ class Forecaster:
         forecast = xr.Dataset(
             {name: layout.label(values[0], "time") for name, values in fields.items()},
             prediction.time_coords(prediction.issued[0]),
+            prediction.weather_used.attributes if prediction.weather_used else {},
         )
         beaten = self.calibration.scorecard.beats("climatology")
         forecast["no_better_than_climatology"] = "time", ~beaten
@@ -152,4 +154,11 @@ class Forecaster:
             sizes = np.hypot(sizes, np.float32(revision))
         normal = data.normal(starts, climatology.leads, cells)
         issued = data.times[starts]
-        return Prediction(climatology, calibration, issued, cells, normal, anomaly, sizes)
+
+        def effects(row: int, at: Indices) -> Floats | None:
+            return member_effects(data, self.members, int(starts[row]), at)
+
+        used = data.weather and data.weather.used(int(starts[0]))
+        return Prediction(
+            climatology, calibration, issued, cells, normal, anomaly, sizes, effects, used
+        )

@@ -1,7 +1,8 @@
 """A forecast's distribution, and the quantiles and trajectories that are drawn from it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from oceancast.models.calibration.ensemble import draw_errors
 from oceancast.models.data.anomalies import Climatology, is_logged
 from oceancast.models.data.inputs import ISSUED
 from oceancast.variables import VARIABLES
+from oceancast.weather import WeatherUsed
 
 OVERSHOOT = 0.05  # of the physical range
 
@@ -29,6 +31,9 @@ class Prediction:
     normal: Floats
     anomaly: Floats
     sizes: Floats  # the expected absolute error
+    # (a start's row, cells) -> each weather member's effect over (member, lead, cell), if any
+    weather_effects: Callable[[int, Indices], Floats | None]
+    weather_used: WeatherUsed | None  # at the first start, if the model reads weather
 
     def quantiles(self, leads: Indices) -> dict[str, Floats]:
         """Return `value`, `p10` and `p90` at some leads, in the target's units."""
@@ -53,9 +58,14 @@ class Prediction:
         cells = self.cells if where is None else np.flatnonzero(layout.gather(where))
         at = self.cells.searchsorted(cells)
         quantiles = scale * calibration.quantiles(spread.even_levels(members))
-        errors = draw_errors(quantiles, calibration.lead_correlation, climatology.patterns, cells)
+        correlation, patterns = calibration.lead_correlation, climatology.patterns
+        draw = partial(draw_errors, quantiles, correlation, patterns, cells)
+        without_weather = cache(draw)
         centres = self.normal[..., at] + scale * self.anomaly[..., at]
-        for issued, centre, size in zip(self.issued, centres, self.sizes[..., at], strict=True):
+        for row, (issued, centre) in enumerate(zip(self.issued, centres, strict=True)):
+            size, effects = self.sizes[row][:, at], self.weather_effects(row, cells)
+            deviation = np.float32(np.sqrt(np.pi / 2)) * size
+            errors = without_weather() if effects is None else draw(effects / deviation)
             paths = self._in_units(errors * size + centre)
             yield (
                 layout.label(paths, "member", "time")

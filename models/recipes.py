@@ -11,6 +11,9 @@ from oceancast.models.members.daily_networks import NETWORKS
 from oceancast.models.members.linear import Linear
 from oceancast.models.members.member import Member
 from oceancast.models.members.okg_convgru.member import OKGMember
+from oceancast.models.members.weather.decoder import NeuralResponse
+from oceancast.models.members.weather.member import WithWeather
+from oceancast.models.members.weather.ridge import RidgeResponse
 from oceancast.steps import Step
 from oceancast.variables import COLOUR, PHYSICS
 
@@ -41,7 +44,11 @@ DAILY = Recipe(
     cycles.DAILY,
     PHYSICS.horizon,
     history_steps=daily_features.HISTORY,
-    members=(*BASELINES, DAILY_LINEAR, *NETWORKS),
+    members=(
+        *BASELINES,
+        WithWeather(DAILY_LINEAR, RidgeResponse()),
+        *(WithWeather(network, NeuralResponse(seed)) for seed, network in enumerate(NETWORKS)),
+    ),
     scored_cells=1024,
 )
 MONTHLY_LINEAR = Linear(

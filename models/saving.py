@@ -14,6 +14,7 @@ from oceancast.models.calibration.scorecard import Scorecard
 from oceancast.models.calibration.terciles import Terciles
 from oceancast.models.data.anomalies import Climatology
 from oceancast.models.data.layout import Layout
+from oceancast.models.data.weather.climatology import WeatherClimatology
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.members.member import TrainedMembers
 from oceancast.models.recipes import recipe_for
@@ -32,6 +33,8 @@ def save_weights(forecaster: Forecaster) -> Checkpoint:
     }
     if forecaster.terciles:
         parts["terciles"] = _saved(forecaster.terciles)
+    if forecaster.climatology.weather:
+        parts["weather"] = _saved(forecaster.climatology.weather)
     step = forecaster.step
     return Checkpoint.of_parts(
         parts, step=step, recipe=RECIPE_VERSIONS[step], notes=forecaster.notes
@@ -56,9 +59,11 @@ def load(weights: Checkpoint, calibration: Checkpoint) -> Forecaster:
     sea, states = weights.part("sea"), weights.part("members")
     layout = Layout(xr.DataArray(sea.arrays["mask"], sea.metadata, tuple(sea.metadata)))
     known = {member.name: member for member in recipe.members}
+    has_weather = "weather" in weights.part_names
+    weather = WeatherClimatology(**_fields(weights.part("weather"))) if has_weather else None
     return Forecaster(
         recipe,
-        Climatology(recipe.cycle, layout, **_fields(weights.part("climatology"))),
+        Climatology(recipe.cycle, layout, weather=weather, **_fields(weights.part("climatology"))),
         TrainedMembers(
             tuple(known[name] for name in states.part_names),
             {name: states.part(name).arrays for name in states.part_names},

@@ -48,7 +48,17 @@ VARIABLES = {
     "uo": Variable("eastward current", "m s-1", (-6.0, 6.0)),
     "vo": Variable("northward current", "m s-1", (-6.0, 6.0)),
     "zos": Variable("sea surface height", "m", (-6.0, 6.0)),
+    "t2m": Variable("air temperature at 2 m", "degree_Celsius", (-70.0, 60.0)),
+    "u10": Variable("eastward wind at 10 m", "m s-1", (-90.0, 90.0)),
+    "v10": Variable("northward wind at 10 m", "m s-1", (-90.0, 90.0)),
+    "wind_speed": Variable("wind speed at 10 m", "m s-1", (0.0, 90.0)),
+    "tcc": Variable("total cloud cover", "1", (-0.01, 1.01)),
+    "shortwave": Variable("shortwave radiation at the surface", "W m-2", (-20.0, 1400.0)),
 }
+# Over the sea, air temperature follows the water. A reanalysis's future values would give the
+# answer away, and there is no other long record to learn from, so it is read from the past only.
+FORECAST_WEATHER = ("u10", "v10", "wind_speed", "tcc", "shortwave")
+PAST_WEATHER = ("t2m", *FORECAST_WEATHER)
 
 
 @dataclass(frozen=True)

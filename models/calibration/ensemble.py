@@ -10,6 +10,8 @@ import numpy as np
 
 from oceancast.arrays import Floats, Indices
 
+LEAST_OWN_VARIANCE = 0.2
+
 
 def fit_lead_correlation(standard: Floats) -> Floats:
     """Return the correlation between leads of errors given over (start, lead, cell).
@@ -29,15 +31,27 @@ def fit_lead_correlation(standard: Floats) -> Floats:
 
 
 def draw_errors(
-    quantiles: Floats, lead_correlation: Floats, patterns: Floats, cells: Indices
+    quantiles: Floats,
+    lead_correlation: Floats,
+    patterns: Floats,
+    cells: Indices,
+    weather: Floats | None = None,
 ) -> Floats:
-    """Arrange quantiles over (member, lead) into trajectories over (member, lead, cell)."""
+    """Arrange quantiles over (member, lead) into trajectories over (member, lead, cell).
+
+    `weather` holds the effect of each weather member, in standard deviations of the error. The
+    trajectories take these members in turn, and the Gaussian field supplies the rest.
+    """
     members, horizon = quantiles.shape
     values, vectors = np.linalg.eigh(lead_correlation)
     root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
     noise = np.random.default_rng(0).standard_normal((members, horizon, len(patterns)))
     amplitudes = (root @ noise).transpose(1, 2, 0).astype(np.float32)
-    order = (patterns[:, cells].T.astype(np.float32) @ amplitudes).argsort(axis=-1)
+    field = patterns[:, cells].T.astype(np.float32) @ amplitudes
+    if weather is not None:
+        field *= np.sqrt((1 - weather.var(axis=0)).clip(min=LEAST_OWN_VARIANCE))[..., None]
+        field += np.moveaxis(weather, 0, -1)[..., np.arange(members) % len(weather)]
+    order = field.argsort(axis=-1)
     errors = np.empty(order.shape, np.float32)  # (lead, cell, member)
     np.put_along_axis(errors, order, quantiles.T[:, None], axis=-1)
     return errors.transpose(2, 0, 1)

@@ -12,6 +12,7 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models.calibration.blend import lead_pooling
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.statistics import PRIOR_STEPS, fit_variability
+from oceancast.models.members.weather.uncertainty import error_factor
 from oceancast.steps import Step
 
 # Bins of error over size, where a size is the expected absolute error.
@@ -51,7 +52,7 @@ class ErrorPredictors:
         horizon = len(data.climatology.leads)
         first = max(0, starts.min() - step.per_year)
         times = step.calendar(data.times[first], step.shift(data.times[starts.max()], horizon))
-        self.starts = starts - first
+        self.starts, self.weather = starts - first, error_factor(data, starts, cells)
         self.level, self.change = (_in_season(t[:, cells], times, step) for t in variability)
         truth = data.truth[first : starts.max() + 1, cells]
         changes = np.diff(truth, axis=0, prepend=np.float32(np.nan))
@@ -81,8 +82,9 @@ class ErrorPredictors:
         valid = np.add.outer(self.starts, np.arange(1, len(slopes) + 1))
         logs = slopes[:, :-2] @ np.stack(self.at_start, axis=1)
         logs += slopes[:, -2, None] * self.level[valid] + slopes[:, -1, None] * self.change[valid]
-        sizes: Floats = np.maximum(np.exp(logs, out=logs), SMALLEST_SIZE, out=logs)
-        return sizes
+        return np.asarray(
+            self.weather * np.maximum(np.exp(logs, out=logs), SMALLEST_SIZE, out=logs)
+        )
 
 
 def fit_slopes(
@@ -93,6 +95,7 @@ def fit_slopes(
     The fewer the blocks of dates, the more the slopes shrink. Past `verified_leads` the size
     grows like a random walk's.
     """
+    errors = errors / predictors.weather
     slopes = np.zeros((errors.shape[1], ErrorPredictors.COUNT), np.float32)
     for lead in range(1, verified_leads + 1):
         rows = np.flatnonzero(np.isfinite(errors[:, lead - 1]))

@@ -13,8 +13,11 @@ from oceancast.errors import InputError
 from oceancast.models.data.cycles import Cycle
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
+from oceancast.models.data.weather.climatology import WeatherClimatology
+from oceancast.models.data.weather.forcing import Forcing
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
+from oceancast.weather import Weather
 
 T = TypeVar("T")
 
@@ -67,7 +70,7 @@ def model_values(record: xr.Dataset, name: str, layout: Layout, times: pd.Dateti
 class Climatology:
     """The seasonal cycle of each variable, and how its anomalies behave. The target is first.
 
-    The last three fields are the target's, and `statistics.with_statistics` fills them in.
+    `statistics.with_statistics` fills in the target's damping, variability and patterns.
     """
 
     cycle: Cycle
@@ -80,6 +83,7 @@ class Climatology:
     damping: Floats = field(default_factory=lambda: np.empty(0))  # (lead, cell)
     variability: Floats = field(default_factory=lambda: np.empty(0))  # (2, month, cell)
     patterns: Floats = field(default_factory=lambda: np.empty(0))  # (pattern, cell)
+    weather: WeatherClimatology | None = None
 
     @property
     def step(self) -> Step:
@@ -144,7 +148,9 @@ class Climatology:
             if index:
                 anomaly.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT, out=anomaly)
             _carry_into_gaps(anomaly, self.cycle.memory)
-        return Anomalies(self, inputs, times, values, truth, seen)
+        weather = inputs.weather or Weather()
+        forcing = self.weather and Forcing.of(self.weather, weather, self.layout, observed, times)
+        return Anomalies(self, inputs, times, values, truth, seen, forcing)
 
 
 def _carry_into_gaps(anomaly: Floats, memory: float) -> None:
@@ -162,6 +168,7 @@ class Anomalies:
     values: Floats  # (variable, time, cell): the inputs, without gaps, the target first
     truth: Floats  # (time, cell): the target where it was observed, and NaN elsewhere
     observed: Flags  # (variable, time, cell): which inputs are no guesses
+    weather: Forcing | None = None  # if the model was trained with any
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import xarray as xr
 
+from oceancast.weather import Weather
+
 ISSUED = "forecast_reference_time"
 
 
@@ -19,3 +21,4 @@ class Inputs:
     observed: xr.Dataset
     filled: xr.Dataset | None = None
     outside: xr.DataArray | None = None
+    weather: Weather | None = None

@@ -101,6 +101,16 @@ class Layout:
         beside = np.stack([x[reach:-reach, reach:-reach].flat[self.positions] for x in rolled], 1)
         return np.where(beside < 0, np.arange(self.size)[:, None], beside)
 
+    def block_size(self, most: int) -> int:
+        """Return the side of the square blocks that leave a grid about `most` cells, with land."""
+        return int(np.ceil(np.sqrt(self.sea.size / most))) if self.is_grid else 1
+
+    def coarsened(self, most: int) -> "Layout":
+        """Return the layout of those blocks. One is sea if any of its cells is."""
+        if (side := self.block_size(most)) == 1:
+            return self
+        return Layout(self.sea.coarsen(lat=side, lon=side, boundary="pad").reduce(np.nansum) > 0)
+
     def sample(self, count: int) -> Indices:
         """Return a fixed random choice of up to `count` cells. A larger one holds every smaller."""
         return np.sort(np.random.default_rng(0).permutation(self.size)[:count])

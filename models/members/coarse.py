@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import xarray as xr
 from scipy import sparse
 
 from oceancast.arrays import Floats, Indices
@@ -27,19 +26,22 @@ class Coarse:
     """The record's anomalies as the means of square blocks."""
 
     data: Anomalies
+    most_cells: int = MOST_CELLS
 
     @cached_property
     def factor(self) -> int:
-        sea = self.data.layout.sea
-        return int(np.ceil(np.sqrt(sea.size / MOST_CELLS))) if sea.ndim == 2 else 1
+        return self.data.layout.block_size(self.most_cells)
 
     @cached_property
     def layout(self) -> Layout:
+        return self.data.layout.coarsened(self.most_cells)
+
+    @cached_property
+    def middles(self) -> Indices:
+        """The sea cell nearest to the middle of each block."""
         if self.factor == 1:
-            return self.data.layout
-        blocks = self.data.layout.sea.coarsen(lat=self.factor, lon=self.factor, boundary="pad")
-        sea: xr.DataArray = blocks.reduce(np.nansum) > 0
-        return Layout(sea)
+            return np.arange(self.layout.size)
+        return np.asarray(self._interpolation.argmax(axis=0))
 
     @cached_property
     def blocks(self) -> Anomalies:
@@ -68,6 +70,10 @@ class Coarse:
         matrix = self._interpolation[cells]
         rows = [matrix @ row for row in values.reshape(-1, self.layout.size)]
         return np.reshape(rows, (*values.shape[:-1], len(cells)))
+
+    def blocks_under(self, cells: Indices) -> Indices:
+        """Return the blocks that `spread` reads for these cells."""
+        return cells if self.factor == 1 else np.unique(self._interpolation[cells].indices)
 
     def fit_fading(self, round_: TrainingRound) -> Floats:
         """Return, for each lead, the share that lasts of the detail within blocks."""

@@ -59,14 +59,12 @@ class Linear:
         return state
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        horizon, forecasts = state["slopes"].shape[1], []
-        knots = _knots(horizon)
-        between = [np.interp(np.arange(1, horizon + 1), knots, hat) for hat in np.eye(len(knots))]
+        between, forecasts = between_knots(state["slopes"].shape[1]), []
         for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
             x = self.features(data, starts, block)
             forecasts.append(x @ state["slopes"])
             if "local" in state:
-                forecasts[-1] += x @ state["local"][block].astype("f4") @ np.array(between, "f4")
+                forecasts[-1] += x @ state["local"][block].astype("f4") @ between
         correction = np.concatenate(forecasts).transpose(1, 2, 0)
         return np.asarray(self.base.predict(state, data, starts, cells) + correction)
 
@@ -87,7 +85,7 @@ class Linear:
         self, state: State, data: Anomalies, starts: Indices, slow: Floats, round_: TrainingRound
     ) -> Floats:
         """Return slopes over (cell, feature, knot) for what the shared regression misses."""
-        knots, grams, moments = _knots(round_.horizon), [], []
+        knots, grams, moments = knots_of(round_.horizon), [], []
         cells = np.arange(data.layout.size)
         for x, y in self._examples(data, starts, cells, knots, round_.until):
             grams.append(x.mT @ x)
@@ -113,8 +111,14 @@ class Linear:
             yield self.features(data, starts, block), missed.transpose(2, 0, 1)
 
 
-def _knots(horizon: int) -> Indices:
+def knots_of(horizon: int) -> Indices:
     return np.unique(np.r_[KNOTS.clip(max=horizon), horizon])
+
+
+def between_knots(horizon: int) -> Floats:
+    """Return the weights over (knot, lead) that join values at the knots with straight lines."""
+    knots, leads = knots_of(horizon), np.arange(1, horizon + 1)
+    return np.array([np.interp(leads, knots, hat) for hat in np.eye(len(knots))], np.float32)
 
 
 def _normal_equations(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -16,6 +16,7 @@ from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.recipes import Recipe
 from oceancast.models.training.rounds import FULL, Effort
+from oceancast.weather import Weather
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +73,13 @@ class Model:
         """How many steps a forecast needs, its start included."""
         return self.forecaster.recipe.history_steps + self.filler.context
 
-    def inputs(self, record: xr.Dataset, outside: xr.DataArray | None = None) -> Inputs:
-        return Inputs(record, self.filler.update(record).load(), outside)
+    def inputs(
+        self,
+        record: xr.Dataset,
+        outside: xr.DataArray | None = None,
+        weather: Weather | None = None,
+    ) -> Inputs:
+        return Inputs(record, self.filler.update(record).load(), outside, weather)
 
 
 def _has_gaps(field: xr.DataArray) -> bool:

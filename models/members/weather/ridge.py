@@ -1,0 +1,119 @@
+"""The linear member's response to the weather: two ridge regressions for each lead.
+
+One reads the past. The other also reads the weather that followed, as three sums that fade at
+different rates, each with slopes that turn with the season. In use it is given the expected
+weather, and its slopes on the past count as far as the run is skilful.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oceancast.arrays import Floats, Indices
+from oceancast.models.data.weather.climatology import RUN_DAYS
+from oceancast.models.data.weather.forcing import Outlook
+from oceancast.models.members import daily_features
+from oceancast.models.members.linear import between_knots, knots_of
+from oceancast.models.members.weather.member import Examples, Rows, fading
+from oceancast.models.training.rounds import State, TrainingRound
+from oceancast.steps import harmonics
+
+RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day later
+FOLDS = 5
+PENALTIES = np.geomspace(1e-3, 1e2, 11)  # for each row, on features of unit size
+LOCAL_PENALTY = 400  # in rows, at lead 1
+
+
+@dataclass(frozen=True)
+class RidgeResponse:
+    rows: int = 200_000
+
+    def fit(self, taught: Examples, checked: Examples | None, round_: TrainingRound) -> State:
+        rows, knots = taught.rows, knots_of(round_.horizon)
+        x, season = _past(rows), _season(rows)
+        true = rows.forcing.days_from(rows.starts, rows.places, np.arange(1, RUN_DAYS + 1))
+        past, beside, ahead, local = [], [], [], []
+        for knot, kernel in zip(knots, fading(knots, RUN_DAYS, RATES), strict=True):
+            z = _by_season((kernel @ true).reshape(*x.shape[:2], -1), season)
+            y = taught.missed[..., knot - 1, None]
+            table = np.concatenate([x, z, y], -1)
+            table[np.isnan(y[..., 0])] = 0
+            grams, count = _fold_grams(table), x.shape[-1]
+            past.append(_ridge(grams, count)[0])
+            slopes, penalty = _ridge(grams, count + z.shape[-1])
+            beside.append(slopes[:count])
+            ahead.append(slopes[count:])
+            left = table[..., -1] - table[..., :-1] @ slopes
+            strength = max(LOCAL_PENALTY * knot**1.5 / x.shape[1], 10 * penalty)
+            local.append(_local(table[..., count:-1], left, strength))
+        by_place = np.tile(ahead, (rows.blocks.layout.size, 1, 1))
+        by_place[rows.places[:, 0]] += np.stack(local, 1)
+        return {"past": np.array(past), "beside": np.array(beside), "ahead": by_place}
+
+    def predict(self, state: State, rows: Rows, outlook: Outlook) -> Floats:
+        leads, x = rows.blocks.climatology.leads, _past(rows)
+        between, known = between_knots(len(leads)), outlook.skill @ day_shares(leads).T
+        past, beside = (x @ state[name].T @ between for name in ("past", "beside"))
+        return np.asarray(past + known * (beside - past) + forced(state, rows, outlook.expected))
+
+
+def forced(state: State, rows: Rows, forcing: Floats) -> Floats:
+    """Return the response to forcing over (place, start, day, channel), as (place, start, lead)."""
+    leads, season = rows.blocks.climatology.leads, _season(rows)
+    slopes = between_knots(len(leads)).T @ state["ahead"][rows.places[:, 0]]
+    slopes = slopes.reshape(*slopes.shape[:2], season.shape[-1], len(RATES), forcing.shape[-1])
+    kernels = fading(leads, RUN_DAYS, RATES).mT[:, None] @ slopes  # (place, lead, season, day, ...)
+    x = _by_season(forcing.reshape(*forcing.shape[:2], -1), season)
+    return np.asarray(x @ kernels.reshape(*kernels.shape[:2], -1).mT)
+
+
+def day_shares(leads: Indices) -> Floats:
+    """Return each day's share of the weather's effect at each lead, over (lead, day)."""
+    variances = fading(leads, RUN_DAYS, RATES[-1:])[:, 0] ** 2
+    return np.asarray(variances / variances.sum(axis=1, keepdims=True))
+
+
+def _past(rows: Rows) -> Floats:
+    """The sea's own features are read again, since the weather changes what they mean."""
+    recent = rows.recent_weather()
+    latest = _by_season(recent[..., :3, :].reshape(*recent.shape[:2], -1), _season(rows))
+    sea = daily_features.summary(rows.blocks, rows.starts, rows.places)
+    return np.concatenate([sea, latest, recent[..., 3, :]], -1)
+
+
+def _season(rows: Rows) -> Floats:
+    return harmonics(rows.blocks.times, 1).astype(np.float32)[rows.starts]
+
+
+def _by_season(x: Floats, season: Floats) -> Floats:
+    return np.asarray(season[..., None] * x[..., None, :]).reshape(*x.shape[:2], -1)
+
+
+def _fold_grams(table: Floats) -> Floats:
+    """Return the products of the columns in each of some runs of dates."""
+    folds = (fold.reshape(-1, table.shape[-1]) for fold in np.array_split(table, FOLDS, axis=1))
+    return np.array([fold.T @ fold for fold in folds], np.float64)
+
+
+def _ridge(grams: Floats, count: int) -> tuple[Floats, float]:
+    """Regress the last column on the first `count`, with the penalty that cross-validates best.
+
+    So weather that tells nothing, or a record too short to show what it tells, adds nothing.
+    """
+    size = np.sqrt(grams.sum(axis=0).diagonal()[:count] + 1e-6)
+    xx, xy = grams[:, :count, :count] / np.outer(size, size), grams[:, :count, -1] / size
+    all_xx, all_xy, errors = xx.sum(axis=0), xy.sum(axis=0), np.zeros(len(PENALTIES))
+    for gram, moment in zip(xx, xy, strict=True):
+        strengths, axes = np.linalg.eigh(all_xx - gram)
+        tried = axes @ ((axes.T @ (all_xy - moment))[:, None] / np.add.outer(strengths, PENALTIES))
+        errors += np.einsum("fp,fp->p", tried, gram @ tried) - 2 * moment @ tried
+    penalty = float(PENALTIES[errors.argmin()])
+    slopes = np.linalg.solve(all_xx + penalty * np.eye(count), all_xy) / size
+    return slopes.astype(np.float32), penalty
+
+
+def _local(z: Floats, left: Floats, penalty: float) -> Floats:
+    """Return slopes over (place, feature) for what the shared regression leaves."""
+    grams = (z.mT @ z).astype(np.float64)
+    ridge = penalty * np.diag(grams.mean(axis=0).diagonal() + 1e-6)
+    return np.linalg.solve(grams + ridge, z.mT @ left[..., None])[..., 0].astype(np.float32)

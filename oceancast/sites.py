@@ -1,5 +1,6 @@
 """Find each configured site's place in a record."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,13 @@ import xarray as xr
 
 from oceancast.config import Region
 from oceancast.config.alerting import Site
-from oceancast.errors import ConfigError
+from oceancast.errors import ConfigError, InputError
 from oceancast.names import name_key
 
 EARTH_RADIUS_KM = 6371.0
+POSITION = re.compile(r"\s*([-+]?\d+\.?\d*)\s*,\s*([-+]?\d+\.?\d*)\s*")
+FARTHEST_KM = 100  # from a position given by hand to its sea cell, which may be a degree wide
+SAMPLED_STEPS = 50  # tell sea from land, without reading a whole record
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,35 @@ def locate(sites: Sequence[Site], sea: xr.DataArray) -> list[Located]:
         place = dict(zip(map(str, sea.dims), places[cell].tolist(), strict=True))
         located.append(Located(site, place, cell, distance))
     return located
+
+
+def find_place(field: xr.DataArray, where: str | tuple[float, float]) -> Located:
+    """Place a site's name, or a position as (lat, lon) or "LAT,LON", in a field over time."""
+    if isinstance(where, str) and (numbers := POSITION.fullmatch(where)):
+        where = float(numbers[1]), float(numbers[2])
+    if isinstance(where, str):
+        names = [name_key(str(name)) for name in field.indexes.get("site", ())]
+        if name_key(where) not in names:
+            known = "".join(f", or {name}" for name in field.indexes.get("site", ())[:20])
+            raise ConfigError(f"There is no site {where!r}. Give LAT,LON in degrees{known}.")
+        return Located(
+            Site.model_construct(name=where), {"site": names.index(name_key(where))}, 0, None
+        )
+    lat, lon = where
+    if abs(lat) > 90 or not -180 <= lon <= 360:
+        raise ConfigError(f"{lat:g},{lon:g} is no position. Give the latitude, then the longitude.")
+    sample = field.isel(time=slice(None, None, 1 + field.sizes["time"] // SAMPLED_STEPS))
+    sea = sample.notnull().any("time").compute() | ("site" in field.dims)
+    if not sea.any():
+        raise InputError(f"{field.name} holds no values: it is all land, or all missing.")
+    site = Site(name=f"{lat:g},{lon:g}", lat=lat, lon=lon, max_distance_km=2e4)
+    (found,) = locate([site], sea)
+    if (distance := found.distance_km or 0) > FARTHEST_KM:
+        raise ConfigError(
+            f"{site.name} is {distance:.0f} km from the nearest sea in the input. Check the signs, "
+            "and give the latitude first."
+        )
+    return found
 
 
 def at_sites(field: xr.DataArray, sites: Sequence[Located]) -> xr.DataArray:

@@ -34,6 +34,13 @@ def result_file_if_asked(
     return result_file(path, inputs) if path else nullcontext()
 
 
+def plot_file(path: Path, inputs: Iterable[Path] = ()) -> AbstractContextManager[Path]:
+    """A result file whose name tells Matplotlib what to write."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ConfigError(f"End {path} with .png, .svg or .pdf.")
+    return result_file(path, inputs)
+
+
 def _check(target: Path, inputs: Iterable[Path]) -> None:
     if not target.parent.is_dir():
         raise ConfigError(f"There is no folder {target.parent}. Create it, or choose another.")

@@ -20,6 +20,10 @@ LoggerTable = Annotated[
     Path | None,
     typer.Option(metavar="TABLE", help="Also forecast these loggers: site, time and temperature."),
 ]
+AtPlace = Annotated[
+    str | None,
+    typer.Option(metavar="LAT,LON", help="Only the nearest sea cell, or the site of this name."),
+]
 DaskAddress = Annotated[str | None, typer.Option(help="A Dask scheduler; by default, threads.")]
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,15 @@ BLOCKS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Cube:
+class DailyRecord:
+    """Temperatures at any places, with their steps laid on a calendar of consecutive days."""
+
     values: xr.DataArray  # time comes first
     days: pd.DatetimeIndex  # every day from the first to the last
     positions: Indices  # of the values' steps among those days
 
     @classmethod
-    def of(cls, temperature: xr.DataArray) -> "Cube":
+    def of(cls, temperature: xr.DataArray) -> Self:
         if "time" not in temperature.indexes or not temperature.size:
             raise InputError("Heatwaves need temperatures along a `time` axis of dates.")
         values = temperature.transpose("time", ...)
@@ -53,6 +55,7 @@ class Cube:
         return xr.DataArray(np.arange(one.size).reshape(one.shape), one.coords, one.dims)
 
     def name_places(self, cells: Indices) -> dict[str, Any]:
+        """Return the coordinates of flat cell indices, as columns of a table."""
         dims = self.values.dims[1:]
         indices = np.unravel_index(cells, self.values.shape[1:]) if dims else ()
         return {
@@ -60,16 +63,21 @@ class Cube:
         }
 
 
-def map_blocks(job: Callable[[Floats, Indices], T], cube: Cube) -> Iterator[T]:
-    """Yield `job(block, its flat cell indices)` for each block, holding only a few at a time."""
-    data, cells = cube.values.data, cube.space.to_numpy()
-    if cube.values.chunks is None:
+def map_blocks(
+    job: Callable[[Floats, Indices], T], record: DailyRecord, result_values: int
+) -> Iterator[T]:
+    """Yield `job(block, its flat cell indices)` for each block, holding only a few at a time.
+
+    `result_values` is how many values the job returns for each cell.
+    """
+    data, cells = record.values.data, record.space.to_numpy()
+    if record.values.chunks is None:
         yield job(data, cells.ravel())
         return
     from dask.base import compute
     from dask.delayed import delayed
 
-    windows = _windows(cube.values.chunks[1:], BLOCK_VALUES // len(data))
+    windows = _windows(record.values.chunks[1:], BLOCK_VALUES // (len(data) + result_values))
     for start in range(0, len(windows), BLOCKS_AT_ONCE):
         yield from compute(
             *(

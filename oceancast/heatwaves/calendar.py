@@ -36,7 +36,18 @@ def covered_years(baseline: Years, start: date, end: date) -> Years:
     return first, last
 
 
+def moving_baseline(year: int, length: int, start: date, end: date) -> Years:
+    """Return the `length` years before `year`, of a record that runs from `start` to `end`.
+
+    A year with fewer behind it gets the record's first `length` whole years.
+    """
+    first, _ = covered_years((start.year, end.year), start, end)
+    first = max(first, year - length)
+    return covered_years((first, first + length - 1), start, end)
+
+
 def shortfall(baseline: Years, used: Years) -> str | None:
+    """Say so if only a part of the baseline was used."""
     if tuple(baseline) == used:
         return None
     return (

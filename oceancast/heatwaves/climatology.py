@@ -1,23 +1,33 @@
-"""The seasonal mean and the 90th-percentile threshold for each day of the year.
+"""The seasonal mean and the percentile threshold for each day of the year, and the linear trend.
 
-A day's pool is that date in every baseline year, with the five days either side. Neighbouring days
-share ten of their eleven columns of values, so each column is sorted once, and the boundary of the
-pool's top tenth is moved from one day to the next rather than found anew.
+A day's pool is that date in every baseline year, with the five days either side: eleven columns of
+values. Only a pool's largest values bear on its percentile, and neighbouring pools share ten
+columns. So each column is sorted once, and each pool costs three merges (van Herk 1992).
+Series are over (day, lane) here, with NaN for a missing day.
 """
 
 import numpy as np
 import pandas as pd
 from numba import njit
+from scipy import sparse
 
 from oceancast.arrays import Doubles, Indices
 from oceancast.heatwaves.calendar import DAYS, LEAP_DAY, Years
+from oceancast.heatwaves.sorting import (
+    LANES,
+    bitonic_network,
+    keep_largest,
+    sort_rows,
+    sorting_network,
+)
 
-QUANTILE = 0.9
 REACH = 5
 POOL = 2 * REACH + 1
 SMOOTHING = 31
 MIN_DAYS = 730  # a place observed less often than this in the baseline has no threshold
 MARCH = LEAP_DAY + 2 * REACH  # the first column that is counted from 1 March
+# The first column of each day's pool. 29 February has no pool, and holds a place.
+FIRST_COLUMNS = np.r_[: LEAP_DAY + 1, MARCH : MARCH + DAYS - LEAP_DAY - 1]
 
 
 def pool_columns(times: pd.DatetimeIndex, years: Years) -> Indices:
@@ -33,115 +43,126 @@ def pool_columns(times: pd.DatetimeIndex, years: Years) -> Indices:
     return np.concatenate(parts).astype(np.int64)
 
 
-def seasonal_curves(series: Doubles, columns: Indices) -> tuple[Doubles, Doubles, Indices]:
-    """Return the mean and threshold over (cell, day of year), and each cell's observed days."""
-    values, counts, sums = _gather(series, columns)
-    values.sort()  # NumPy's sort is vectorised, and Numba's is not
-    curves = np.empty((2, len(series), DAYS))
-    _pool(values, counts, sums, curves)
-    observed = counts[:, REACH : MARCH - REACH].sum(1) + counts[:, MARCH + REACH : -REACH].sum(1)
-    curves[:, observed < MIN_DAYS] = np.nan
-    return curves[0], curves[1], observed
-
-
-def _gather(series: Doubles, columns: Indices) -> tuple[Doubles, Indices, Doubles]:
-    shape = (len(series), len(columns))
-    values = np.empty((*shape, columns.shape[1] + 2))
-    counts, sums = np.empty(shape, np.int64), np.empty(shape)
-    _fill_columns(series, columns, values, counts, sums)
-    return values, counts, sums
-
-
-@njit(cache=True, nogil=True)
-def _fill_columns(
-    series: Doubles, columns: Indices, values: Doubles, counts: Indices, sums: Doubles
-) -> None:
-    """Values are negated, so that sorting puts the warmest first. Infinities fence each column."""
+def seasonal_curves(series: Doubles, columns: Indices, quantile: float) -> tuple[Doubles, Indices]:
+    """Return the mean and threshold over (2, day of year, lane), and each lane's observed days."""
     years = columns.shape[1]
-    for cell in range(len(series)):
-        for column in range(len(columns)):
-            count, total = 0, 0.0
-            for year in range(years):
-                day = columns[column, year]
-                value = series[cell, day] if 0 <= day < series.shape[1] else np.nan
-                if value == value:
-                    values[cell, column, year] = -value
-                    count += 1
-                    total += value
-                else:
-                    values[cell, column, year] = np.inf
-            values[cell, column, years] = -np.inf
-            values[cell, column, years + 1] = np.inf
-            counts[cell, column], sums[cell, column] = count, total
+    largest = POOL * years - int(quantile * (POOL * years - 1))
+    pools, counts = np.empty((2, len(columns), LANES)), np.zeros((len(columns), LANES))
+    networks = sorting_network(years), bitonic_network(largest)
+    _pool(series, columns, quantile, largest, *networks, counts, pools[0], pools[1])
+    daily = pools[:, FIRST_COLUMNS]
+    daily[:, LEAP_DAY] = (daily[:, LEAP_DAY - 1] + daily[:, LEAP_DAY + 1]) / 2
+    curves = np.stack([_smooth(np.ascontiguousarray(curve)) for curve in daily])
+    observed = counts[np.delete(FIRST_COLUMNS, LEAP_DAY) + REACH].sum(axis=0).astype(np.int64)
+    curves[..., observed < MIN_DAYS] = np.nan
+    return curves, observed
 
 
-@njit(cache=True, nogil=True)
-def _pool(values: Doubles, counts: Indices, sums: Doubles, curves: Doubles) -> None:
-    mean, threshold = np.empty(DAYS), np.empty(DAYS)
-    taken = np.empty(values.shape[1], np.int64)
-    for cell in range(len(values)):
-        boundary = -np.inf
-        for day in range(DAYS):
-            if day == LEAP_DAY:
-                continue
-            first = day if day < LEAP_DAY else day - LEAP_DAY - 1 + MARCH
-            entering = first if first in (0, MARCH) else first + POOL - 1
-            for column in range(entering, first + POOL):
-                taken[column] = 0
-                while values[cell, column, taken[column] + 1] < boundary:
-                    taken[column] += 1
-            count, total = 0, 0.0
-            for column in range(first, first + POOL):
-                count += counts[cell, column]
-                total += sums[cell, column]
-            if count == 0:
-                mean[day] = threshold[day] = np.nan
-                boundary = -np.inf
-                continue
-            position = QUANTILE * (count - 1)
-            rank = int(position)
-            inner, boundary = _split(values[cell], taken, first, count - 1 - rank)
-            mean[day] = total / count
-            threshold[day] = -boundary + (
-                (boundary - inner) * (position - rank) if count > 1 else 0
-            )
-        _smooth(mean, curves[0, cell])
-        _smooth(threshold, curves[1, cell])
+def linear_trend(series: Doubles, elapsed: Doubles, day_numbers: Indices) -> Doubles:
+    """Return each lane's least-squares change a day, with a mean for each day of the year.
+
+    Days are thus compared only with the same date in other years, so neither the seasonal cycle
+    nor seasonal gaps pass for a trend.
+    """
+    seen, values = (series == series).astype(np.float64), np.nan_to_num(series)
+    by_date = sparse.csr_array((np.ones(len(series)), (day_numbers, np.arange(len(series)))))
+    times = (by_date * elapsed) @ seen
+    centres = times / (by_date @ seen).clip(min=1)
+    covariance = elapsed @ values - (centres * (by_date @ values)).sum(axis=0)
+    variance = elapsed**2 @ seen - (centres * times).sum(axis=0)
+    slopes: Doubles = np.where(variance > 1, covariance / variance.clip(min=1), 0)
+    return slopes
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _split(columns: Doubles, taken: Indices, first: int, wanted: int) -> tuple[float, float]:
-    """Adjust `taken` until it marks a pool's `wanted` least values. Return the last and next."""
-    surplus = -wanted
-    for column in range(first, first + POOL):
-        surplus += taken[column]
-    while True:
-        inner, outer, inner_column, outer_column = -np.inf, np.inf, first, first
-        for column in range(first, first + POOL):
-            last, following = columns[column, taken[column]], columns[column, taken[column] + 1]
-            if last > inner:
-                inner, inner_column = last, column
-            if following < outer:
-                outer, outer_column = following, column
-        if surplus == 0:
-            return inner, outer
-        if surplus > 0:
-            taken[inner_column] -= 1
-            surplus -= 1
+@njit(cache=True, nogil=True, error_model="numpy")
+def _pool(
+    series: Doubles,
+    columns: Indices,
+    quantile: float,
+    largest: int,
+    sorting: Indices,
+    bitonic: Indices,
+    counts: Doubles,
+    means: Doubles,
+    thresholds: Doubles,
+) -> None:
+    """Write the mean and threshold of the pool that starts at each column.
+
+    Columns come in groups of eleven, and a pool is the end of one group with the start of the
+    next. `head` holds the largest values of that start, and `tails` those of each possible end.
+    """
+    sums, ordered = np.zeros_like(counts), np.empty((columns.shape[1], LANES))
+    tails = np.empty((POOL, largest, LANES))
+    head, count, total = np.empty((largest, LANES)), np.empty(LANES), np.empty(LANES)
+    for column in range(len(columns)):
+        slot, first = column % POOL, column - POOL + 1
+        _load(series, columns[column], ordered, counts[column], sums[column])
+        sort_rows(ordered, sorting)
+        _copy_largest(ordered, tails[slot])
+        if slot == 0:
+            _copy_largest(tails[0], head)
         else:
-            taken[outer_column] += 1
-            surplus += 1
+            keep_largest(head, tails[slot], bitonic)
+        if first < 0:
+            continue
+        pool = head
+        if slot < POOL - 1:
+            pool = tails[slot + 1]
+            keep_largest(pool, head, bitonic)
+        else:
+            for earlier in range(POOL - 2, 0, -1):
+                keep_largest(tails[earlier], tails[earlier + 1], bitonic)
+        _add_rows(counts, first, POOL, count)
+        _add_rows(sums, first, POOL, total)
+        for lane in range(LANES):
+            position = quantile * max(count[lane] - 1, 0.0)
+            row = min(largest - int(count[lane]) + int(position), largest - 1)
+            lower, upper = pool[row, lane], pool[min(row + 1, largest - 1), lane]
+            thresholds[first, lane] = lower + (upper - lower) * (position - int(position))
+            means[first, lane] = total[lane] / count[lane]
 
 
 @njit(cache=True, nogil=True)
-def _smooth(daily: Doubles, smooth: Doubles) -> None:
-    """Give 29 February the mean of its neighbours, then take a circular running mean."""
-    daily[LEAP_DAY] = (daily[LEAP_DAY - 1] + daily[LEAP_DAY + 1]) / 2
-    wrapped = np.empty(DAYS + SMOOTHING)
-    for day in range(len(wrapped)):
-        wrapped[day] = daily[(day + DAYS - SMOOTHING // 2) % DAYS]
+def _load(series: Doubles, days: Indices, column: Doubles, count: Doubles, total: Doubles) -> None:
+    """Copy some days, with minus infinity for a missing one, and count and add those observed."""
+    for year in range(len(days)):
+        if not 0 <= days[year] < len(series):
+            column[year] = -np.inf
+            continue
+        day = np.uint32(days[year])
+        for lane in range(LANES):
+            value = series[day, lane]
+            column[year, lane] = value if value == value else -np.inf
+            count[lane] += 1.0 if value == value else 0.0
+            total[lane] += value if value == value else 0.0
+
+
+@njit(cache=True, nogil=True)
+def _copy_largest(ascending: Doubles, target: Doubles) -> None:
+    """Copy as many last rows as fit, and pad below them with minus infinity."""
+    spare = len(target) - len(ascending)
+    target[: max(spare, 0)] = -np.inf
+    for row in range(max(spare, 0), len(target)):
+        to, source = np.uint32(row), np.uint32(row - spare)
+        for lane in range(LANES):
+            target[to, lane] = ascending[source, lane]
+
+
+@njit(cache=True, nogil=True)
+def _add_rows(values: Doubles, first: int, rows: int, total: Doubles) -> None:
+    """Add so many rows from `first` on, wrapping round at the end."""
+    total[:] = 0
+    for offset in range(rows):
+        row = first + offset
+        row = np.uint32(row if row < len(values) else row - len(values))
+        for lane in range(LANES):
+            total[lane] += values[row, lane]
+
+
+@njit(cache=True, nogil=True)
+def _smooth(daily: Doubles) -> Doubles:
+    """Return the circular running mean over the year."""
+    smooth = np.empty_like(daily)
     for day in range(DAYS):
-        total = 0.0
-        for offset in range(SMOOTHING):
-            total += wrapped[day + offset]
-        smooth[day] = total / SMOOTHING
+        _add_rows(daily, (day - SMOOTHING // 2) % DAYS, SMOOTHING, smooth[day])
+    return smooth / SMOOTHING

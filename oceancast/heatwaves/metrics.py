@@ -1,10 +1,13 @@
 """Find the events in daily series, and measure each."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from oceancast.arrays import Doubles, Flags, Indices
 from oceancast.heatwaves.rules import category_of, is_hot, next_event
+from oceancast.heatwaves.sorting import LANES
 
 COUNTS = (
     *("cell", "event_no", "index_start", "index_end", "index_peak", "duration"),
@@ -19,79 +22,108 @@ INTENSITIES = tuple(
 RATES = ("rate_onset", "rate_decline")
 
 
-def measure_events(
-    series: Doubles, mean: Doubles, threshold: Doubles, days: Indices
-) -> tuple[Indices, Doubles]:
-    """Return a row for each event: its `COUNTS`, and its `INTENSITIES` and `RATES`.
+class Timeline(NamedTuple):
+    """For each consecutive day of a record, what it is judged against."""
 
-    `series` is over (cell, day), the curves over (cell, day of year), and `days` links the two.
+    curve_rows: Indices  # its row in the seasonal curves
+    years: Indices  # its calendar year, counted from the record's first
+    elapsed: Doubles  # days since the middle of the baseline, where a trend counts as zero
+
+
+def measure_events(
+    series: Doubles, mean: Doubles, threshold: Doubles, slopes: Doubles, timeline: Timeline
+) -> tuple[Indices, Doubles, Indices]:
+    """Return each event's `COUNTS`, its `INTENSITIES` and `RATES`, and the days judged a year.
+
+    `series` is over (day, lane), and the curves over (row, lane). `slopes` is the trend that was
+    taken off the series, which the absolute intensities get back.
     """
-    most = len(series) * (series.shape[1] // 8 + 1)  # five days and a gap of three
+    most = LANES * (len(series) // 8 + 1)  # five days and a gap of three
     counts = np.empty((most, len(COUNTS)), np.int64)
     measures = np.empty((most, len(INTENSITIES) + len(RATES)))
-    found = _scan(series, mean, threshold, days.astype(np.uint16), counts, measures)
-    return counts[:found].copy(), measures[:found].copy()
+    judged = np.zeros((int(timeline.years[-1]) + 1, LANES), np.int64)
+    hot = _hot_days(series, mean, threshold, timeline, judged)
+    found = _scan(series, mean, threshold, slopes, timeline, hot, counts, measures)
+    return counts[:found].copy(), measures[:found].copy(), judged
+
+
+@njit(cache=True, nogil=True)
+def _hot_days(
+    series: Doubles, mean: Doubles, threshold: Doubles, timeline: Timeline, judged: Indices
+) -> Flags:
+    """Mark the days above the threshold, and count each year's days that could be judged."""
+    hot = np.empty(series.shape, np.bool_)
+    for day in range(len(series)):
+        row, year = timeline.curve_rows[day], timeline.years[day]
+        for lane in range(LANES):
+            hot[day, lane] = is_hot(series[day, lane], mean[row, lane], threshold[row, lane])
+        for lane in range(LANES):
+            judged[year, lane] += not np.isnan(series[day, lane] - threshold[row, lane])
+    return hot
 
 
 @njit(cache=True, nogil=True)
 def _scan(
     series: Doubles,
-    means: Doubles,
-    thresholds: Doubles,
-    days: Indices,
+    mean: Doubles,
+    threshold: Doubles,
+    slopes: Doubles,
+    timeline: Timeline,
+    hot: Flags,
     counts: Indices,
     measures: Doubles,
 ) -> int:
-    hot: Flags = np.empty(len(days), np.bool_)
-    found = 0
-    for cell in range(len(series)):
-        values, mean, threshold = series[cell], means[cell], thresholds[cell]
-        for day in range(len(days)):
-            hot[day] = is_hot(values[day], mean[days[day]], threshold[days[day]])
-        number = 0
-        first, stop = next_event(hot, 0)
+    """Measure each lane's events, on a copy of their days that lies together in memory."""
+    days, rows, elapsed = len(series), timeline.curve_rows, timeline.elapsed
+    event, found = np.empty((4, days)), 0
+    for lane in range(LANES):
+        flags, number = hot[:, lane], 0
+        first, stop = next_event(flags, 0)
         while first < stop:
             number += 1
-            row = counts[found]
-            row[0], row[1], row[2], row[3], row[5] = cell, number, first, stop - 1, stop - first
-            _measure(values, mean, threshold, days, row, measures[found])
+            for day in range(max(first - 1, 0), min(stop + 1, days)):
+                value, usual = series[day, lane], mean[rows[day], lane]
+                event[0, day] = value if value == value else usual
+                event[1, day], event[2, day] = usual, threshold[rows[day], lane]
+                event[3, day] = slopes[lane] * elapsed[day]
+            counts[found, 0], counts[found, 1] = lane, number
+            _measure(event, first, stop - 1, counts[found], measures[found])
             found += 1
-            first, stop = next_event(hot, stop)
+            first, stop = next_event(flags, stop)
     return found
 
 
-@njit(cache=True, nogil=True)
-def _anomaly(values: Doubles, mean: Doubles, days: Indices, day: int) -> float:
-    """A missing day counts as the seasonal mean."""
-    anomaly: float = values[day] - mean[days[day]]
-    return anomaly if anomaly == anomaly else 0.0
+@njit(cache=True, nogil=True, inline="always")
+def _intensities(event: Doubles, day: int) -> tuple[float, float, float]:
+    """Return a day's value against the mean, against the threshold, and as it was measured."""
+    value = event[0, day]
+    anomaly = value - event[1, day]
+    return anomaly if anomaly == anomaly else 0.0, value - event[2, day], value + event[3, day]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _measure(
-    values: Doubles, mean: Doubles, threshold: Doubles, days: Indices, row: Indices, out: Doubles
-) -> None:
-    """All three maxima are read on the peak: the first day of largest anomaly."""
-    first, last, duration = row[2], row[3], row[5]
-    peak, highest = first, -np.inf
-    for category in range(1, 5):
-        row[5 + category] = 0
+def _measure(event: Doubles, first: int, last: int, counts: Indices, out: Doubles) -> None:
+    """Measure an event from rows of its values, mean, threshold and trend over the days.
+
+    All three maxima are read on the peak: the first day of largest anomaly.
+    """
+    duration, peak, highest = last - first + 1, first, -np.inf
+    counts[6:] = 0
     for day in range(first, last + 1):
-        anomaly = _anomaly(values, mean, days, day)
+        anomaly = _intensities(event, day)[0]
         if anomaly > highest:
             peak, highest = day, anomaly
-        category = category_of(values[day], mean[days[day]], threshold[days[day]])
+        category = category_of(event[0, day], event[1, day], event[2, day])
         if category > 0:
-            row[5 + category] += 1
-    row[4] = peak
+            counts[5 + category] += 1
+    counts[2], counts[3], counts[4], counts[5] = first, last, peak, duration
 
     # Sums are taken about the peak's values, which keeps the variances accurate.
-    tops = (highest, values[peak] - threshold[days[peak]], values[peak])
+    tops = _intensities(event, peak)
     sums = squares = (0.0, 0.0, 0.0)
     for day in range(first, last + 1):
-        anomaly = _anomaly(values, mean, days, day)
-        value = anomaly + mean[days[day]]
-        a, b, c = anomaly - tops[0], value - threshold[days[day]] - tops[1], value - tops[2]
+        a, b, c = _intensities(event, day)
+        a, b, c = a - tops[0], b - tops[1], c - tops[2]
         sums = (sums[0] + a, sums[1] + b, sums[2] + c)
         squares = (squares[0] + a * a, squares[1] + b * b, squares[2] + c * c)
     for scale in range(3):
@@ -102,7 +134,7 @@ def _measure(
         out[4 * scale + 3] = tops[scale] * duration + sums[scale]
 
     for column, edge, beyond in ((12, first, first - 1), (13, last, last + 1)):
-        level, span = _anomaly(values, mean, days, edge), float(abs(peak - edge))
-        if 0 <= beyond < len(days):
-            level, span = (level + _anomaly(values, mean, days, beyond)) / 2, span + 0.5
+        level, span = _intensities(event, edge)[0], float(abs(peak - edge))
+        if 0 <= beyond < event.shape[1]:
+            level, span = (level + _intensities(event, beyond)[0]) / 2, span + 0.5
         out[column] = (highest - level) / span if span else 0.0

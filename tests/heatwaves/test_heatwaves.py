@@ -8,19 +8,13 @@ from hypothesis import strategies as st
 from oceancast.errors import InputError
 from oceancast.heatwaves import detect
 from oceancast.heatwaves.rules import grade_days
+from support.noise import noisy
 
 BASELINE = (1983, 1990)
 
 
 def read(path):
     return pd.read_csv(path)
-
-
-def noisy(cells=1, seed=0):
-    times, random = pd.date_range("1982-01-01", "1992-03-31"), np.random.default_rng(seed)
-    noise = pd.DataFrame(random.normal(size=(len(times), cells))).ewm(span=20).mean().to_numpy()
-    values = 15 + 3 * np.sin(2 * np.pi * times.day_of_year.to_numpy() / 365.25)[:, None] + 3 * noise
-    return xr.DataArray(values, {"time": times, "site": np.arange(cells)}, ("time", "site"))
 
 
 @pytest.mark.parametrize(

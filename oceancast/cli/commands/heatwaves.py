@@ -1,58 +1,115 @@
 import re
+from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import result_file, result_file_if_asked
-from oceancast.cli.terminal import DaskAddress, InputPaths, VariableName, progress_bar
+from oceancast.cli.output import plot_file, result_file
+from oceancast.cli.terminal import (
+    AtPlace,
+    DaskAddress,
+    InputPaths,
+    VariableName,
+    day_option,
+    progress_bar,
+)
 from oceancast.errors import ConfigError, InputError
 
 
 def command(
     inputs: InputPaths,
     name: VariableName,
-    baseline: Annotated[str, typer.Option(metavar="FIRST-LAST", help="Such as 1983-2012.")],
     events: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FIRST-LAST", help="Such as 1983-2012.")
+    ] = None,
+    moving_baseline: Annotated[
+        int | None, typer.Option(metavar="YEARS", help="Or judge a year by so many before it.")
+    ] = None,
+    detrend: Annotated[
+        bool, typer.Option("--detrend", help="Let the baseline follow the linear trend.")
+    ] = False,
+    percentile: Annotated[float, typer.Option(help="The threshold's.")] = 90,
     cold: Annotated[bool, typer.Option("--cold", help="Find cold spells instead.")] = False,
     bridge_days: Annotated[int, typer.Option(min=0, help="Fill gaps up to this long.")] = 0,
+    at: AtPlace = None,
     climatology: Annotated[Path | None, typer.Option(help="Also write it, as NetCDF.")] = None,
+    annual: Annotated[Path | None, typer.Option(help="Also write each year, as CSV.")] = None,
+    trends: Annotated[Path | None, typer.Option(help="Also write their trends, as CSV.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Also draw the largest event.")] = None,
+    plot_day: Annotated[datetime | None, day_option("Draw the event of this day instead.")] = None,
     dask_address: DaskAddress = None,
 ) -> None:
     """List the marine heatwaves, or cold spells, in daily temperatures."""
+    import pandas as pd
+
+    from oceancast.cluster import on_dask
+    from oceancast.heatwaves.definition import Definition
+    from oceancast.heatwaves.detector import Detector, largest_event
+    from oceancast.readers import read_inputs
+    from oceancast.sites import find_place
+    from oceancast.spreadsheet import to_csv
+
+    definition = Definition(
+        _years(baseline), moving_baseline, detrend, percentile, cold, bridge_days
+    )
+    if plot_day and not plot:
+        raise ConfigError("--plot-day needs --plot, with the file to draw in.")
+    named = [path.resolve() for path in (events, climatology, annual, trends, plot) if path]
+    if len(set(named)) < len(named):
+        raise ConfigError("Two results are given the same file. Give each a name of its own.")
+    with ExitStack() as stack:
+        tables = {
+            rows_of: stack.enter_context(stack.enter_context(result_file(path, inputs)).open("wb"))
+            for rows_of, path in (
+                (Detector.events, events),
+                (Detector.annual, annual),
+                (Detector.trends, trends),
+            )
+            if path
+        }
+        curves = stack.enter_context(result_file(climatology, inputs)) if climatology else None
+        picture = stack.enter_context(plot_file(plot, inputs)) if plot else None
+        stack.enter_context(on_dask(dask_address))
+        temperature = read_inputs(inputs, {"thetao": name})["thetao"]
+        if at:
+            place = find_place(temperature, at).place
+            temperature = temperature.isel({dim: [index] for dim, index in place.items()})
+        detector = Detector(temperature, definition)
+        count, blocks, largest = 0, [], []
+        with progress_bar(desc="Detecting", total=temperature[0].size, unit=" cells") as bar:
+            for block in detector.blocks():
+                for rows_of, table in tables.items():
+                    table.write(to_csv(rows_of(detector, block), header=not table.tell()))
+                if curves:
+                    blocks.append(block)
+                if picture:
+                    largest.append(largest_event(detector.events(block), plot_day))
+                count += len(block.counts)
+                bar.update(len(block.cells))
+        if not detector.places:
+            raise InputError(f"{name} holds no values: it is all land, or all missing.")
+        notes = detector.notes()
+        if curves:
+            detector.climatology(blocks).to_netcdf(curves)
+        if picture:
+            from oceancast.heatwaves.plotting import plot_event
+
+            plot_event(detector, pd.concat(largest)).savefig(picture)
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
+    used = "{}-{}".format(*detector.years)
+    typer.echo(
+        f"Wrote {count:,} events at {detector.places:,} place(s) to {events} (baseline {used})"
+    )
+
+
+def _years(baseline: str | None) -> tuple[int, int] | None:
+    if baseline is None:
+        return None
     years = re.fullmatch(r"\s*(\d{4})\D+(\d{4})\s*", baseline)
     if not years or years[1] > years[2]:
         raise ConfigError("Write --baseline as its first and last year, such as 1983-2012.")
-
-    from oceancast.cluster import on_dask
-    from oceancast.heatwaves.detection import Search
-    from oceancast.readers import read_inputs
-    from oceancast.spreadsheet import to_csv
-
-    with (
-        result_file(events, inputs) as draft,
-        draft.open("wb") as table,
-        result_file_if_asked(climatology, inputs) as curves,
-        on_dask(dask_address),
-    ):
-        temperature = read_inputs(inputs, {"thetao": name})["thetao"]
-        search = Search(
-            temperature, (int(years[1]), int(years[2])), cold=cold, bridge_days=bridge_days
-        )
-        count, kept = 0, []
-        with progress_bar(desc="Detecting", total=temperature[0].size, unit=" cells") as bar:
-            for found in search.blocks():
-                table.write(to_csv(search.table(found), header=not table.tell()))
-                count += len(found.counts)
-                kept += [found] if curves else []
-                bar.update(len(found.cells))
-        if not search.places:
-            raise InputError(f"{name} holds no values: it is all land, or all missing.")
-        if curves:
-            search.climatology(kept).to_netcdf(curves)
-    for note in search.notes():
-        typer.echo(f"Note: {note}", err=True)
-    used = "{}-{}".format(*search.years)
-    typer.echo(
-        f"Wrote {count:,} events at {search.places:,} place(s) to {events} (baseline {used})"
-    )
+    return int(years[1]), int(years[2])

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from oceancast.arrays import Floats
 from oceancast.errors import InputError, require_format
 from oceancast.gapfill.field import Field, Scale
+from oceancast.gapfill.fitting import FittedField, fit_fields
 from oceancast.gapfill.interpolation import interpolate
-from oceancast.gapfill.learning import Learned, learn
 from oceancast.gapfill.sampling import seasons
 from oceancast.gapfill.settings import Settings
 from oceancast.steps import Step, times_of
@@ -74,39 +74,39 @@ def fit(record: xr.Dataset, settings: Settings | None = None) -> Filler:
     """Learn from a record how to fill later steps. A variable with no values is left alone."""
     settings = settings or Settings(max_modes=MOST_MODES)
     fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
-    fields = [x for x in fields if (x.given > (0 if x.scale.log else -np.inf)).any()]
+    fields = [x for x in fields if (x.observed > (0 if x.scale.log else -np.inf)).any()]
     with threadpool_limits(1, "blas"):
-        learned = learn(fields, settings) if fields else []
-    maps = {x.given.name: _maps(x, one) for x, one in zip(fields, learned, strict=True)}
+        fitted = fit_fields(fields, settings) if fields else []
+    maps = {x.observed.name: _maps(x, one) for x, one in zip(fields, fitted, strict=True)}
     return Filler(xr.Dataset(maps, attrs={"step": str(Step.of(times_of(record)))}))
 
 
-def _maps(field: Field, learned: Learned) -> xr.DataArray:
-    fit, spread = learned.fit, learned.painter.spread.ravel()
-    count, place = fit.basis.seasonal, field.given.isel(time=0, drop=True)
-    cycle = fit.seasons_alone + fit.basis.usual[:count, None]
+def _maps(field: Field, fitted: FittedField) -> xr.DataArray:
+    fit, spread = fitted.fit, fitted.reconstructor.spread.ravel()
+    count, place = fit.basis.seasonal, field.observed.isel(time=0, drop=True)
+    cycle = fit.seasons_alone + fit.basis.prior[:count, None]
     rows = np.vstack([spread, cycle, fit.with_modes[count:] / spread])
     return xr.DataArray(
         rows.reshape(-1, *place.shape),
         {dim: place[dim].to_numpy() for dim in place.indexes},
-        (f"term_{field.given.name}", *place.dims),
+        (f"term_{field.observed.name}", *place.dims),
         attrs={
             "log": int(field.scale.log),
             "seasonal": count,
-            "mode_weight": learned.mode_weight,
-            "memory": learned.memory,
+            "mode_weight": fitted.mode_weight,
+            "memory": fitted.memory,
         },
     )
 
 
 def _carry(
-    given: Floats, times: pd.DatetimeIndex, step: Step, maps: Floats, about: dict[str, float]
+    observed: Floats, times: pd.DatetimeIndex, step: Step, maps: Floats, about: dict[str, float]
 ) -> Floats:
     """An anomaly is the last one, faded, plus the modes and interpolation of what is new."""
     flat, count = maps.reshape(len(maps), -1), int(about["seasonal"])
     spread, cycle, modes = flat[0], flat[1 : 1 + count], flat[1 + count :]
     sea, scale, terms = ~np.isnan(spread), Scale(bool(about["log"])), seasons(times, count)
-    rows = np.array(given, order="C").reshape(len(given), -1)
+    rows = np.array(observed, order="C").reshape(len(observed), -1)
     cells = np.flatnonzero(sea)[:: 1 + sea.sum() // PROJECTED_CELLS]
     sampled = modes[:, cells]
     ridge = np.square(sampled).sum(axis=1).min(initial=len(cells)) + 1e-6
@@ -120,16 +120,16 @@ def _carry(
         if index:
             faded = about["memory"] ** step.between(times[index - 1], times[index])
             guess += np.float32(faded) * np.nan_to_num(anomaly_at(index - 1))
-        news = anomaly_at(index) - guess
-        seen = ~np.isnan(news[cells])
+        innovation = anomaly_at(index) - guess
+        seen = ~np.isnan(innovation[cells])
         gram = sampled[:, seen] @ sampled[:, seen].T + ridge * np.eye(len(modes))
         amplitudes = about["mode_weight"] * np.linalg.solve(
-            gram, sampled[:, seen] @ news[cells[seen]]
+            gram, sampled[:, seen] @ innovation[cells[seen]]
         )
         projected = amplitudes.astype(np.float32) @ modes
-        news -= projected
+        innovation -= projected
         if maps.ndim > 2:
-            interpolate(news.reshape(1, -1, maps.shape[-1]))
-        guess = terms[index] @ cycle + spread * (guess + projected + np.nan_to_num(news))
+            interpolate(innovation.reshape(1, -1, maps.shape[-1]))
+        guess = terms[index] @ cycle + spread * (guess + projected + np.nan_to_num(innovation))
         np.copyto(rows[index], scale.undo(guess), where=np.isnan(rows[index]))
-    return rows.reshape(given.shape)
+    return rows.reshape(observed.shape)

@@ -9,8 +9,8 @@ import numpy as np
 
 from oceancast.arrays import Flags, Floats, Indices
 
-TRIAL_VALUES = 2_000_000
-FEWEST, MOST = 8, 200  # trial images
+VALIDATION_VALUES = 2_000_000
+FEWEST, MOST = 8, 200  # validation images
 CLOUDY = 0.02
 
 
@@ -26,7 +26,7 @@ class Clouds:
         clear = np.flatnonzero((gaps <= np.quantile(gaps, 0.6)) & (gaps < 1))
         clear = clear if len(clear) else np.flatnonzero(gaps < 1)
         count = min(
-            np.clip(TRIAL_VALUES // cells, FEWEST, MOST),
+            np.clip(VALIDATION_VALUES // cells, FEWEST, MOST),
             len(gaps) // 3 + 1,
             len(gaps) - 1,
             len(clear),

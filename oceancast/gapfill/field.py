@@ -22,10 +22,12 @@ LN10 = np.float32(np.log(10))
 class Scale:
     log: bool
 
-    def apply(self, given: Floats) -> Floats:
+    def apply(self, observed: Floats) -> Floats:
         """Return a float32 copy, with NaN for whatever cannot be used."""
         with np.errstate(all="ignore"):
-            values = np.log10(given, dtype=np.float32) if self.log else given.astype(np.float32)
+            values = (
+                np.log10(observed, dtype=np.float32) if self.log else observed.astype(np.float32)
+            )
             values += values * 0  # infinities become NaN
         return values
 
@@ -36,33 +38,35 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    given: xr.DataArray  # time comes first, in order
+    observed: xr.DataArray  # time comes first, in order
     scale: Scale
 
     @classmethod
-    def of(cls, given: xr.DataArray, log: bool | None) -> "Field":
-        times = given.indexes.get("time")
+    def of(cls, observed: xr.DataArray, log: bool | None) -> "Field":
+        times = observed.indexes.get("time")
         if not isinstance(times, pd.DatetimeIndex) or times.hasnans or not times.is_unique:
-            raise InputError(f"{given.name} needs a `time` axis of dates, each of them once.")
-        if not given.size or sum(size > 1 for size in given.isel(time=0).shape) > 2:
-            raise InputError(f"{given.name} must hold a map, or sites, for each time.")
-        name = str(given.name)
+            raise InputError(f"{observed.name} needs a `time` axis of dates, each of them once.")
+        if not observed.size or sum(size > 1 for size in observed.isel(time=0).shape) > 2:
+            raise InputError(f"{observed.name} must hold a map, or sites, for each time.")
+        name = str(observed.name)
         if log is None:
             log = VARIABLES[name].log if name in VARIABLES else bool(CONCENTRATION.search(name))
-        given = given if given.dtype.kind == "f" else given.astype(float)
-        ordered = given if times.is_monotonic_increasing else given.sortby("time")
+        observed = observed if observed.dtype.kind == "f" else observed.astype(float)
+        ordered = observed if times.is_monotonic_increasing else observed.sortby("time")
         return cls(ordered.transpose("time", ...), Scale(log))
 
     @property
     def is_grid(self) -> bool:
-        return self.given.ndim > 2
+        return self.observed.ndim > 2
 
     @property
     def cube(self) -> Floats | da.Array:
         """Sites lie along one row."""
-        axes = range(self.given.ndim - 1, 0, -1)
-        spare = sorted(axes, key=lambda axis: self.given.shape[axis] > 1)[: self.given.ndim - 3]
-        cube: Floats = self.given.data
+        axes = range(self.observed.ndim - 1, 0, -1)
+        spare = sorted(axes, key=lambda axis: self.observed.shape[axis] > 1)[
+            : self.observed.ndim - 3
+        ]
+        cube: Floats = self.observed.data
         if self.is_grid:
             return cube.squeeze(tuple(spare)) if spare else cube
         return cube.reshape(len(cube), 1, -1)
@@ -82,10 +86,10 @@ class Field:
 
     @property
     def time_chunks(self) -> tuple[int, ...]:
-        return self.given.chunks[0] if self.given.chunks else (len(self.given),)
+        return self.observed.chunks[0] if self.observed.chunks else (len(self.observed),)
 
     def spans(self) -> list[slice]:
         """Cut time into blocks of whole images."""
-        steps = len(self.given)
-        count = -(-steps // max(FEWEST_IMAGES, BLOCK_VALUES * steps // self.given.size))
+        steps = len(self.observed)
+        count = -(-steps // max(FEWEST_IMAGES, BLOCK_VALUES * steps // self.observed.size))
         return [slice(steps * n // count, steps * (n + 1) // count) for n in range(count)]

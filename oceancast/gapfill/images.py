@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Painter:
+class Reconstructor:
     """All that was learned of one variable. Maps are NaN where nothing was ever observed."""
 
     terms: Floats  # (time, term)
@@ -32,7 +32,7 @@ class Painter:
     in_space: bool
     errors: Floats  # (ERROR_BINS,): the error in spreads, by the root of the unknown share
 
-    def linked(self, weight: float) -> "Painter":
+    def linked(self, weight: float) -> "Reconstructor":
         links = self.links * np.float32(weight)
         return replace(self, links=links, reach=self.reach if weight else 0)
 
@@ -71,12 +71,12 @@ class Painter:
         return unknown.astype(np.float32)
 
     def merge(
-        self, given: Floats, guess: Floats, unknown: Floats
+        self, observed: Floats, guess: Floats, unknown: Floats
     ) -> tuple[Floats, np.ndarray, Floats]:
         """Return the filled images, their flags and their errors. `unknown` is overwritten."""
-        filled, flags = guess.astype(given.dtype, copy=False), np.empty(given.shape, np.int8)
+        filled, flags = guess.astype(observed.dtype, copy=False), np.empty(observed.shape, np.int8)
         _merge(
-            _flat(given),
+            _flat(observed),
             _flat(filled),
             _flat(flags),
             _flat(unknown),
@@ -124,10 +124,10 @@ def _shift(images: Floats, known: Floats, links: Floats, first: int, sign: np.fl
 
 @kernel
 def _merge(
-    given: Floats, filled: Floats, flags: Floats, unknown: Floats, spread: Floats, errors: Floats
+    observed: Floats, filled: Floats, flags: Floats, unknown: Floats, spread: Floats, errors: Floats
 ) -> None:
-    for image in range(len(given)):
-        row, out, flag, error = given[image], filled[image], flags[image], unknown[image]
+    for image in range(len(observed)):
+        row, out, flag, error = observed[image], filled[image], flags[image], unknown[image]
         for cell in range(len(row)):
             value, guess, size = row[cell], out[cell], spread[cell]
             gap = not abs(value) < np.inf

@@ -42,21 +42,21 @@ def time_filter(days: Floats, strength: float) -> sparse.csr_array:
 
 
 def find_modes(
-    trial: Floats, whole: Floats, days: Floats, settings: Settings
+    clouded: Floats, whole: Floats, days: Floats, settings: Settings
 ) -> tuple[Modes, Modes]:
-    """Return the modes of `trial`, and of `whole`, at the rank that best restores what it hides.
+    """Return the modes of `clouded`, and of `whole`, at the rank that best restores what it hides.
 
     Both hold anomalies over (time, cell), with NaN for gaps.
     """
-    most = min(settings.max_modes, len(days) // 3, len(days) - 1 - SPARE, trial.shape[1])
-    hidden = np.flatnonzero(np.isnan(trial) & ~np.isnan(whole))
-    if most < 1 or not len(hidden) or np.isnan(trial).all():
+    most = min(settings.max_modes, len(days) // 3, len(days) - 1 - SPARE, clouded.shape[1])
+    hidden = np.flatnonzero(np.isnan(clouded) & ~np.isnan(whole))
+    if most < 1 or not len(hidden) or np.isnan(clouded).all():
         none = Modes(np.empty((len(days), 0), np.float32), np.empty(0, np.float32))
         return none, none
-    search, truth = _Sweeper(days, most, settings, np.nan_to_num(trial)), whole.ravel()[hidden]
+    search, truth = _Sweeper(days, most, settings, np.nan_to_num(clouded)), whole.ravel()[hidden]
     errors: list[float] = []
     for rank in sorted({min(rank, most) for rank in RANKS}):
-        modes = search.converge(trial, rank)
+        modes = search.converge(clouded, rank)
         error = float(np.square(search.filled.ravel()[hidden] - truth).mean())
         if not errors or error < WORTHWHILE * min(errors):
             best, kept, rises = modes, (search.filled.copy(), search.subspace.copy()), 0
@@ -67,7 +67,7 @@ def find_modes(
     final = search.converge(whole, best.vectors.shape[1])
     if settings.classic:
         return best, final
-    return _bridged(best, trial, days), _bridged(final, whole, days)
+    return _bridged(best, clouded, days), _bridged(final, whole, days)
 
 
 class _Sweeper:

@@ -22,12 +22,12 @@ class Basis:
 
     terms: Floats  # (time, term)
     seasonal: int
-    usual: Floats  # (term,): the region's coefficients, which each cell's are drawn towards
+    prior: Floats  # (term,): the region's coefficients, which each cell's are drawn towards
     ridge: Floats
 
     @property
     def regional(self) -> Floats:
-        return self.terms @ self.usual
+        return self.terms @ self.prior
 
     def leverage(self, coverage: Floats, count: int) -> Floats:
         """By what share of itself a typical residual grows if its value is left out of the fit."""
@@ -38,7 +38,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Sums:
+class NormalEquations:
     """What a run of images says of each cell, once the region's cycle is taken off."""
 
     products: Floats  # (term, cell), and a last row of squares
@@ -51,7 +51,7 @@ class Sums:
         departures = np.empty_like(values)
         products = np.zeros((basis.terms.shape[1] + 1, values.shape[1]), np.float32)
         seen = np.zeros((-(-len(values) // 8), values.shape[1]), np.uint8)
-        _depart(values, basis.terms[times] @ basis.usual, departures, products[-1], seen)
+        _depart(values, basis.terms[times] @ basis.prior, departures, products[-1], seen)
         np.matmul(basis.terms[times].T, departures, out=products[:-1])
         return cls(products, seen, np.r_[times, np.full(-len(times) % 8, -1)])
 
@@ -102,7 +102,7 @@ class Fit:
 
 @kernel
 def _depart(
-    values: Floats, usual: Floats, departures: Floats, squares: Floats, seen: np.ndarray
+    values: Floats, prior: Floats, departures: Floats, squares: Floats, seen: np.ndarray
 ) -> None:
     for step in range(len(values)):
         row, out, bits, bit = (
@@ -111,7 +111,7 @@ def _depart(
             seen[step // 8],
             np.uint8(1 << step % 8),
         )
-        level = usual[step]
+        level = prior[step]
         for cell in range(len(row)):
             value = row[cell]
             departure = value - level if value == value else ZERO

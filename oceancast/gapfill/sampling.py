@@ -8,7 +8,7 @@ import pandas as pd
 from oceancast.arrays import Floats
 from oceancast.gapfill.field import Field
 from oceancast.gapfill.modes import Modes
-from oceancast.gapfill.regression import Basis, Sums
+from oceancast.gapfill.regression import Basis, NormalEquations
 from oceancast.gapfill.settings import Settings
 from oceancast.steps import harmonics, times_of
 
@@ -33,7 +33,7 @@ class Sample:
     def draw(
         cls, field: Field, variables: int, settings: Settings, random: np.random.Generator
     ) -> "Sample":
-        times = times_of(field.given)
+        times = times_of(field.observed)
         wanted = np.clip(SAMPLE_VALUES // len(times), FEWEST_CELLS, MOST_CELLS) // variables**0.5
         values = _lattice(field, int(wanted), random)
         cyclic = not settings.classic and (times[-1] - times[0]).days >= SEASONS_FROM_DAYS
@@ -41,16 +41,18 @@ class Sample:
         basis = Basis(seasons(times, count), count, np.zeros(count, "f4"), np.ones(count, "f4"))
         if not values.size:
             return cls(values, basis, values, settings.classic)
-        basis.usual[0] = np.nanmean(values, dtype=np.float64)
+        basis.prior[0] = np.nanmean(values, dtype=np.float64)
         if settings.classic:
             fixed = replace(basis, ridge=basis.ridge * np.float32(1e9))
-            return cls(values, fixed, values - basis.usual[0], True)
+            return cls(values, fixed, values - basis.prior[0], True)
         for _ in range(3):  # how much cells differ says how far to draw them together
-            own = Sums.of(values, basis).solve(basis).seasons_alone + basis.usual[:, None]
+            own = (
+                NormalEquations.of(values, basis).solve(basis).seasons_alone + basis.prior[:, None]
+            )
             departures = values - basis.terms @ own
             noise = np.nanmean(np.square(departures)) + 1e-20
             ridge = (noise / (own.var(axis=1) + 1e-20)).clip(0.05, 5)
-            basis = replace(basis, usual=own.mean(axis=1), ridge=ridge.astype(np.float32))
+            basis = replace(basis, prior=own.mean(axis=1), ridge=ridge.astype(np.float32))
         return cls(values, basis, departures, False)
 
     def anomalies(self) -> Floats:
@@ -72,7 +74,7 @@ class Sample:
         return Basis(
             np.hstack([seasonal.terms, modes.vectors]),
             seasonal.seasonal,
-            np.r_[seasonal.usual, np.zeros_like(modes.ridge)].astype(np.float32),
+            np.r_[seasonal.prior, np.zeros_like(modes.ridge)].astype(np.float32),
             np.r_[seasonal.ridge, modes.ridge.clip(min=0.01)].astype(np.float32),
         )
 
@@ -83,7 +85,7 @@ def _lattice(field: Field, wanted: int, random: np.random.Generator) -> Floats:
     stride = max(1, int((rows * columns / wanted / 2) ** (0.5 if rows > 1 else 1)))
     while True:
         every = slice(None, None, stride)
-        values = field.take(slice(None), every, every).reshape(len(field.given), -1)
+        values = field.take(slice(None), every, every).reshape(len(field.observed), -1)
         sea = np.flatnonzero(~np.isnan(values).all(axis=0))
         if stride == 1 or len(sea) >= wanted // 4:
             return values.take(np.sort(random.permutation(sea)[:wanted]), axis=1)

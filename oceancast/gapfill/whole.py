@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from oceancast.arrays import Floats
 from oceancast.errors import InputError
 from oceancast.gapfill.field import Field, Scale
-from oceancast.gapfill.images import Painter
-from oceancast.gapfill.learning import learn
+from oceancast.gapfill.fitting import fit_fields
+from oceancast.gapfill.images import Reconstructor
 from oceancast.gapfill.settings import Settings
 from oceancast.steps import times_of
 
@@ -33,17 +33,17 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
     fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
     if not fields:
         raise InputError("Gap filling needs a variable along a `time` axis.")
-    if len(fields[0].given) < FEWEST_STEPS:
+    if len(fields[0].observed) < FEWEST_STEPS:
         raise InputError(
             f"Gap filling needs at least {FEWEST_STEPS} time steps. Give a longer record."
         )
     result: dict[Hashable, xr.DataArray] = {}
     with threadpool_limits(1, "blas"):  # Dask has the cores
-        for field, learned in zip(fields, learn(fields, settings), strict=True):
-            name = field.given.name
-            values, flags, errors = _paint(field, learned.painter)
-            unit = "log10" if field.scale.log else field.given.attrs.get("units")
-            modes = learned.fit.basis.terms.shape[1] - learned.fit.basis.seasonal
+        for field, fitted in zip(fields, fit_fields(fields, settings), strict=True):
+            name = field.observed.name
+            values, flags, errors = _reconstruct(field, fitted.reconstructor)
+            unit = "log10" if field.scale.log else field.observed.attrs.get("units")
+            modes = fitted.fit.basis.terms.shape[1] - fitted.fit.basis.seasonal
             flags.attrs = {"long_name": f"whether {name} was filled", "modes": modes, **FLAG}
             errors.attrs = {"long_name": f"standard error of filled {name}"}
             errors.attrs |= {"units": unit} if unit else {}
@@ -54,11 +54,13 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
     return filled if times_of(filled).equals(times_of(record)) else filled.sel(time=record.time)
 
 
-def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:
-    cube, shared, blocks = field.cube, delayed(painter, traverse=False), []
+def _reconstruct(field: Field, reconstructor: Reconstructor) -> list[xr.DataArray]:
+    cube, shared, blocks = field.cube, delayed(reconstructor, traverse=False), []
     kinds = (cube.dtype, np.dtype(np.int8), np.dtype(np.float32))
     for span in field.spans():
-        parts = delayed(_fill_block, nout=3)(cube[painter.around(span)], span, shared, field.scale)
+        parts = delayed(_fill_block, nout=3)(
+            cube[reconstructor.around(span)], span, shared, field.scale
+        )
         shape = (span.stop - span.start, *cube.shape[1:])
         blocks.append(
             [da.from_delayed(x, shape, kind) for x, kind in zip(parts, kinds, strict=True)]
@@ -66,7 +68,7 @@ def _paint(field: Field, painter: Painter) -> list[xr.DataArray]:
     arrays = [da.concatenate(parts) for parts in zip(*blocks, strict=True)]
     if not isinstance(cube, da.Array):
         arrays = _computed(arrays)
-    return [field.given.copy(data=array.reshape(field.given.shape)) for array in arrays]
+    return [field.observed.copy(data=array.reshape(field.observed.shape)) for array in arrays]
 
 
 def _computed(arrays: list[da.Array]) -> list[Floats]:
@@ -80,9 +82,9 @@ def _computed(arrays: list[da.Array]) -> list[Floats]:
 
 
 def _fill_block(
-    given: Floats, span: slice, painter: Painter, scale: Scale
+    observed: Floats, span: slice, reconstructor: Reconstructor, scale: Scale
 ) -> tuple[Floats, Floats, Floats]:
-    given = np.ascontiguousarray(given)
-    guess, unknown = painter.estimate(scale.apply(given), span)
-    first = span.start - painter.around(span).start
-    return painter.merge(given[first : first + len(guess)], scale.undo(guess), unknown)
+    observed = np.ascontiguousarray(observed)
+    guess, unknown = reconstructor.estimate(scale.apply(observed), span)
+    first = span.start - reconstructor.around(span).start
+    return reconstructor.merge(observed[first : first + len(guess)], scale.undo(guess), unknown)

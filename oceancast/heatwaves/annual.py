@@ -61,7 +61,7 @@ def linear_trends(
     The interval and p-value are ordinary least squares', which takes years as independent.
     """
     years = np.arange(first_year, first_year + len(judged_days))
-    whole = WHOLE_YEAR * np.array([365 + calendar.isleap(y) for y in years]) <= judged_days.T
+    whole = WHOLE_YEAR * np.array([365 + calendar.isleap(int(y)) for y in years]) <= judged_days.T
     values = np.stack(list(metrics.values()), axis=1)
     used = whole[:, None] & ~np.isnan(values)
     size = used.sum(axis=2)

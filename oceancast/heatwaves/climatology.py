@@ -153,8 +153,8 @@ def _add_rows(values: Doubles, first: int, rows: int, total: Doubles) -> None:
     """Add so many rows from `first` on, wrapping round at the end."""
     total[:] = 0
     for offset in range(rows):
-        row = first + offset
-        row = np.uint32(row if row < len(values) else row - len(values))
+        ahead = first + offset
+        row = np.uint32(ahead if ahead < len(values) else ahead - len(values))
         for lane in range(LANES):
             total[lane] += values[row, lane]
 

@@ -118,7 +118,7 @@ class Detector:
             {
                 "seas": curves[0],
                 "thresh": curves[1],
-                "baseline_days": joined("baseline_days", "year").clip(min=0),
+                "baseline_days": np.maximum(joined("baseline_days", "year"), 0),
             },
             {"doy": np.arange(1, DAYS + 1), **space.coords},
             {"baseline_start": self.years[0], "baseline_end": self.years[1]},

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -21,7 +22,7 @@ def plot_event(detector: Detector, events: pd.DataFrame) -> Figure:
     if events.empty:
         raise InputError("There is no event to plot. Choose another day or place, or no plot.")
     event = largest_event(events).iloc[0]
-    place = {str(dim): event[dim] for dim in detector.record.values.dims[1:]}
+    place = {str(dim): event[str(dim)] for dim in detector.record.values.dims[1:]}
     around = pd.Timedelta(days=max(FEWEST_DAYS_AROUND, event["duration"] // 3))
     daily = _daily_curves(detector, place)[
         event["date_start"] - around : event["date_end"] + around
@@ -32,13 +33,13 @@ def plot_event(detector: Detector, events: pd.DataFrame) -> Figure:
     axes.plot(daily["temperature"], color="black", linewidth=1.2, label="Temperature")
     axes.plot(daily["seas"], color="#4477aa", label="Seasonal mean")
     axes.plot(daily["thresh"], color="#228833", label="Threshold")
-    limits, handles = axes.get_ylim(), list(axes.get_lines())
+    limits, handles = axes.get_ylim(), list[Artist](axes.get_lines())
     during = daily.index.to_series().between(event["date_start"], event["date_end"]).to_numpy()
     for multiple, (name, colour) in enumerate(zip(CATEGORIES, COLD if cold else WARM, strict=True)):
         level = daily["thresh"] + multiple * (daily["thresh"] - daily["seas"])
         beyond = detector.definition.sign * (daily["temperature"] - level) > 0
-        shaded = {"where": during & beyond, "interpolate": True, "linewidth": 0}
-        axes.fill_between(daily.index, level, daily["temperature"], color=colour, **shaded)
+        shaded = daily.index, level, daily["temperature"], during & beyond
+        axes.fill_between(*shaded, interpolate=True, color=colour, linewidth=0)
         if multiple:  # where the category starts
             axes.plot(level, color=colour, linewidth=0.8, linestyle=":")
         handles.append(Patch(color=colour, label=name))

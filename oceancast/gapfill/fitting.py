@@ -1,4 +1,4 @@
-"""From a record to a `Painter` for each variable. All variables share the modes in time.
+"""From a record to a `Reconstructor` for each variable. All variables share the modes in time.
 
 Everything is fitted twice in one pass over the data: with the validation clouds, to learn how far
 to trust each part and how large the errors are, and without them, for the fill itself.
@@ -19,12 +19,12 @@ from oceancast.arrays import Flags, Floats
 from oceancast.errors import InputError
 from oceancast.gapfill.clouds import Clouds
 from oceancast.gapfill.field import Field, Scale
-from oceancast.gapfill.images import ERROR_BINS, Painter
+from oceancast.gapfill.images import ERROR_BINS, Reconstructor
 from oceancast.gapfill.modes import Modes, find_modes
-from oceancast.gapfill.regression import PRIOR_COUNT, Basis, Fit, Sums
+from oceancast.gapfill.regression import PRIOR_COUNT, Basis, Fit, NormalEquations
 from oceancast.gapfill.sampling import Sample
 from oceancast.gapfill.settings import Settings
-from oceancast.gapfill.trials import Trials
+from oceancast.gapfill.validation import CrossValidation
 
 log = logging.getLogger(__name__)
 
@@ -33,59 +33,59 @@ LONG_MEMORY, FAR_REACH = 0.7, 3
 
 
 @dataclass(frozen=True)
-class Learned:
-    painter: Painter
+class FittedField:
+    reconstructor: Reconstructor
     fit: Fit
     mode_weight: float
     memory: float  # the anomaly's correlation from one step to the next
 
 
-def learn(fields: Sequence[Field], settings: Settings) -> list[Learned]:
-    times = fields[0].given.indexes["time"]
+def fit_fields(fields: Sequence[Field], settings: Settings) -> list[FittedField]:
+    times = fields[0].observed.indexes["time"]
     days = ((times - times[0]) / np.timedelta64(1, "D")).to_numpy()
     random = np.random.default_rng(settings.seed)
     samples = [Sample.draw(field, len(fields), settings, random) for field in fields]
     for field, sample in zip(fields, samples, strict=True):
         if not sample.values.size:
             usable = "positive value, which log10 needs" if field.scale.log else "value"
-            raise InputError(f"{field.given.name} holds no {usable}. Check the variable.")
+            raise InputError(f"{field.observed.name} holds no {usable}. Check the variable.")
     clouds = [
-        Clouds.choose(sample.values, field.given.size // len(times), random)
+        Clouds.choose(sample.values, field.observed.size // len(times), random)
         for field, sample in zip(fields, samples, strict=True)
     ]
     anomalies = [sample.anomalies() for sample in samples]
-    trial = np.hstack([one.hide(values) for one, values in zip(clouds, anomalies, strict=True)])
-    modes = find_modes(trial, np.hstack(anomalies), days, settings)
+    clouded = np.hstack([one.hide(values) for one, values in zip(clouds, anomalies, strict=True)])
+    modes = find_modes(clouded, np.hstack(anomalies), days, settings)
     log.info("Modes chosen by cross-validation: %d", modes[1].vectors.shape[1])
     return [
-        _learn_one(*parts, modes, days, settings)
+        _fit_field(*parts, modes, days, settings)
         for parts in zip(fields, samples, clouds, strict=True)
     ]
 
 
-def _learn_one(
+def _fit_field(
     field: Field,
     sample: Sample,
     clouds: Clouds,
     modes: tuple[Modes, Modes],
     days: Floats,
     settings: Settings,
-) -> Learned:
+) -> FittedField:
     memory = sample.memory()
     reach = FAR_REACH if memory > LONG_MEMORY else 1
-    trials = Trials.read(field, clouds, reach)
-    trial_fit, fit = _regress(field, [sample.basis(one) for one in modes], trials)
+    validation = CrossValidation.read(field, clouds, reach)
+    clouded_fit, fit = _regress(field, [sample.basis(one) for one in modes], validation)
     shape = field.cube.shape[1:]
     spread, coverage = _spread(fit, shape, field.is_grid), 1 - np.isnan(sample.values).mean(axis=1)
     # Across a longer step less is passed on.
     links = np.r_[0, memory ** (np.diff(days) / np.median(np.diff(days)) - 1).clip(min=0), 0]
 
-    def painter(fit: Fit, weight: float) -> Painter:
+    def reconstructor(fit: Fit, weight: float) -> Reconstructor:
         basis, coefficients = fit.basis, np.float32(weight) * fit.with_modes
         coefficients[: basis.seasonal] += np.float32(1 - weight) * fit.seasons_alone
         alone, both = (basis.leverage(coverage, n) for n in (basis.seasonal, len(coefficients)))
         used = len(coefficients) if weight else basis.seasonal
-        return Painter(
+        return Reconstructor(
             basis.terms[:, :used],
             basis.regional,
             coefficients[:used].reshape(-1, *shape),
@@ -98,16 +98,18 @@ def _learn_one(
             np.ones(ERROR_BINS, np.float32),
         )
 
-    plain, with_modes = (painter(trial_fit, weight).linked(0) for weight in (0, 1))
-    weight, link, errors = trials.weigh(
+    plain, with_modes = (reconstructor(clouded_fit, weight).linked(0) for weight in (0, 1))
+    weight, link, errors = validation.weigh(
         with_modes if settings.classic else plain,
         with_modes,
-        None if settings.classic else lambda weight: painter(trial_fit, weight),
+        None if settings.classic else lambda weight: reconstructor(clouded_fit, weight),
     )
-    return Learned(replace(painter(fit, weight).linked(link), errors=errors), fit, weight, memory)
+    return FittedField(
+        replace(reconstructor(fit, weight).linked(link), errors=errors), fit, weight, memory
+    )
 
 
-def _regress(field: Field, bases: list[Basis], trials: Trials) -> list[Fit]:
+def _regress(field: Field, bases: list[Basis], validation: CrossValidation) -> list[Fit]:
     """Fit every cell to the first basis under the validation clouds, and to the second without."""
     cube, tiles, top = field.cube, [], 0
     firsts = np.cumulative_sum(field.time_chunks, include_initial=True)
@@ -119,7 +121,7 @@ def _regress(field: Field, bases: list[Basis], trials: Trials) -> list[Fit]:
             window = np.s_[top : top + height, left : left + width]
             parts = [
                 delayed(_sums)(
-                    block, field.scale, shared, first, trials.hidden(first, last, window)
+                    block, field.scale, shared, first, validation.hidden(first, last, window)
                 )
                 for block, first, last in zip(blocks, firsts, firsts[1:], strict=False)
             ]
@@ -137,12 +139,12 @@ def _regress(field: Field, bases: list[Basis], trials: Trials) -> list[Fit]:
 
 def _sums(
     block: Floats, scale: Scale, bases: list[Basis], first: int, hidden: dict[int, Flags]
-) -> list[Sums]:
+) -> list[NormalEquations]:
     values = np.ascontiguousarray(scale.apply(block))
-    whole = Sums.of(values.reshape(len(values), -1), bases[1], first)
+    whole = NormalEquations.of(values.reshape(len(values), -1), bases[1], first)
     for image, mask in hidden.items():
         np.putmask(values[image - first], mask, np.nan)
-    return [Sums.of(values.reshape(len(values), -1), bases[0], first), whole]
+    return [NormalEquations.of(values.reshape(len(values), -1), bases[0], first), whole]
 
 
 def _total(parts: list[Any]) -> Any:
@@ -153,11 +155,11 @@ def _total(parts: list[Any]) -> Any:
     return delayed(_added)(_total(parts[:half]), _total(parts[half:]))
 
 
-def _added(earlier: list[Sums], later: list[Sums]) -> list[Sums]:
+def _added(earlier: list[NormalEquations], later: list[NormalEquations]) -> list[NormalEquations]:
     return list(map(add, earlier, later))
 
 
-def _solved(sums: list[Sums], bases: list[Basis]) -> list[Floats]:
+def _solved(sums: list[NormalEquations], bases: list[Basis]) -> list[Floats]:
     return [one.solve(basis).rows for one, basis in zip(sums, bases, strict=True)]
 
 

@@ -11,13 +11,13 @@ from scipy.optimize import isotonic_regression
 from oceancast.arrays import Flags, Floats, Indices
 from oceancast.gapfill.clouds import Clouds
 from oceancast.gapfill.field import Field
-from oceancast.gapfill.images import ERROR_BINS, Painter
+from oceancast.gapfill.images import ERROR_BINS, Reconstructor
 
 NORMAL_90 = 1.645
 GROUPS = 8  # of hidden values, from the nearest to an observation to the farthest
 FEWEST_IN_GROUP = 30
 MOST_SCORED = 12_000  # in an image
-LEAST_ERROR = 0.01  # in spreads: a lucky trial proves no fill exact
+LEAST_ERROR = 0.01  # in spreads: lucky validation proves no fill exact
 TASKS = 4
 CAUTION = 0.8  # the same clouds chose the modes, and flatter them
 STRONGEST_LINK = 0.5  # to each side
@@ -25,7 +25,7 @@ WEAKEST_LINK = 0.04  # below this, the images either side are not worth a second
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class CrossValidation:
     covered: Indices
     masks: Flags  # (covered image, y, x)
     truth: list[Floats]  # at the scored cells of each covered image
@@ -34,9 +34,9 @@ class Trials:
     values: Floats  # of those, with the clouds on
 
     @classmethod
-    def read(cls, field: Field, clouds: Clouds, reach: int) -> "Trials":
+    def read(cls, field: Field, clouds: Clouds, reach: int) -> "CrossValidation":
         near = np.add.outer(clouds.covered, np.arange(-reach, reach + 1)).clip(
-            0, len(field.given) - 1
+            0, len(field.observed) - 1
         )
         steps = np.union1d(near, clouds.donors.clip(min=0))
         values, truth, scored = field.take(steps), [], list[Indices]()
@@ -53,49 +53,59 @@ class Trials:
         return {image: mask[window] for image, mask in pairs if first <= image < last}
 
     def weigh(
-        self, plain: Painter, with_modes: Painter, linked: Callable[[float], Painter] | None
+        self,
+        plain: Reconstructor,
+        with_modes: Reconstructor,
+        linked: Callable[[float], Reconstructor] | None,
     ) -> tuple[float, float, Floats]:
         """Return the weights of the modes and of the neighbouring images, and the error curve."""
         if not sum(map(len, self.scored)):
             return 1.0, 0.0, plain.errors
-        (missed, unknown), (missed_with_modes, _) = self._misses(plain, with_modes)
+        (residuals, unknown), (residuals_with_modes, _) = self._residuals(plain, with_modes)
         weight, link = 1.0, 0.0
         if linked:
-            weight = CAUTION * _best_share(missed, missed_with_modes)
-            missed = missed + weight * (missed_with_modes - missed)
-            ((missed_if_linked, _),) = self._misses(linked(weight).linked(STRONGEST_LINK))
-            share = _best_share(missed, missed_if_linked)
+            weight = CAUTION * _best_share(residuals, residuals_with_modes)
+            residuals = residuals + weight * (residuals_with_modes - residuals)
+            ((residuals_if_linked, _),) = self._residuals(linked(weight).linked(STRONGEST_LINK))
+            share = _best_share(residuals, residuals_if_linked)
             share *= share * STRONGEST_LINK >= WEAKEST_LINK
-            link, missed = share * STRONGEST_LINK, missed + share * (missed_if_linked - missed)
+            link, residuals = (
+                share * STRONGEST_LINK,
+                residuals + share * (residuals_if_linked - residuals),
+            )
         spreads = plain.spread.ravel()[np.concatenate(self.scored)]
-        return weight, link, _error_curve(abs(missed) / spreads, unknown)
+        return weight, link, _error_curve(abs(residuals) / spreads, unknown)
 
-    def _misses(self, *painters: Painter) -> list[Floats]:
-        """Return, for each painter, its errors and unknown shares at the scored cells."""
+    def _residuals(self, *reconstructors: Reconstructor) -> list[Floats]:
+        """Return, for each reconstructor, its errors and unknown shares at the scored cells."""
         groups = np.array_split(np.arange(len(self.covered)), min(TASKS, len(self.covered)))
-        trials = delayed(self, traverse=False)
+        validation = delayed(self, traverse=False)
         tasks = [
-            [delayed(Trials._miss)(trials, shared, group) for group in groups]
-            for shared in (delayed(painter, traverse=False) for painter in painters)
+            [delayed(CrossValidation._residuals_in)(validation, shared, group) for group in groups]
+            for shared in (
+                delayed(reconstructor, traverse=False) for reconstructor in reconstructors
+            )
         ]
         return [np.hstack(parts) for parts in compute(*tasks)]
 
-    def _miss(self, painter: Painter, group: Indices) -> Floats:
+    def _residuals_in(self, reconstructor: Reconstructor, group: Indices) -> Floats:
         results = []
-        for trial in group:
-            span = slice(self.covered[trial], self.covered[trial] + 1)
-            around = painter.around(span)
+        for image in group:
+            span = slice(self.covered[image], self.covered[image] + 1)
+            around = reconstructor.around(span)
             first = self.steps.searchsorted(around.start)
             values = self.values[first : first + around.stop - around.start]
-            guess, unknown = (x.ravel()[self.scored[trial]] for x in painter.estimate(values, span))
-            results.append([guess - self.truth[trial], unknown])
+            guess, unknown = (
+                x.ravel()[self.scored[image]] for x in reconstructor.estimate(values, span)
+            )
+            results.append([guess - self.truth[image], unknown])
         return np.hstack(results)
 
 
-def _best_share(missed: Floats, missed_with: Floats) -> float:
+def _best_share(residuals: Floats, residuals_with: Floats) -> float:
     """The estimate is linear in each weight, so least squares finds the best."""
-    change = (missed_with - missed).astype(float)
-    return float(np.clip(-(missed @ change) / (change @ change + 1e-30), 0, 1))
+    change = (residuals_with - residuals).astype(float)
+    return float(np.clip(-(residuals @ change) / (change @ change + 1e-30), 0, 1))
 
 
 def _error_curve(sizes: Floats, unknown: Floats) -> Floats:

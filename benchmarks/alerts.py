@@ -1,6 +1,8 @@
 """How good heatwave chances are, and what the alerts would have said in two famous summers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
+from oceancast.models.hindcasting import predictions
 from oceancast.readers import read_inputs
 from oceancast.verification import scores
 
@@ -44,6 +47,10 @@ class Case:
         values = self.record.thetao.to_numpy()[:, mask.to_numpy()].T
         return Observations(self.record.indexes["time"], values, Curves(*curves))
 
+    def ensembles(self, mask: xr.DataArray) -> Iterator[xr.DataArray]:
+        for prediction in predictions(self.model, Inputs(self.record)):
+            yield from prediction.ensembles(where=mask)
+
     @property
     def starts(self) -> pd.DatetimeIndex:
         return self.record.sel(time=slice(self.model.trained_until, None)).indexes["time"]
@@ -65,9 +72,7 @@ def brier(case: Case) -> None:
         noise[:, lead] += memory * noise[:, lead - 1]
 
     made: dict[str, list[np.ndarray]] = {"ours": [], "damped ensemble": [], "recent frequency": []}
-    for index, paths in zip(
-        at, case.model.ensembles(Inputs(case.record), starts, where=mask), strict=True
-    ):
+    for index, paths in zip(at, islice(case.ensembles(mask), 0, None, 3), strict=False):
         damped = (
             past.normal[:, index + 1 : index + 46].T
             + memory ** np.arange(1, 46)[:, None] * anomaly[index]
@@ -95,7 +100,7 @@ def alert_log(case: Case, name: str, cells: np.ndarray, first: str, last: str) -
     mask = mask_of(Layout(case.model.sea), cells)
     sites = [Site(name=name if len(cells) == 1 else str(n)) for n in range(len(cells))]
     group = SiteGroup(sites, [Water("") for _ in sites], case.at(mask))
-    ensembles = case.model.ensembles(Inputs(case.record), case.starts, where=mask)
+    ensembles = case.ensembles(mask)
     paths = (ensemble.to_numpy().transpose(0, 2, 1) for ensemble in ensembles)
     log = list(replay(group, zip(case.starts.date, paths, strict=True), Heatwaves()))
     for entry in log:

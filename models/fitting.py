@@ -117,7 +117,8 @@ def train(
         start = Forecaster(recipe, data.climatology, trained, calibration, None, notes)
         del data
         if on_validation:
-            on_validation(start)
+            unbiased = replace(calibration, mean_errors=0 * calibration.mean_errors)
+            on_validation(replace(start, calibration=unbiased))  # it will replay those very steps
     if weather and start.climatology.weather:
         weather = replace(weather, errors=start.climatology.weather.errors)
     data, trained = fit(climatology, start)

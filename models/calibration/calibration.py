@@ -1,5 +1,6 @@
 """The blend's weights, the spread of its errors and its skill, learned from verified forecasts."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,7 +20,8 @@ from oceancast.verification.scores import crps
 from oceancast.verification.tally import Tally
 
 INTERVAL = np.array([0.1, 0.9])
-BIAS_YEARS = 4  # the memory of the mean error; a shorter one chases passing warm spells
+BIAS_YEARS = 2.5  # the memory of the mean error; a shorter one chases passing warm spells
+LASTING_BIAS = 0.5  # of the held-out steps' mean error, once the members have learned from them
 BIAS_WIDTH = 2  # over which it is smoothed, in distances between verified cells
 STRETCH_YEARS = 1  # in which a band makes up most of a shortfall
 VERIFYING_STARTS = 5  # a lead with fewer borrows from shorter leads
@@ -61,7 +63,7 @@ class Calibration:
             last=data.times[-1],
             weights=weights[-1],
             products=products,
-            mean_errors=np.zeros(truth.shape[1:], np.float32),
+            mean_errors=LASTING_BIAS * _fading_mean(held_out, truth - blended, data.times[-1]),
             slopes=slopes,
             histogram=spread.count_errors(standard),
             lead_correlation=fit_lead_correlation(standard),
@@ -84,7 +86,7 @@ class Calibration:
         products = with_blocks(new.products(self.first), len(self.products))
         products[: len(self.products)] += self.products
         years = step.between(self.last, last) / step.per_year
-        missed = np.nansum(new.truth - blended, axis=0) / (BIAS_YEARS * step.per_year)
+        missed = _fading_mean(new, new.truth - blended, last)
         blended += self.bias(new.data.layout)[:, new.cells]
         standard = (new.truth - blended) / self.sizes(new.data, new.starts, new.cells)
         stretch = min(years / STRETCH_YEARS, 1) * spread.log_shortfall(standard, self.interval)
@@ -93,7 +95,7 @@ class Calibration:
             last=last,
             weights=fit_blend(products, _trusted(self.members)),
             products=products,
-            mean_errors=(np.exp(-years / BIAS_YEARS) * self.mean_errors + missed).astype("f4"),
+            mean_errors=math.exp(-years / BIAS_YEARS) * self.mean_errors + missed,
             histogram=self.histogram + spread.count_errors(standard),
             outside=self.outside.updated(new, blended),
         )
@@ -165,6 +167,16 @@ class Calibration:
                 block, [tally(x[rows], w * sizes[rows], truth[rows]) for x, w in pairs]
             )
         return card
+
+
+def _fading_mean(made: Hindcasts, errors: Floats, last: pd.Timestamp) -> Floats:
+    """Weigh errors over (start, lead, cell) by their age. Steps without one count as zero."""
+    climatology = made.data.climatology
+    step, stride = climatology.step, np.diff(made.starts[:2]).max(initial=1)
+    ages = step.between(made.data.times[0], last) - np.add.outer(made.starts, climatology.leads)
+    memory = BIAS_YEARS * step.per_year
+    weights = (np.exp(-ages / memory) * stride / memory).astype(np.float32)
+    return np.asarray(np.einsum("sl,slc->lc", weights, np.nan_to_num(errors)))
 
 
 def _trusted(members: tuple[str, ...]) -> int:

@@ -9,17 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.errors import InputError
-from oceancast.gapfill.field import CONCENTRATION
+from oceancast.forecasting.target import with_target
 from oceancast.model_store.model import Model
 from oceancast.models.data.anomalies import is_logged
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.hindcasting import hindcast
 from oceancast.models.recipes import BASELINES, Recipe, recipe_for
 from oceancast.models.training.rounds import FULL, Effort
-from oceancast.readers.tables import plain
 from oceancast.sources.places import require_size
 from oceancast.steps import Step, times_of
-from oceancast.variables import VARIABLES
 
 log = logging.getLogger(__name__)
 
@@ -34,15 +32,12 @@ class Hindcast:
         model: str = "blend",
         effort: Effort = FULL,
     ) -> None:
-        found = find_variable(record, name)
-        is_chlorophyll = (
-            found not in VARIABLES and "chlor_a" not in record and CONCENTRATION.search(found)
-        )
-        self.name, self.target = name, "chlor_a" if is_chlorophyll else found
+        record, self.target = with_target(record, name)
+        self.name = name
         self.model_name = model
         times = times_of(record)
         step = Step.of(times)
-        require_size(record[found][0].size, step)
+        require_size(record[self.target][0].size, step)
         recipe = _recipe(step, model)
         if max(leads) > recipe.horizon:
             raise InputError(f"Forecasts reach {recipe.horizon} {step}s. Choose shorter --leads.")
@@ -51,9 +46,7 @@ class Hindcast:
                 f"The input starts on {times[0]:%Y-%m-%d}. Choose a later --train-until."
             )
         calendar = step.calendar(times[0], times[-1])
-        self.observed = (
-            record.rename({found: self.target}).load().reindex(time=calendar, copy=False)
-        )
+        self.observed = record.load().reindex(time=calendar, copy=False)
         training = self.observed.sel(time=slice(None, pd.Timestamp(train_until)))
         self.model = Model.train(Inputs(training), self.target, recipe, effort)
         for note in self.model.forecaster.notes:
@@ -86,14 +79,6 @@ class Hindcast:
             scores[f"{name}_by_cell"] = card.score_map(name, climatology)
         others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
         return scores.sel(model=[str(self.model_name), *others])
-
-
-def find_variable(record: xr.Dataset, name: str) -> str:
-    """Return the record's own spelling of a name."""
-    found = next((str(key) for key in record if plain(key) == plain(name)), None)
-    if found is None:
-        raise InputError(f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}.")
-    return found
 
 
 def _recipe(step: Step, model: str) -> Recipe:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from oceancast.errors import InputError
 from oceancast.models.site.model import LEADS, Band, SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.readers import read_inputs
+from oceancast.readers.source_file import Input
 from oceancast.sites import at_sites, locate
 from oceancast.steps import Step, times_of
 from oceancast.verification import scores
@@ -22,9 +22,9 @@ NAMES = ("logger", "logger_p10", "logger_p90")
 ATTRIBUTES = {"standard_name": "sea_water_temperature", "units": "degree_Celsius"}
 
 
-def read_loggers(table: Path | str) -> xr.DataArray:
+def read_loggers(table: Input) -> xr.DataArray:
     """Read a table of site, time and temperature as daily means in degC, over (time, site)."""
-    return read_inputs([table], {"thetao": "temperature"})["thetao"]
+    return read_inputs(table, {"thetao": "temperature"})["thetao"]
 
 
 class Loggers:

@@ -1,9 +1,8 @@
 """Many files as one record."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,7 @@ from oceancast.arrays import Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.readers import space, units
-from oceancast.readers.files import find_files
-from oceancast.readers.source_file import SourceFile
+from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.readers.tables import plain
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
@@ -37,19 +35,19 @@ class Selection:
 
 
 def read_inputs(
-    paths: Iterable[Path | str],
+    inputs: Input,
     variables: Mapping[str, str] | None = None,
     *,
     bbox: Box | None = None,
     convert: bool = True,
 ) -> xr.Dataset:
-    """Read NetCDF, Zarr or tables as a record on the steps that they hold.
+    """Read NetCDF, Zarr, tables or xarray data as a record on the steps that they hold.
 
     `variables` is {our name: the name in the files}; without it, every field keeps its own name.
     With `convert`, values take the record's units, and a few that no sea has count as missing.
     Zarr and large cubes come back as Dask arrays.
     """
-    files = [SourceFile(path, bbox, convert=convert) for path in find_files(paths)]
+    files = open_inputs(inputs, bbox, convert=convert)
     step = step_of(files)
     wanted = variables or every_variable(files)
     selections = [Selection(p, names, floor(p, step)) for p in files if (names := match(p, wanted))]

@@ -1,7 +1,6 @@
 """Put a result back on the axes, and in the units, of the files that it came from."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,25 +8,24 @@ import xarray as xr
 
 from oceancast.readers import space, units
 from oceancast.readers.axes import find_axis
-from oceancast.readers.files import find_files
 from oceancast.readers.inputs import floor, step_of
-from oceancast.readers.source_file import SourceFile
+from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.steps import times_of
 
-LEVELS = ("", "_p10", "_p90")
+LEVELS = ("", "_p10", "_p90", "_trajectory")
 
 
-def in_input_units(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
+def in_input_units(result: xr.Dataset, inputs: Input) -> xr.Dataset:
     """Restore the files' coordinates, and the units of each NAME with its _p10, _p90 and so on."""
-    holders = _holders(result, paths)
+    holders = _holders(result, inputs)
     result = _in_units(result, holders)
     on_file_grid = holders[0].kind != "table" and "site" not in result.dims
     return _on_grid(result, holders[0]) if on_file_grid else result
 
 
-def on_input_axes(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset:
+def on_input_axes(result: xr.Dataset, inputs: Input) -> xr.Dataset:
     """Restore the stamps, longitudes, axis names and axis order of input that was not converted."""
-    holders = _holders(result, paths)
+    holders = _holders(result, inputs)
     result, file = _on_stamps(result, holders), holders[0]
     if file.kind == "table":
         return result
@@ -38,8 +36,8 @@ def on_input_axes(result: xr.Dataset, paths: Iterable[Path | str]) -> xr.Dataset
     return _in_order(result, file)
 
 
-def _holders(result: xr.Dataset, paths: Iterable[Path | str]) -> list[SourceFile]:
-    files = [SourceFile(path) for path in find_files(paths)]
+def _holders(result: xr.Dataset, inputs: Input) -> list[SourceFile]:
+    files = open_inputs(inputs)
     return [p for p in files if any(p.find(str(name)) for name in result.data_vars)] or files
 
 

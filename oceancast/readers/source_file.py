@@ -1,7 +1,7 @@
 """One input file, opened but not yet read."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +15,7 @@ from oceancast.errors import InputError
 from oceancast.readers import space, units
 from oceancast.readers.axes import find_axis
 from oceancast.readers.extent import Extent
-from oceancast.readers.files import kind_of, naming
+from oceancast.readers.files import find_files, kind_of, naming
 from oceancast.readers.sites import open_table
 from oceancast.readers.tables import plain
 from oceancast.variables import VARIABLES
@@ -27,15 +27,20 @@ PROVISIONAL = re.compile(r"(?<![A-Za-z])(?:NRT|nrt|anfc|GLO12|preliminary)(?![A-
 FLAGS = re.compile(r"^(?:qual_|mask$|palette$)|_(?:bnds|bounds)$")
 DASK_CHUNK_VALUES = 8_000_000
 
+Input = xr.Dataset | xr.DataArray | Path | str | Iterable[Path | str]
+
 
 class SourceFile(Extent):
     """Knows a file's variables, and reads any of its steps as a record."""
 
-    def __init__(self, path: Path, box: Box | None = None, *, convert: bool = True) -> None:
-        self.convert = convert
+    def __init__(
+        self, source: Path | xr.Dataset, box: Box | None = None, *, convert: bool = True
+    ) -> None:
+        self.convert, path = convert, source if isinstance(source, Path) else Path("data")
         with naming(path):
-            self.kind = kind_of(path)
-            super().__init__(path, _open(path, self.kind), box)
+            self.kind = kind_of(source) if isinstance(source, Path) else "memory"
+            opened = _open(source, self.kind) if isinstance(source, Path) else source.copy()
+            super().__init__(path, opened, box)
         self._conversions: dict[tuple[str, Hashable], tuple[units.Conversion, str]] = {}
         self.close()
 
@@ -135,6 +140,16 @@ class SourceFile(Extent):
         field = xr.concat(parts, "lon") if len(parts) > 1 else parts[0]
         field = field.expand_dims([axis for axis in places if axis not in field.dims])
         return field.transpose("time", *space.axes_of(self.space))
+
+
+def open_inputs(inputs: Input, box: Box | None = None, *, convert: bool = True) -> list[SourceFile]:
+    """Open files, globs and folders, or take xarray data as if it were one file."""
+    if isinstance(inputs, xr.DataArray):
+        inputs = inputs.to_dataset(name=inputs.name or "value")
+    if isinstance(inputs, xr.Dataset):
+        return [SourceFile(inputs, box, convert=convert)]
+    paths = find_files([inputs] if isinstance(inputs, Path | str) else inputs)
+    return [SourceFile(path, box, convert=convert) for path in paths]
 
 
 def _open(path: Path, kind: str) -> xr.Dataset:

@@ -43,8 +43,9 @@ def command(
 
     import xarray as xr
 
-    from oceancast.forecasting.hindcast import Hindcast, find_variable
+    from oceancast.forecasting.hindcast import Hindcast
     from oceancast.forecasting.loggers import Loggers, read_loggers
+    from oceancast.forecasting.target import find_variable
     from oceancast.models.training.rounds import FULL, QUICK
     from oceancast.readers import in_input_units, read_inputs
 

@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oceancast.cli.output import result_file
+from oceancast.cli.terminal import AtPlace, InputPaths, LoggerTable, VariableName, show_progress
+from oceancast.errors import ConfigError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SHOWN_LEADS = (1, 2, 3, 5, 7, 10, 14, 30)
+
+
+def command(
+    inputs: InputPaths,
+    name: VariableName,
+    output: Annotated[Path, typer.Option(help="The NetCDF file to write.")],
+    at: AtPlace = None,
+    model_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use this model, or if it is absent, train and save it."),
+    ] = None,
+    trajectories: Annotated[int, typer.Option(min=0, help="Also write so many members.")] = 0,
+    loggers: LoggerTable = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
+) -> None:
+    """Forecast from the input's last step, with no config, store or service."""
+    read = [*inputs, *filter(None, [loggers])]
+    if model_file and model_file.resolve() == output.resolve():
+        raise ConfigError("--model-file and --output name the same file. Give each its own.")
+    with result_file(output, read) as draft:
+        from oceancast import forecasting
+        from oceancast.readers.tables import plain
+
+        show_progress()
+        if model_file is None:
+            model = forecasting.fit(inputs, name, at=at, quick=quick)
+        elif model_file.exists():
+            model = forecasting.load(model_file)
+            if plain(model.name) != plain(name):
+                raise ConfigError(
+                    f"{model_file} forecasts {model.name}, not {name}. Name another --model-file."
+                )
+        else:
+            with result_file(model_file, read) as model_draft:
+                model = forecasting.fit(inputs, name, at=at, quick=quick)
+                model.save(model_draft)
+            typer.echo(f"Saved the model as {model_file}", err=True)
+        forecast = model.forecast(inputs, at=at, trajectories=trajectories, loggers=loggers)
+        forecast.to_netcdf(draft)
+    _show(forecast, model.name)
+    issued = forecast["forecast_reference_time"].dt.strftime("%Y-%m-%d").item()
+    typer.echo(f"Wrote {output}: the forecast from {issued}")
+
+
+def _show(forecast: "xr.Dataset", name: str) -> None:
+    """Print some leads, if there is only one place."""
+    table = forecast[[name, f"{name}_p10", f"{name}_p90"]].squeeze()
+    if table[name].dims == ("time",):
+        rows = table.to_dataframe().query("lead in @SHOWN_LEADS")[["lead", *table]]
+        typer.echo(rows.to_string(float_format="%.4g", index_names=False))

@@ -1,0 +1,27 @@
+"""Find the variable to forecast in a user's record."""
+
+import xarray as xr
+
+from oceancast.errors import InputError
+from oceancast.gapfill.field import CONCENTRATION
+from oceancast.readers.tables import plain
+from oceancast.variables import VARIABLES
+
+
+def find_variable(record: xr.Dataset, name: str) -> str:
+    """Return the record's own spelling of a name."""
+    found = next((str(key) for key in record if plain(key) == plain(name)), None)
+    if found is None:
+        raise InputError(f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}.")
+    return found
+
+
+def with_target(record: xr.Dataset, name: str) -> tuple[xr.Dataset, str]:
+    """Return the record with its target under the name that the models know, and that name.
+
+    Chlorophyll is modelled in log10 whatever its file calls it.
+    """
+    found = find_variable(record, name)
+    if found not in VARIABLES and "chlor_a" not in record and CONCENTRATION.search(found):
+        return record.rename({found: "chlor_a"}), "chlor_a"
+    return record, found

@@ -2,9 +2,11 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import great_expectations as gx
+import jinja2
 import pandas as pd
 from great_expectations.data_context.types.base import (
     DataContextConfig,
@@ -12,6 +14,12 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 from great_expectations.expectations.expectation import Expectation
+from great_expectations.render.view import view
+
+# Every page of the Data Docs would compile its templates anew, which is half of a validation.
+view.Environment = partial(  # type: ignore[misc,assignment]
+    jinja2.Environment, bytecode_cache=jinja2.FileSystemBytecodeCache()
+)
 
 
 @dataclass(frozen=True)

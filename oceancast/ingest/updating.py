@@ -84,7 +84,7 @@ def _lacking(listed: pd.DataFrame, held: Contents | None) -> pd.DataFrame:
     )
     is_same = (listed["source"] == source) & (listed["version"] == version) & ~listed["revised"]
     is_worse = listed["provisional"] & ~provisional
-    return listed[(rows < 0) | (source == "") | ~(is_same | is_worse)]
+    return listed.loc[np.asarray((rows < 0) | (source == "") | ~(is_same | is_worse), bool)]
 
 
 def _admit(source: Source, batch: Batch) -> int:

@@ -8,14 +8,12 @@ from oceancast.alerts.journal import Journal, read_journal
 from oceancast.config import Region
 from oceancast.errors import StoreError
 from oceancast.products.status import Status, read_cycle, read_status
-from oceancast.storage.archive import Archive
+from oceancast.storage import quarantine
+from oceancast.storage.archive import archives
 from oceancast.storage.locks import locked
-from oceancast.storage.quarantine import read_quarantine
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.store import products, state
 from oceancast.variables import VARIABLES, Chain
-
-LISTED_REFUSALS = 10
 
 
 def publish_status(region: Region) -> Status:
@@ -98,9 +96,5 @@ def _chain_lines(region: Region, chain: Chain, status: Status) -> list[str]:
             lines += skill_table(chain, version)
     if (cycle := read_cycle(region, chain)) and cycle.failure:
         lines.append(f"Failed on {cycle.ran}: {cycle.failure}")
-    refused = read_quarantine(Archive(region, chain))
-    lines += [f"{len(refused)} field(s) in quarantine:"] * bool(refused)
-    lines += [
-        f"  {r.time} {r.variable} ({r.source}): {r.reason}" for r in refused[-LISTED_REFUSALS:]
-    ]
+    lines += [line for archive in archives(region, chain) for line in quarantine.describe(archive)]
     return ["", chain.product, *(f"  {line}" for line in lines)] if lines else []

@@ -13,9 +13,9 @@ from oceancast.alerts.notices import is_stale
 from oceancast.config import Region
 from oceancast.errors import StoreError
 from oceancast.steps import Step
-from oceancast.storage.archive import Archive
+from oceancast.storage.archive import Archive, archives
 from oceancast.storage.published import read_latest
-from oceancast.storage.quarantine import read_quarantine
+from oceancast.storage.quarantine import load_quarantine, troubles
 from oceancast.storage.runs import Mode
 from oceancast.storage.store import Document, state
 from oceancast.variables import Chain
@@ -90,6 +90,7 @@ def read_status(region: Region, now: datetime) -> Status:
             today = (cycle and cycle.as_of) or now.date()
             days.append(today)
             problems += _cycle_problems(region, chain, cycle, now)
+            problems += [t for archive in archives(region, chain) for t in troubles(archive, today)]
             if found := _chain_status(region, chain, cycle, today):
                 chains[str(chain.name)] = found
                 ends.append(found.expires)
@@ -155,7 +156,7 @@ def _chain_status(
         failed=bool(cycle and cycle.failure),
         mode="live" if cycle and cycle.as_of is None else "replay",
         expires=min(due_by(region, ran), _overdue_from(region, chain, latest.issued)),
-        quarantined=len(read_quarantine(Archive(region, chain))),
+        quarantined=len(load_quarantine(Archive(region, chain)).refused),
     )
 
 

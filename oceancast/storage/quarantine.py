@@ -4,6 +4,7 @@ Each stays listed until good data replaces it, or until an operator accepts it. 
 kept in the archive, beside the values that passed.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from oceancast.storage.locks import locked
 from oceancast.storage.store import Document, state
 
 LISTED = 10
+LASTING_SHARE = 0.01  # of the places, held back for two days, that needs the operator
 
 
 class Refusal(BaseModel):
@@ -85,14 +87,6 @@ def changing_quarantine(archive: Archive) -> Iterator[Quarantine]:
             state(archive.region).save(_key(archive), after)
 
 
-def read_quarantine(archive: Archive) -> list[Refusal]:
-    return load_quarantine(archive).refused
-
-
-def read_unreadable(archive: Archive) -> dict[str, str]:
-    return load_quarantine(archive).unreadable
-
-
 def accept(
     archive: Archive, first: date | None, last: date | None, site: str | None
 ) -> Acceptance | None:
@@ -125,7 +119,7 @@ def held_back(archive: Archive, place: Mapping[str, int] | None = None) -> list[
     """List the target's suspect steps at one place, or at any, oldest first."""
     target, contents = archive.chain.target, archive.newest()
     found: dict[date, tuple[float | None, str]] = {
-        r.time: (None, r.reason) for r in read_quarantine(archive) if r.variable == target
+        r.time: (None, r.reason) for r in load_quarantine(archive).refused if r.variable == target
     }
     if contents is not None:
         suspects = contents.suspects
@@ -144,6 +138,25 @@ def held_back(archive: Archive, place: Mapping[str, int] | None = None) -> list[
     return spells
 
 
+def troubles(archive: Archive, until: date) -> list[str]:
+    """Say what needs the operator, without naming a path or a site.
+
+    A reading that is held for one day does not, since the next one may confirm it.
+    """
+    name, contents, found = archive.feed.name, archive.newest(), []
+    if files := len(load_quarantine(archive).unreadable):
+        found.append(f"{files} {name} file(s) cannot be read, and are in quarantine.")
+    if contents is not None and len(contents.suspects):
+        newest = contents.times[contents.times <= pd.Timestamp(until)][-3:]
+        recent = contents.suspects[contents.suspects["time"].isin(newest)]
+        lasting = int((recent["place"].value_counts() > 1).sum())
+        if lasting >= LASTING_SHARE * math.prod(contents.space.sizes.values()):
+            found.append(
+                f"The {name} readings of {lasting} place(s) look wrong, and are held back."
+            )
+    return found
+
+
 def describe(archive: Archive, most: int | None = LISTED) -> list[str]:
     """Put the quarantine into lines, with the `most` newest entries of each kind."""
     quarantine, contents = load_quarantine(archive), archive.newest()
@@ -152,10 +165,10 @@ def describe(archive: Archive, most: int | None = LISTED) -> list[str]:
         "field(s)": [f"{r.time} {r.variable} ({r.source}): {r.reason}" for r in quarantine.refused],
         "spell(s) of readings": describe_suspects(contents, contents.suspects) if contents else [],
     }
-    lines = []
+    lines, whose = [], "" if archive.role == "sea" else f" ({archive.role})"
     for kind, entries in kinds.items():
         if entries:
-            lines.append(f"{len(entries)} {kind} in quarantine:")
+            lines.append(f"{len(entries)} {kind} in quarantine{whose}:")
             lines += [f"  {entry}" for entry in (entries[-most:] if most else entries)]
     return lines
 

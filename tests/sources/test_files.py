@@ -13,7 +13,7 @@ from oceancast.demo.sea import Sea
 from oceancast.errors import InputError
 from oceancast.ingest.updating import ingest
 from oceancast.readers import read_inputs
-from oceancast.storage.quarantine import read_unreadable
+from oceancast.storage.quarantine import load_quarantine
 from support import regions
 from support.regions import TODAY, archive, archived, ledger
 
@@ -229,9 +229,9 @@ def test_an_unusable_file_is_quarantined_and_the_others_are_read(tmp_path, fault
     for _ in range(2):
         region = ingested(tmp_path)
         xr.testing.assert_allclose(archived(region), CLEAN)
-        assert fault in read_unreadable(archive(region))[str(tmp_path / "in_c.nc")]
+        assert fault in load_quarantine(archive(region)).unreadable[str(tmp_path / "in_c.nc")]
     (tmp_path / "in_c.nc").unlink()
-    assert not read_unreadable(archive(ingested(tmp_path)))
+    assert not load_quarantine(archive(ingested(tmp_path))).unreadable
 
 
 def test_a_site_keeps_its_past_while_its_file_is_unreadable(tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oceancast.config import Region
 from oceancast.storage.archive import Archive
-from oceancast.storage.quarantine import read_quarantine
+from oceancast.storage.quarantine import load_quarantine
 from oceancast.storage.runs import plan_run
 
 TODAY = date(2027, 1, 4)
@@ -28,7 +28,7 @@ def ledger(region, column):
 
 
 def refusals(region):
-    return {(str(r.time), r.variable): r.reason for r in read_quarantine(archive(region))}
+    return {(str(r.time), r.variable): r.reason for r in load_quarantine(archive(region)).refused}
 
 
 def files_under(folder):

@@ -19,12 +19,12 @@ def _day(name: str, text: str) -> object:
 def list_held_back(config: ConfigPath) -> None:
     """List the unreadable files, refused fields and suspect readings, each with its reason."""
     from oceancast.config import load_region
-    from oceancast.storage.archive import Archive
+    from oceancast.storage.archive import archives
     from oceancast.storage.quarantine import describe
 
     region = load_region(config)
     for chain in region.chains:
-        lines = describe(Archive(region, chain), most=None)
+        lines = [line for one in archives(region, chain) for line in describe(one, most=None)]
         typer.echo("\n  ".join([chain.name, *lines]) if lines else f"{chain.name}: nothing")
 
 
@@ -33,7 +33,7 @@ def accept(
     config: ConfigPath,
     first: Annotated[datetime | None, _day("--from", "The first day to accept.")] = None,
     last: Annotated[datetime | None, _day("--to", "The last day to accept.")] = None,
-    site: Annotated[str | None, typer.Option(help="One site of a table, as it is listed.")] = None,
+    site: Annotated[str | None, typer.Option(help="One site or logger, as it is listed.")] = None,
     chain: Annotated[
         Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")
     ] = None,
@@ -41,20 +41,21 @@ def accept(
     """Take what is held back for real: all of it, or that of some days. The next run uses it."""
     from oceancast.config import load_region
     from oceancast.storage import quarantine
-    from oceancast.storage.archive import Archive
+    from oceancast.storage.archive import archives
 
     region = load_region(config)
     period = first and first.date(), last and last.date()
-    accepted = {
-        one.name: quarantine.accept(Archive(region, one), *period, site)
+    accepted = [
+        (archive.feed.name, found)
         for one in region.chains
         if chain in (None, one.name)
-    }
-    if not any(accepted.values()):
+        for archive in archives(region, one)
+        if (found := quarantine.accept(archive, *period, site))
+    ]
+    if not accepted:
         raise ConfigError(
             "Nothing there can be accepted. See `oceancast quarantine list`; what is unreadable, "
             "empty or outside the physical range has to be mended at its source."
         )
-    for name, found in accepted.items():
-        if found:
-            typer.echo(f"Accepted {name} from {found.first} to {found.last}. The next run uses it.")
+    for name, found in accepted:
+        typer.echo(f"Accepted {name} from {found.first} to {found.last}. The next run uses it.")

@@ -74,7 +74,7 @@ class Earthdata(Source):
         for span in batched(months, BATCH_MONTHS):
             yield self._batch(wanted[wanted["time"].isin(span)])
         for host in sorted(self._down):
-            names = {row.variable for row in wanted.itertuples() if row.granule.host == host}
+            names = set(wanted["variable"][[granule.host == host for granule in wanted["granule"]]])
             fault = f"{host} gives no files now. The next run tries again."
             if self.feed.target in names:
                 raise SourceError(fault)

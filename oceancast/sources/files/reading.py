@@ -25,7 +25,7 @@ BATCH_VALUES = 100_000_000
 
 def within(times: pd.DatetimeIndex, span: Span) -> Flags:
     days = times.to_numpy().astype("datetime64[D]")
-    return (np.datetime64(span[0]) <= days) & (days <= np.datetime64(span[1]))
+    return np.asarray((np.datetime64(span[0]) <= days) & (days <= np.datetime64(span[1])))
 
 
 def read_batches(

@@ -37,16 +37,13 @@ class Recipe:
         return self.cycle.step
 
 
-DAILY_LINEAR = Linear(
-    daily_features.features, penalty=1e-3, local_penalty=0.08, growth=1.5, base=DAMPED, caution=3
-)
 DAILY = Recipe(
     cycles.DAILY,
     PHYSICS.horizon,
     history_steps=daily_features.HISTORY,
     members=(
         *BASELINES,
-        WithWeather(DAILY_LINEAR, RidgeResponse()),
+        WithWeather(daily_features.LINEAR, RidgeResponse()),
         *(WithWeather(network, NeuralResponse(seed)) for seed, network in enumerate(NETWORKS)),
     ),
     scored_cells=1024,

@@ -9,6 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data import surroundings
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.members.baselines import DAMPED
+from oceancast.models.members.linear import Linear
 
 WINDOW = 90
 SPANS = (7, 30, 120, 365, 1095)
@@ -51,6 +53,9 @@ def summary(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
 
 def features(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
     return summary(data, starts, cells[:, None])
+
+
+LINEAR = Linear(features, penalty=1e-3, local_penalty=0.08, growth=1.5, base=DAMPED, caution=3)
 
 
 def _channels(data: Anomalies) -> Floats:

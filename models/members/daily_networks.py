@@ -1,7 +1,12 @@
-"""A sequence network as a daily member: shared by all cells, and correcting damped persistence."""
+"""A sequence network as a daily member, shared by all cells.
+
+A linear path runs round the network: damped persistence, and a regression on the context. That is
+solved outright, which gradient descent would take most of its steps to do less well.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +17,9 @@ from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.layout import in_batches
 from oceancast.models.data.surroundings import PLACE_TERMS, places
 from oceancast.models.members import daily_features as features
+from oceancast.models.members import kd4sp
 from oceancast.models.members.baselines import DAMPED
+from oceancast.models.members.gru_ekan import network as gru_ekan
 from oceancast.models.members.gru_ekan.network import GRUEKAN
 from oceancast.models.members.kd4sp import KD4SP
 from oceancast.models.training import loop as training
@@ -26,31 +33,29 @@ MOST_PASSES = 3  # a few sites are soon learned by heart
 VALIDATION_ROWS = 4096
 GRID_EPOCHS = 4  # after which the spline knots stay put
 CORE_GAIN = 0.3
+DIGEST = 32
+PATCH = 10  # days that a recurrent layer reads at once; the latest few are in the context too
 
 
 class Corrector(nn.Module):
-    """The paper's network, and a linear path round it. Little but noise is left at long leads."""
+    """The paper's network, given a digest of the context. Long leads leave it little to find."""
 
     gain: Tensor
 
     def __init__(self, build: Build, channels: int, context: int, horizon: int) -> None:
         super().__init__()
-        self.core = build(channels, horizon, context + PLACE_TERMS)
-        self.shortcut = nn.Linear(context, horizon, bias=False)
-        nn.init.zeros_(self.shortcut.weight)
+        self.digest = nn.Linear(context, DIGEST)
+        self.core = build(channels, horizon, DIGEST)
         gain = CORE_GAIN * torch.arange(1.0, horizon + 1) ** -0.5
         self.register_buffer("gain", gain, persistent=False)
 
     def forward(self, history: Tensor, context: Tensor) -> Tensor:
-        return self._joined(self.core(history, context), context)
+        correction: Tensor = self.gain * self.core(history, self.digest(context))
+        return correction
 
     def loss(self, history: Tensor, context: Tensor, missed: Tensor) -> Tensor:
-        output, auxiliary = self.core.forward_with_auxiliary(history, context)
-        return _error(self._joined(output, context), missed) + 0.1 * auxiliary
-
-    def _joined(self, output: Tensor, context: Tensor) -> Tensor:
-        correction: Tensor = self.gain * output + self.shortcut(context[:, :-PLACE_TERMS])
-        return correction
+        output, auxiliary = self.core.forward_with_auxiliary(history, self.digest(context))
+        return _error(self.gain * output, missed) + 0.1 * auxiliary
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class Network:
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         lasting = data.climatology.damping.mean(axis=1)
         state = {"size": np.sqrt(1 - lasting**2 + 1e-3).astype(np.float32)}
+        state["slopes"] = features.LINEAR.shared(data, round_)[0]
         with networks.seeded(round_.effort.seed):
             network = self._network(data, round_.horizon, round_.previous)
         self.teach(network, state, data, round_)
@@ -83,7 +89,9 @@ class Network:
         def adapt(network: Corrector, step: int) -> None:
             early = step < GRID_EPOCHS * self.schedule.validate_every and not round_.previous
             if early and isinstance(network.core, GRUEKAN):
-                network.core.adapt_grids(*sample[:2])
+                network.core.adapt_grids(
+                    sample[0], network.digest(sample[1].to(network.gain.device))
+                )
 
         return training.train(
             network,
@@ -103,19 +111,18 @@ class Network:
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         network = self._network(data, len(state["size"]), state).to(networks.best_device())
         every_start, every_cell = np.repeat(starts, len(cells)), np.tile(cells, len(starts))
-        corrections = torch.cat(
-            [
-                networks.predict(network, *_inputs(data, every_start[rows], every_cell[rows]))
-                for rows in in_batches(np.arange(len(every_cell)), 1024)
-            ]
-        ).numpy()
-        by_lead = (corrections * state["size"]).reshape(len(starts), len(cells), -1).swapaxes(1, 2)
+        corrections = []
+        for rows in in_batches(np.arange(len(every_cell)), 1024):
+            history, context = _inputs(data, every_start[rows], every_cell[rows])
+            own = networks.predict(network, history, context).numpy() * state["size"]
+            corrections.append(_shortcut(state, context) + own)
+        by_lead = np.concatenate(corrections).reshape(len(starts), len(cells), -1).swapaxes(1, 2)
         forecast: Floats = DAMPED.predict(state, data, starts, cells) + by_lead
         return forecast
 
     def _network(self, data: Anomalies, horizon: int, state: State | None) -> Corrector:
         history, context = _inputs(data, np.zeros(1, int), np.zeros(1, int))
-        network = Corrector(self.build, history.shape[-1], context.shape[-1] - PLACE_TERMS, horizon)
+        network = Corrector(self.build, history.shape[-1], context.shape[-1], horizon)
         networks.load_under("net.", network, state or {})
         return network
 
@@ -134,7 +141,7 @@ def _draw(
     *,
     flip: bool = False,
 ) -> list[Tensor]:
-    """Return inputs, and what damped persistence missed, for random starts and cells.
+    """Return inputs, and what the linear path missed, for random starts and cells.
 
     With `flip`, half have their sign turned, so that the network cannot learn a few years' bias.
     """
@@ -145,10 +152,14 @@ def _draw(
     truth[ahead >= steps.stop] = np.nan
     base = data.climatology.damping.T[cells] * data.values[0, starts, cells, None]
     history, context = _inputs(data, starts, cells)
-    missed = torch.from_numpy((truth - base) / state["size"])
+    missed = torch.from_numpy((truth - base - _shortcut(state, context)) / state["size"])
     for values in (history, context[:, :-PLACE_TERMS], missed) if flip else ():
         values[::2] *= -1
     return [history, context, missed]
+
+
+def _shortcut(state: State, context: Tensor) -> Floats:
+    return np.asarray(context.numpy()[:, :-PLACE_TERMS] @ state["slopes"])
 
 
 def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
@@ -156,4 +167,7 @@ def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
     return [torch.from_numpy(features.history(data, starts, cells)), torch.from_numpy(context)]
 
 
-NETWORKS = Network("gru-ekan", GRUEKAN), Network("kd4sp", KD4SP)
+NETWORKS = (
+    Network("gru-ekan", partial(GRUEKAN, architecture=gru_ekan.Architecture(patch=PATCH))),
+    Network("kd4sp", partial(KD4SP, architecture=kd4sp.Architecture(patch=PATCH))),
+)

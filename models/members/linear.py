@@ -41,22 +41,21 @@ class Linear:
     years_needed: float = 2
 
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
-        starts, leads = np.arange(round_.until - 1), np.arange(1, round_.horizon + 1)
-        cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
-        gram, moments, change = np.zeros(()), np.zeros(()), np.zeros(())
-        for x, y in self._examples(data, starts, cells, leads, round_.until):
-            more = _normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
-            gram, moments = gram + more[0], moments + more[1]
-            steps = np.diff(x, axis=1)
-            change = change + np.einsum("csf,csf->f", steps, steps)
-        power = gram[0].diagonal() + 1e-6
-        slow = self._slowness_penalty(power, change, data, round_.until)
-        ridge = np.add.outer(self.penalty * leads**self.growth, slow)[:, None] * np.diag(power)
-        state = {"slopes": np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype("f4")}
-        stride = -(-len(starts) * data.layout.size // LOCAL_ROWS)
+        (slopes, slow), starts = self.shared(data, round_), np.arange(round_.until - 1)
+        state, stride = {"slopes": slopes}, -(-len(starts) * data.layout.size // LOCAL_ROWS)
         if stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS:
             state["local"] = self._local(state, data, starts[::stride], slow, round_)
         return state
+
+    def shared(self, data: Anomalies, round_: TrainingRound) -> tuple[Floats, Floats]:
+        """Return the slopes over (feature, lead) that all cells share, and the slowness penalty.
+
+        The daily networks start from them too, so they are solved only once a round.
+        """
+        solved: dict[object, tuple[Floats, Floats]] = data.derived(_solutions)
+        if (key := (self, round_.horizon, round_.until)) not in solved:
+            solved[key] = self._shared(data, *key[1:])
+        return solved[key]
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         between, forecasts = between_knots(state["slopes"].shape[1]), []
@@ -67,6 +66,20 @@ class Linear:
                 forecasts[-1] += x @ state["local"][block].astype("f4") @ between
         correction = np.concatenate(forecasts).transpose(1, 2, 0)
         return np.asarray(self.base.predict(state, data, starts, cells) + correction)
+
+    def _shared(self, data: Anomalies, horizon: int, until: int) -> tuple[Floats, Floats]:
+        starts, leads = np.arange(until - 1), np.arange(1, horizon + 1)
+        cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
+        gram, moments, change = np.zeros(()), np.zeros(()), np.zeros(())
+        for x, y in self._examples(data, starts, cells, leads, until):
+            more = _normal_equations(x.reshape(-1, x.shape[-1]), y.reshape(-1, len(leads)))
+            gram, moments = gram + more[0], moments + more[1]
+            steps = np.diff(x, axis=1)
+            change = change + np.einsum("csf,csf->f", steps, steps)
+        power = gram[0].diagonal() + 1e-6
+        slow = self._slowness_penalty(power, change, data, until)
+        ridge = np.add.outer(self.penalty * leads**self.growth, slow)[:, None] * np.diag(power)
+        return np.linalg.solve(gram + ridge, moments[..., None])[..., 0].T.astype("f4"), slow
 
     def _slowness_penalty(
         self, power: Floats, change: Floats, data: Anomalies, until: int
@@ -109,6 +122,10 @@ class Linear:
             missed = data.targets(starts, leads, block, until)
             missed -= self.base.at(data, starts, leads, block)
             yield self.features(data, starts, block), missed.transpose(2, 0, 1)
+
+
+def _solutions(_: Anomalies) -> dict[object, tuple[Floats, Floats]]:
+    return {}
 
 
 def knots_of(horizon: int) -> Indices:

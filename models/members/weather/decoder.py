@@ -28,7 +28,7 @@ WIDTH = 32
 SEASONS = 2  # harmonics
 EXACT = 2 * SEASONS + PLACE_TERMS  # the first columns of the sea's state, which get no noise
 NOISE = 0.2  # on the others, so that a few sites' dates cannot be learned by heart
-SHORTCUT_GAIN = 0.1
+SHORTCUT_GAIN = 0.15
 LATE, ABSENT = 0.15, 0.15  # the shares of examples whose run is up to a week late, or missing
 SCHEDULE = loop.Schedule(1600, 1e-2, weight_decay=0.2, validate_every=100, patience=5)
 MOST_PASSES = 14
@@ -37,6 +37,7 @@ BATCH = 256
 
 class Decoder(nn.Module):
     kernel: Tensor
+    lingering: Tensor  # (day,): how far a day counts where no run speaks of it
     size: Tensor  # (lead,): the usual error without weather, which is the output's unit
 
     def __init__(self, features: int, state: int, channels: int, horizon: int) -> None:
@@ -51,6 +52,7 @@ class Decoder(nn.Module):
             nn.init.zeros_(weight)
         kernel = fading(np.arange(1, horizon + 1), DAYS, RATES).transpose(2, 1, 0)
         self.register_buffer("kernel", torch.tensor(kernel).flatten(0, 1), persistent=False)
+        self.register_buffer("lingering", 0.6 ** torch.arange(DAYS), persistent=False)
         self.register_buffer("size", torch.ones(horizon))
 
     def forward(self, features: Tensor, state: Tensor, weather: Tensor, skill: Tensor) -> Tensor:
@@ -63,9 +65,9 @@ class Decoder(nn.Module):
         days = self.weather(torch.cat([*lagged, skill[..., None]], -1))
         hidden = _gated(days + (self.sea(state)[:, None] + self.day))
         hidden = hidden + _gated(self.hidden(hidden))
-        forced = self.reservoirs(hidden).flatten(1) @ self.kernel * (self.size[0] / self.size)
-        response: Tensor = forced + SHORTCUT_GAIN * self.shortcut(features)
-        return response
+        inflow = self.reservoirs(hidden) * torch.maximum(skill.sqrt(), self.lingering)[..., None]
+        response: Tensor = inflow.flatten(1) @ self.kernel + SHORTCUT_GAIN * self.shortcut(features)
+        return response * (self.size[0] / self.size)
 
     def loss(self, *batch: Tensor) -> Tensor:
         return _error(self(*batch[:-1]), batch[-1] / self.size)

@@ -70,7 +70,7 @@ def test_a_page_and_its_alert_quote_the_same_numbers(service):
 
 def test_stored_temperatures_round_as_the_exact_ones_do():
     exact = np.random.default_rng(0).uniform(-2, 35, 5000).astype(np.float32)
-    written = list(map(Quantity(PHYSICS).number, degrees(exact)))
+    written = list(map(Quantity(PHYSICS).number, *degrees(exact)))
     assert written == [f"{value:z.1f}".replace("-", "\N{MINUS SIGN}") for value in exact]
 
 
@@ -127,9 +127,10 @@ def test_unreadable_alerts_are_never_shown_as_none(service):
     assert "No alert" not in page
 
 
-def test_a_run_that_was_not_drawn_leaves_the_one_before_it_in_view(service):
+@pytest.mark.parametrize("spoil", [Store.delete, lambda store, key: store.write(key, b"{")])
+def test_a_run_that_was_not_drawn_leaves_the_one_before_it_in_view(service, spoil):
     service.run(YESTERDAY - timedelta(1)).run()
-    service.folder.delete(f"sst/{YESTERDAY}/v1/panel.json")
+    spoil(service.folder, f"sst/{YESTERDAY}/v1/panel.json")
     page = text(service.end_cycle().folder, site_page("North pens"))
     assert "The last update went wrong" in page
     assert f"On {day(-1)} the water was" in page

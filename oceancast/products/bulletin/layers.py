@@ -20,7 +20,7 @@ AMP = "f1ecec e0bfb5 d59d89 cb7c61 c0593c b03325 951328 6f0e26 490c18"
 MATTER = "fdf3d0 f8b77f f08e63 e56754 cf4456 af2b60 8a1d63 62185b 3c1247"
 
 # Fixed, so that a colour means the same from one day to the next.
-DEGREES = (-3, -2, -1.5, -1, -0.5, 0.5, 1, 1.5, 2, 3)
+DEGREES = (-4, -3, -2, -1.5, -1, -0.5, 0.5, 1, 1.5, 2, 3, 4)
 RATIOS = (0.33, 0.5, 0.67, 0.8, 1.25, 1.5, 2, 3)
 PER_CENT = range(10, 100, 10)
 HEATING_WEEKS = (1, 2, 4, 6, 8, 12, 16, 20)  # NOAA's alert levels begin at 4, 8, 12, 16 and 20

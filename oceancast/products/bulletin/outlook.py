@@ -33,7 +33,7 @@ class SiteOutlook:
     def is_blind(self) -> bool:
         return self.site.last is None or self.section.is_old(self.site.last.day)
 
-    @property
+    @cached_property
     def sentence(self) -> str:
         subject = "the water" if self.quantity.is_daily else self.quantity.title.lower()
         subject = "the sea's average" if self.site.name == AREA else subject

@@ -76,12 +76,17 @@ def render_pages(
     if chart:
         files[f"{OWN}/land.js"] = chart.land
         layout = chart.layout | {"land": f"{OWN}/land.js?{_digest(chart.land)}"}
-        files["map.html"] = render("map.html", chart=charts.as_script(layout))
+        files["map.html"] = render(
+            "map.html", chart=charts.as_script(layout), has_sites=bool(sites)
+        )
     elif shared["has_map"]:
         files["map.html"] = render("map.html", chart=None)
     if len(sites) > LISTED_SITES:
         files["all-sites.html"] = render("index.html", lines=lines, **listing)
-        searched = [(view.name, str(line)) for view, line in zip(sites, lines, strict=True)]
+        searched = [
+            (view.name, view.state.name.lower(), str(line))
+            for view, line in zip(sites, lines, strict=True)
+        ]
         files[f"{OWN}/sites.js"] = script = pack(to_json(searched))
         listing["searched"] = f"{OWN}/sites.js?{_digest(script)}"
     files["index.html"] = render("index.html", lines=lines[:LISTED_SITES], **listing)

@@ -77,7 +77,7 @@ class Painter:
             right = edges[n + 1] - (tip if n == len(scale.breaks) else 0)
             outline = [(edges[n], top + 9), (left, top), (right, top), (edges[n + 1], top + 9)]
             draw.polygon([*outline, (right, top + 18), (left, top + 18)], len(BASE_COLOURS) + n)
-        every = 1 if sum(len(f"{edge:g}") for edge in scale.breaks) <= 28 else 2
+        every = 1 if sum(len(f"{edge:g}") for edge in scale.breaks) <= 30 else 2
         for x, edge in list(zip(edges[1:], scale.breaks, strict=False))[::every]:
             draw.text((x, top + 22), f"{edge:g}", INK, self.font, anchor="ma")
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from oceancast.alerts.journal import Journal
 from oceancast.config import Region
 from oceancast.products.bulletin.pages import OWN, render_pages
+from oceancast.products.bulletin.panel import readable
 from oceancast.products.bulletin.past_alerts import PastAlerts
 from oceancast.products.bulletin.sections import read_sections
 from oceancast.products.bulletin.site_views import site_views
@@ -42,7 +43,8 @@ def write_bulletin(region: Region, status: Status, journal: Journal | None, now:
 def _replace(folder: Store, files: dict[str, bytes], beside: list[str]) -> None:
     """The front page goes last, so it links to nothing that is not there yet."""
     new = {key: hashlib.sha256(content).hexdigest()[:16] for key, content in files.items()}
-    old = (folder.load(CONTENTS, Contents) or Contents()).digests
+    contents = readable(folder, CONTENTS, Contents)
+    old = contents.digests if contents else {f"sites/{name}": "" for name in folder.names("sites")}
     kept = {key: digest for key, digest in old.items() if new.get(key) == digest}
     if kept == old == new and FRONT in beside:
         return

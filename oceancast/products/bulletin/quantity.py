@@ -49,8 +49,9 @@ class Quantity:
     def number(self, value: float | None) -> str:
         if value is None:
             return NOTHING
-        size = math.floor(math.log10(abs(float(f"{value:.2g}")) or 1))
-        decimals = 1 if self.is_temperature else max(1 - size, 0)  # two significant figures
+        decimals = 1
+        if not self.is_temperature:  # two significant figures
+            decimals = max(1 - math.floor(math.log10(abs(float(f"{value:.2g}")) or 1)), 0)
         return f"{value:z.{decimals}f}".replace("-", MINUS)
 
     def amount(self, value: float | None) -> str:

@@ -1,14 +1,15 @@
 """One product's newest drawn run, and what a reader must know before trusting it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from oceancast.alerts.notices import is_stale
 from oceancast.config import Region
 from oceancast.names import slug
-from oceancast.products.bulletin.panel import Panel, Picture, newest_panel
+from oceancast.products.bulletin.panel import Panel, Picture, newest_panel, readable
 from oceancast.products.bulletin.quantity import Quantity, full_date
 from oceancast.products.status import ChainStatus, Status
 from oceancast.storage.published import Release
@@ -47,7 +48,7 @@ class Section:
     @property
     def age(self) -> str:
         days = max((self.today - self.last_day).days, 0)
-        return "less than a day" if days == 0 else f"{days} day{'' if days == 1 else 's'}"
+        return "under a day" if days == 0 else f"{days} day{'' if days == 1 else 's'}"
 
     @cached_property
     def coming(self) -> int:
@@ -55,8 +56,10 @@ class Section:
         gone = self.quantity.chain.step.between(self.panel.issued, self.today) - 1
         return gone if 0 < gone < self.panel.horizon else 0
 
-    def is_old(self, day: date) -> bool:
-        return is_stale(self.region, self.quantity.chain, day, self.today)
+    @cached_property
+    def is_old(self) -> Callable[[date], bool]:
+        """Whether a reading of that day is too old to judge. Most sites ask of the same day."""
+        return cache(lambda day: is_stale(self.region, self.quantity.chain, day, self.today))
 
     @cached_property
     def notices(self) -> list[Notice]:
@@ -133,7 +136,7 @@ def read_sections(folder: Store, region: Region, status: Status, now: datetime) 
                     is_expired=found.mode == "live" and now >= found.expires,
                     release=release,
                     panel=panel,
-                    board=product.load(SCOREBOARD, Scoreboard),
+                    board=readable(product, SCOREBOARD, Scoreboard),
                     files=product.names(release.folder),
                 )
             )

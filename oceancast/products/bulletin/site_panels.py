@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date
+from itertools import accumulate, pairwise
 from statistics import fmean
 
 import numpy as np
@@ -22,22 +23,20 @@ COMPARED_STEPS = {Step.DAY: 7, Step.MONTH: 1}
 def daily_site(summary: SiteSummary) -> SitePanel:
     past = min(len(summary.observed), PAST_STEPS[Step.DAY])
     shown = slice(len(summary.observed) - past, len(summary.observed) + len(summary.expected))
-    last = None
-    if summary.last >= 0:
-        value, anomaly = degrees([summary.observed[summary.last], summary.anomaly(summary.last)])
-        last = Reading(day=summary.days[summary.last], value=value, anomaly=anomaly)
+    observed, expected, low, high, normal, threshold, (value, anomaly) = degrees(
+        summary.observed[-past:],
+        *(summary.expected, summary.low, summary.high),
+        *(summary.normal[shown], summary.threshold[shown]),
+        np.array([summary.observed[summary.last], summary.anomaly(summary.last)]),
+    )
+    last_day = summary.days[summary.last]
     return SitePanel(
         name=summary.site.name,
         issued=summary.issued,
-        water=Course(
-            observed=degrees(summary.observed[-past:]),
-            expected=degrees(summary.expected),
-            low=degrees(summary.low),
-            high=degrees(summary.high),
-        ),
-        last=last,
-        normal=degrees(summary.normal[shown]),
-        threshold=degrees(summary.threshold[shown]),
+        water=Course(observed=observed, expected=expected, low=low, high=high),
+        last=None if value is None else Reading(day=last_day, value=value, anomaly=anomaly),
+        normal=normal,
+        threshold=threshold,
         description=summary.water.description,
         caveat=summary.water.caveat,
         identity=summary.water.identity,
@@ -141,8 +140,13 @@ def at_sites(field: xr.DataArray, sites: list[Located]) -> np.ndarray:
     return field.isel(places).transpose("row", ...).to_numpy()
 
 
-def degrees(values: ArrayLike) -> Series:
-    return _with_gaps(within_tenths(np.asarray(values, np.float64), 0.01) / 100)
+def degrees(*series: np.ndarray) -> list[Series]:
+    """Round to hundredths. Several series go at once, since each call to NumPy costs more."""
+    values = within_tenths(np.concatenate(series, dtype=np.float64), 0.01) / 100
+    listed: Series = values.tolist()
+    for gap in np.flatnonzero(np.isnan(values)).tolist():
+        listed[gap] = None
+    return [listed[first:end] for first, end in pairwise(accumulate(map(len, series), initial=0))]
 
 
 def figures(values: ArrayLike) -> Series:
@@ -153,10 +157,3 @@ def figures(values: ArrayLike) -> Series:
 def per_cent(chances: np.ndarray) -> list[int]:
     whole: list[int] = np.rint(100 * chances).astype(int).tolist()
     return whole
-
-
-def _with_gaps(values: np.ndarray) -> Series:
-    listed: Series = values.tolist()
-    for gap in np.flatnonzero(np.isnan(values)).tolist():
-        listed[gap] = None
-    return listed

@@ -79,38 +79,50 @@ def coming(site: SitePanel, section: Section) -> str:
     """Return the one thing that matters most, as a phrase that follows "it"."""
     if not site.water.expected:
         return "has no forecast"
-    return next(_days(site, section)) if section.quantity.is_daily else _month(site, section)
+    return _days(site, section) if section.quantity.is_daily else _month(site, section)
 
 
-def _days(site: SitePanel, section: Section) -> Iterator[str]:
-    """Yield what could be said, the most pressing first."""
-    quantity, days = section.quantity, section.quantity.ahead(site.issued)
-    risks = sorted(site.risks, key=lambda risk: (MOST_PRESSING.index(risk.rule), -risk.level))
-    for risk in risks:
-        event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
-        if not risk.under_way and risk.within >= LIKELY:
-            onset = quantity.when(days[risk.onset])
-            yield f"is likely to {event} from about {onset} ({chance(risk.within)} chance)"
-        elif risk.under_way and risk.days and not risk.onset:
-            end = "beyond" if risk.days == len(days) else "until"
-            yield f"is likely to stay {state} {end} {quantity.when(days[risk.days - 1])}"
-    for risk in risks:
-        event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
-        odds = f"within {section.panel.reach} days ({chance(risk.within)} chance)"
-        if risk.within >= POSSIBLE and risk.under_way:
-            yield f"should ease, but may be {state} again {odds}"
-        elif risk.within >= POSSIBLE:
-            yield f"may {event} {odds}"
-        elif risk.under_way:
-            yield f"is unlikely to stay {state}"
-    first, then = site.water.expected[0], site.water.expected[TREND_DAYS - 1]
-    start, when = site.last.value if site.last else first, quantity.when(days[TREND_DAYS - 1])
-    if start is None or then is None or TREND_DAYS in section.panel.unskilled:
-        yield "cannot be forecast better than by what is normal for the season"
-    elif abs(then - start) < LEAST_TREND:
-        yield f"should stay near {quantity.amount(then)} until {when}"
+def _days(site: SitePanel, section: Section) -> str:
+    """A site's own limits come before a heatwave, whose alert stands beside these words anyway."""
+    said = [
+        (urgency, MOST_PRESSING.index(risk.rule), -risk.level, phrase)
+        for risk in site.risks
+        for urgency, phrase in _of_risk(risk, site, section)
+    ]
+    return min(said)[-1] if said else _trend(site, section)
+
+
+def _of_risk(risk: Risk, site: SitePanel, section: Section) -> Iterator[tuple[int, str]]:
+    """Yield what there is to say of a risk, if anything, after how urgent that is, from 0."""
+    if not risk.under_way and risk.within < POSSIBLE:
+        return
+    when, days = section.quantity.when, section.quantity.ahead(site.issued)
+    event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
+    odds, is_own = f"({chance(risk.within)} chance)", risk.limit is not None
+    horizon = when(days[section.panel.reach - 1])
+    if not risk.under_way and risk.within >= LIKELY:
+        yield 0, f"is likely to {event} from about {when(days[risk.onset])} {odds}"
+    elif not risk.under_way:
+        yield 1 if is_own else 3, f"may {event} by {horizon} {odds}"
+    elif risk.days and not risk.onset:
+        end = "beyond" if risk.days == len(days) else "until"
+        yield 0 if is_own else 2, f"is likely to stay {state} {end} {when(days[risk.days - 1])}"
+    elif risk.within >= POSSIBLE:
+        yield 2, f"should ease, but may be {state} again by {horizon} {odds}"
     else:
-        yield f"should {'warm' if then > start else 'cool'} to {quantity.amount(then)} by {when}"
+        yield 3, f"is unlikely to stay {state}"
+
+
+def _trend(site: SitePanel, section: Section) -> str:
+    quantity, days = section.quantity, section.quantity.ahead(site.issued)
+    lead = min(section.coming + TREND_DAYS, len(days)) - 1
+    first, then = site.water.expected[0], site.water.expected[lead]
+    start, when = site.last.value if site.last else first, quantity.when(days[lead])
+    if start is None or then is None or lead + 1 in section.panel.unskilled:
+        return "cannot be forecast better than by what is normal for the season"
+    if abs(then - start) < LEAST_TREND:
+        return f"should stay near {quantity.amount(then)} until {when}"
+    return f"should {'warm' if then > start else 'cool'} to {quantity.amount(then)} by {when}"
 
 
 def _month(site: SitePanel, section: Section) -> str:

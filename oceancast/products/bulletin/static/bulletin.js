@@ -25,7 +25,7 @@ function keepTime() {
   const now = new Date();
   for (const age of document.querySelectorAll("[data-since]")) {
     const days = Math.floor((now - Date.parse(age.dataset.since)) / DAY);
-    age.textContent = days < 1 ? "less than a day" : `${days} day${days > 1 ? "s" : ""}`;
+    age.textContent = days < 1 ? "under a day" : `${days} day${days > 1 ? "s" : ""}`;
   }
   const today = new Date(now - now.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
   for (const row of document.querySelectorAll("[data-day]")) {

@@ -134,11 +134,14 @@ function drawChart(box, chart) {
   }
 
   function annotate(plot) {
-    const { ctx, bbox, ratio, y, isInside, label } = painter(plot);
+    const { ctx, bbox, ratio, x, y, isInside, label } = painter(plot);
     ctx.save();
     for (const { name, values } of lines.filter((line) => line.name)) {
-      const value = values[plot.scales.x.max - steps[0]];
-      if (isInside(value) && y(value) > bbox.top + 14 * ratio) label(name, bbox.left + bbox.width, y(value), "threshold", "right");
+      const at = (step) => values[step - steps[0]];
+      const isClear = (step) =>
+        isInside(at(step)) && y(at(step)) > bbox.top + 14 * ratio && limits.every((limit) => Math.abs(y(at(step)) - y(limit) - 6 * ratio) > 11 * ratio);
+      const step = steps.findLast((step) => step <= span[1] && x(step) > bbox.left + 50 * ratio && isClear(step));
+      if (step !== undefined) label(name, x(step), y(at(step)), "threshold", "right");
     }
     for (const limit of limits.filter(isInside)) {
       ctx.fillStyle = colour("limit");

@@ -32,7 +32,7 @@
     dot.bindPopup(() => element("p", "", link(), " ", element("span", `state ${state}`, words)), { closeButton: false });
     dot.on("click", () => products.length && choose({ at: L.latLng(lat, lon) }));
     const direction = lon > (box[0] + box[2]) / 2 ? "left" : "right";
-    if (isFew) dot.bindTooltip(element("span", "", name), { permanent: true, direction, className: "name" });
+    if (isFew) dot.bindTooltip(element("span", "", name), { permanent: true, interactive: true, direction, className: "name" });
   }
   if (!products.length) return;
 
@@ -90,7 +90,7 @@
   }
 
   function drawLegend({ scale: { breaks, colours, is_bounded }, units }) {
-    const every = breaks.join("").length > 26 ? 2 : 1;
+    const every = breaks.join("").length > 28 ? 2 : 1;
     const classes = colours.map((colour, n) => {
       const label = n < breaks.length && n % every === 0 ? String(breaks[n]).replace("-", "−") : "";
       const part = element("span", "", element("i"), element("small", "", label));

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oceancast.arrays import Doubles, Indices
+from oceancast.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +26,19 @@ class Step(StrEnum):
 
     @classmethod
     def of(cls, times: pd.DatetimeIndex) -> "Step":
-        """Tell the step of a record: monthly if it has several stamps, all four weeks apart."""
+        """Tell the step of a record, and refuse one that is neither daily nor monthly."""
+        step = cls.nearest(times)
+        gaps = np.diff(np.unique(step.ordinals(times)))
+        if len(gaps) >= FEWEST_STEPS - 1 and np.quantile(gaps, 0.25) > 1:
+            raise InputError(
+                f"The input's values are {np.median(gaps):g} {step}s apart, and only daily and "
+                "monthly records are forecast. Give daily values, or monthly means."
+            )
+        return step
+
+    @classmethod
+    def nearest(cls, times: pd.DatetimeIndex) -> "Step":
+        """Return the step that a record fits on: months if its stamps are all four weeks apart."""
         gaps = np.diff(times.unique().sort_values().to_numpy())
         return cls.MONTH if len(gaps) and gaps.min() >= np.timedelta64(27, "D") else cls.DAY
 

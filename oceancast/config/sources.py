@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
 from oceancast.config.providers import PROVIDERS
+from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.variables import COLOUR, PHYSICS
 
 
@@ -18,6 +19,7 @@ class SourceTable(Section):
     paths: tuple[Location, ...] = ()
     variables: dict[str, str] = Field(default_factory=dict)  # our name = the name in the files
     start: date | None = None  # earlier steps are not ingested
+    reading: ReadOptions = DEFAULT_OPTIONS  # of files
 
     @field_validator("source")
     @classmethod

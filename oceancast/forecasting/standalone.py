@@ -17,7 +17,7 @@ from oceancast.models import saving
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.rounds import FULL, QUICK
-from oceancast.readers import in_input_units, read_inputs, space
+from oceancast.readers import in_input_units, open_inputs, read_inputs, space
 from oceancast.readers.source_file import Input
 from oceancast.sites import find_place
 from oceancast.sources.places import require_size
@@ -53,7 +53,8 @@ class TrainedModel:
         `trajectories` as NAME_trajectory. `at` keeps to one place, and `loggers` adds forecasts of
         a table of site, time and temperature.
         """
-        record, target = with_target(read_inputs(data), self.name)
+        files = open_inputs(data)
+        record, target = with_target(read_inputs(files, target=self.name), self.name)
         forecaster, observed = self.model.forecaster, self._on_own_places(record, target)
         recent = _observed_steps(
             observed.isel(time=slice(-2 * self.model.steps_read, None)), target
@@ -79,7 +80,7 @@ class TrainedModel:
         for note in notes:
             log.warning("%s", note)
         result = labelled(fields, self.name, recent[target], forecaster, notes)
-        result = in_input_units(result, data)
+        result = in_input_units(result, files)
         if loggers is not None:
             result = with_loggers(result, Loggers(read_loggers(loggers), record[target]).forecast())
         return (
@@ -150,7 +151,7 @@ def fit(
     `name` is the variable to forecast, if there are several; the others are predictors. With `at`,
     only the 32 x 32 cells around that place are learned. `quick` trains briefly, to try things.
     """
-    record = read_inputs(data)
+    record = read_inputs(data, target=name)
     if name is None and len(record) > 1:
         raise InputError(f"Name the variable to forecast: {', '.join(map(str, record))}.")
     name = name or str(next(iter(record)))
@@ -189,4 +190,6 @@ def _observed_steps(record: xr.Dataset, target: str) -> xr.Dataset:
     seen = times[record[target].notnull().any(record[target].dims[1:]).to_numpy()]
     if seen.empty:
         raise InputError(f"{target} holds no values since {times[0]:%Y-%m-%d}. Check the input.")
-    return record.reindex(time=Step.of(times).calendar(times[0], seen[-1]), copy=False)
+    return record.reindex(
+        time=Step.of(seen if len(seen) > 1 else times).calendar(times[0], seen[-1]), copy=False
+    )

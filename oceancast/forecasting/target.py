@@ -4,13 +4,14 @@ import xarray as xr
 
 from oceancast.errors import InputError
 from oceancast.gapfill.field import CONCENTRATION
-from oceancast.readers.tables import plain
+from oceancast.readers.names import plain
 from oceancast.variables import VARIABLES
 
 
 def find_variable(record: xr.Dataset, name: str) -> str:
     """Return the record's own spelling of a name."""
-    found = next((str(key) for key in record if plain(key) == plain(name)), None)
+    alike = (str(key) for key in record if plain(key) == plain(name))
+    found = name if name in record else next(alike, None)
     if found is None:
         raise InputError(f"The input has no {name!r}. Choose from: {', '.join(map(str, record))}.")
     return found

@@ -78,7 +78,7 @@ def fit(record: xr.Dataset, settings: Settings | None = None) -> Filler:
     with threadpool_limits(1, "blas"):
         fitted = fit_fields(fields, settings) if fields else []
     maps = {x.observed.name: _maps(x, one) for x, one in zip(fields, fitted, strict=True)}
-    return Filler(xr.Dataset(maps, attrs={"step": str(Step.of(times_of(record)))}))
+    return Filler(xr.Dataset(maps, attrs={"step": str(Step.nearest(times_of(record)))}))
 
 
 def _maps(field: Field, fitted: FittedField) -> xr.DataArray:

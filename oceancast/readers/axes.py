@@ -1,81 +1,74 @@
-"""Recognise a file's axes, whatever they are called, and read its time stamps."""
+"""Recognise a file's axes, by their usual names or their CF attributes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
 from oceancast.errors import InputError
+from oceancast.readers import names
 
-TIMES = ("time", "date", "datetime", "date_time", "timestamp", "valid_time", "t", "day", "month")
-LATITUDES = ("lat", "latitude", "nav_lat", "lats")
-LONGITUDES = ("lon", "longitude", "nav_lon", "long", "lng", "lons")
-VERTICALS = ("depth", "altitude", "elevation", "zlev", "lev", "level", "deptht", "z")
-SITES = ("site", "station", "region", "location", "timeseries")
-
-CLUES = {  # names, standard name, units
-    "time": (TIMES, "time", " since "),
-    "lat": (LATITUDES, "latitude", "north"),
-    "lon": (LONGITUDES, "longitude", "east"),
-    "depth": (VERTICALS, "depth", None),
-    "site": (SITES, None, None),
+NAMES = {
+    "time": (*names.TIMES, "month"),
+    "lat": names.LATITUDES,
+    "lon": names.LONGITUDES,
+    "depth": (*names.DEPTHS, "deptht", "deph", "s_rho", "s_w", "siglay"),
+    "site": names.SITES,
+}
+CF_KEYS = {
+    "time": ("time",),
+    "lat": ("latitude",),
+    "lon": ("longitude",),
+    "depth": ("vertical", "Z"),
+    "site": ("timeseries_id",),
 }
 
 
-def find_axis(dataset: xr.Dataset, axis: str) -> Hashable | None:
+def find_axis(dataset: xr.Dataset, axis: str, along: Hashable = None) -> Hashable | None:
     """Return the name of the variable, or bare dimension, that plays this part."""
-    names, standard_name, units = CLUES[axis]
-    candidates = [*dataset.dims, *dataset.variables]
-    for name in names:
-        for candidate in candidates:
-            found = dataset[candidate]
-            is_field = found.ndim > (2 if axis in ("lat", "lon") else 1)
-            if str(candidate).lower() == name and not is_field:
-                return candidate
-    for candidate in dataset.coords:
-        attrs = dataset[candidate].attrs
-        if standard_name and attrs.get("standard_name") == standard_name:
-            return candidate
-        if units and units in str(attrs.get("units", "")).lower():
-            return candidate
-    return None
+    scalar = None
+    for name in _candidates(dataset, axis):
+        dims = dataset.variables[name].dims if name in dataset.variables else (name,)
+        if axis == "time" and not dims:  # a forecast's one start must not hide its valid times
+            scalar = scalar or name
+        elif len(dims) <= (1 if axis in ("time", "site") else 2) and along in (None, *dims):
+            return name
+    return scalar
 
 
-def along_one_axis(coordinate: xr.DataArray) -> xr.DataArray:
+def _candidates(dataset: xr.Dataset, axis: str) -> Iterator[Hashable]:
+    """Yield names that leave no doubt, then what CF's attributes say, and then other names."""
+    held = {str(name).lower(): name for name in (*dataset.variables, *dataset.dims)}
+    plainest = {"time": 1, "lat": 2, "lon": 2}.get(axis, len(NAMES[axis]))
+    yield from (held[name] for name in NAMES[axis][:plainest] if name in held)
+
+    import cf_xarray  # noqa: F401
+
+    marked = dataset if axis == "depth" else dataset.set_coords(list(dataset.data_vars))
+    found = marked.cf.cf_roles if axis == "site" else marked.cf.coordinates | marked.cf.axes
+    by_attributes = [name for key in CF_KEYS[axis] for name in found.get(key, ())]
+    if axis == "time":
+        coords = dataset.coords.variables.items()
+        by_attributes += [n for n, c in coords if " since " in str(c.attrs.get("units"))]
+    yield from sorted(by_attributes, key=lambda name: -_uses(dataset, name))
+    yield from (held[name] for name in NAMES[axis][plainest:] if name in held)
+
+
+def _uses(dataset: xr.Dataset, name: Hashable) -> int:
+    """Rank a model's staggered grids: the temperature's first, and then the most used."""
+    dims = set(dataset.variables[name].dims)
+    return sum(
+        100 if str(other).lower() in ("temp", "sst", "tos", "thetao") else 1
+        for other, field in dataset.data_vars.variables.items()
+        if dims and dims <= set(field.dims)
+    )
+
+
+def along_one_axis(coordinate: xr.Variable) -> xr.Variable:
     """Reduce a 2-D latitude or longitude that varies along one dimension alone."""
     if coordinate.ndim < 2:
         return coordinate
     for dimension in coordinate.dims:
-        first = coordinate.isel({dimension: 0}, drop=True)
+        first = coordinate.isel({dimension: 0})
         if abs(coordinate - first).max() < 1e-4:
             return first
     raise InputError("the grid is curvilinear. Regrid it to regular latitudes and longitudes.")
-
-
-def decode_stamps(time: xr.DataArray) -> pd.DatetimeIndex:
-    values, units = np.atleast_1d(time.to_numpy()), str(time.attrs.get("units", ""))
-    try:
-        if units.startswith("months since"):
-            first = pd.Period(units.split()[2], "M")
-            values = pd.PeriodIndex([first + int(m) for m in values]).to_timestamp().to_numpy()
-        elif " since " in units:
-            coded = xr.Dataset({"stamp": ("step", values, time.attrs)})
-            values = xr.decode_cf(coded)["stamp"].to_numpy()
-        if values.dtype.kind in "iuf":
-            values = pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d").to_numpy()
-        elif values.dtype.kind != "M":  # text, or the dates of a model's calendar
-            values = (
-                pd.to_datetime(values.astype(str), format="ISO8601", utc=True)
-                .tz_localize(None)
-                .to_numpy()
-            )
-        stamps = pd.DatetimeIndex(values).as_unit("ns")
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{time.name} (units {units!r}) does not hold dates of the real calendar. Give it "
-            'units such as "days since 1970-01-01".'
-        ) from None
-    if stamps.hasnans:
-        raise InputError(f"{time.name} has missing values. Export the file again.")
-    return stamps

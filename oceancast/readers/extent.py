@@ -10,9 +10,9 @@ import xarray as xr
 from oceancast.arrays import Floats, Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError
-from oceancast.readers import nasa, space
-from oceancast.readers.axes import along_one_axis, decode_stamps, find_axis
-from oceancast.readers.sites import site_named_by
+from oceancast.readers import nasa, space, times
+from oceancast.readers.axes import along_one_axis, find_axis
+from oceancast.readers.names import site_named_by
 
 Position = tuple[Floats, Floats, tuple[Hashable, ...]]
 
@@ -20,35 +20,41 @@ Position = tuple[Floats, Floats, tuple[Hashable, ...]]
 class Extent:
     """A file's stamps and space, cut to a box, and their places along its own dimensions."""
 
-    def __init__(self, path: Path, given: xr.Dataset, box: Box | None) -> None:
-        self.path, self.dataset = path, given
-        self.product = nasa.parse_name(f"{path.name} {given.attrs.get('product_name')}")
+    def __init__(self, path: Path, dataset: xr.Dataset, box: Box | None) -> None:
+        self.path, self.dataset = path, dataset
+        self.product = nasa.parse_name(f"{path.name} {dataset.attrs.get('product_name')}")
         self.axes: dict[str, Hashable] = {}  # our name for a dimension: the file's
-        self.stamps = self._find_stamps()
+        self.calendar, self.zone = "standard", "UTC"
+        self.stamps, stated = self._find_stamps()
+        self.period = times.spacing(self.stamps) or stated  # in days, where it can be told
         self.places, self.space = self._find_space(box)
 
-    def _find_stamps(self) -> pd.DatetimeIndex:
-        name = find_axis(self.dataset, "time")
-        if name is not None and self.dataset[name].ndim == 1:
-            self.axes["time"] = self.dataset[name].dims[0]
-            if not self.dataset[name].size:
+    def _find_stamps(self) -> tuple[pd.DatetimeIndex, int | None]:
+        name = (
+            None if self.product and "time" not in self.dataset else find_axis(self.dataset, "time")
+        )
+        time = self.dataset.variables.get(name)
+        if time is not None and time.ndim:
+            self.axes["time"] = time.dims[0]
+            if not time.size:
                 raise InputError("it holds no time step. Export it again.")
-        if self.product and (name is None or self.dataset[name].size == 1):
+        if self.product and (time is None or time.size == 1):
             self.product.require_dated()
-            return pd.DatetimeIndex([self.product.start]).as_unit("ns")
-        if name is not None:
-            return decode_stamps(self.dataset[name])
+            return pd.DatetimeIndex([self.product.start]).as_unit("ns"), self.product.days
+        if time is not None:
+            self.calendar, self.zone = times.calendar_of(time), times.zone_of(time)
+            return times.bounded_stamps(self.dataset, name)
         span = [self.dataset.attrs.get(f"time_coverage_{end}") for end in ("start", "end")]
         if None in span:
             raise InputError("it has no time axis, and its name is not one of NASA's. Add a time.")
-        start, end = decode_stamps(xr.DataArray(span, name="time_coverage_start"))
-        return pd.DatetimeIndex([start + (end - start) / 2])
+        start, end = times.decode_stamps(xr.Variable("end", span), "time_coverage_start")
+        return pd.DatetimeIndex([start + (end - start) / 2]), times.days_of(end - start)
 
     def _find_space(self, box: Box | None) -> tuple[dict[str, Indices], xr.Dataset]:
         lat_name, lon_name = (find_axis(self.dataset, axis) for axis in ("lat", "lon"))
         if lat_name not in self.dataset.variables or lon_name not in self.dataset.variables:
             return self._find_sites(None, box)
-        lat, lon = (along_one_axis(self.dataset[name]) for name in (lat_name, lon_name))
+        lat, lon = (along_one_axis(self.dataset.variables[name]) for name in (lat_name, lon_name))
         north, east = (np.atleast_1d(c.to_numpy()) for c in (lat, lon))
         north, east = (c if c.dtype.kind == "f" else c.astype(float) for c in (north, east))
         if (abs(north) > 90).any() or (abs(east) > 720).any():
@@ -73,10 +79,8 @@ class Extent:
     ) -> tuple[dict[str, Indices], xr.Dataset]:
         name = find_axis(self.dataset, "site")
         dims = self.dataset[name].dims if name is not None else position[2] if position else ()
-        if dims and dims[0] != self.axes.get("time"):
+        if dims:
             self.axes["site"] = dims[0]
-        elif dims:
-            raise InputError("its position changes with time. Give one series for each place.")
         labelled = [
             n
             for n, v in self.dataset.variables.items()
@@ -84,6 +88,7 @@ class Extent:
         ]
         if name in self.dataset.variables and (name in labelled or not labelled):
             labelled = [name]
+        labelled = [n for n in labelled if n != "expver"]
         if labelled:
             labels = np.atleast_1d(self.dataset[labelled[0]].to_numpy()).astype(str)
         elif dims:

@@ -9,8 +9,9 @@ from typing import Literal
 from oceancast.errors import InputError
 
 NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
-PACKED_SIGNATURES = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")  # zip and xlsx, gzip, xls
-DATA_SUFFIXES = (".nc", ".nc4", ".cdf", ".zarr", ".csv", ".tsv")
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods, xls
+GZIP_SIGNATURE = b"\x1f\x8b"
+DATA_SUFFIXES = (".nc", ".nc4", ".cdf", ".zarr", ".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def find_files(patterns: Iterable[Path | str]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
+def kind_of(path: Path) -> Literal["zarr", "netcdf", "workbook", "table"]:
     if path.is_dir():
         return "zarr"
     with path.open("rb") as file:
@@ -52,15 +53,15 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "table"]:
         if start.startswith(b"CDF"):
             _require_whole(path)
         return "netcdf"
-    if start.startswith(PACKED_SIGNATURES):
-        raise InputError("this is a workbook or a packed file. Save it as CSV, or unpack it.")
+    if start.startswith(GZIP_SIGNATURE):
+        raise InputError("this is a packed file. Unpack it.")
     if not start:
         raise InputError("the file is empty. Download or export it again.")
     if start.lstrip().startswith(b"<"):
         raise InputError("this is a web page, not data. Download it again, logged in.")
     if path.suffix.lower() in (".nc", ".nc4"):
         raise InputError("this is not a NetCDF file. Download or export it again.")
-    return "table"
+    return "workbook" if start.startswith(WORKBOOK_SIGNATURES) else "table"
 
 
 def _require_whole(path: Path) -> None:
@@ -86,8 +87,9 @@ def _require_whole(path: Path) -> None:
 def _within(path: Path) -> list[Path]:
     if not path.is_dir() or (path / "zarr.json").exists() or (path / ".zgroup").exists():
         return [path]
-    return sorted(
-        inner
-        for inner in path.iterdir()
-        if inner.suffix.lower() in DATA_SUFFIXES and not inner.name.startswith(".")
-    )
+    return sorted(filter(is_data_file, path.iterdir()))
+
+
+def is_data_file(path: Path) -> bool:
+    """Tell a folder's data from its notes, hidden files and Excel's lock files."""
+    return path.suffix.lower() in DATA_SUFFIXES and not path.name.startswith((".", "~$"))

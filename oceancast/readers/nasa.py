@@ -11,6 +11,7 @@ NEW_NAME = re.compile(r"([A-Z0-9]+_[A-Z0-9]+)\.(\d{8})(?:_\d{8})?\.L3m\.([A-Z0-9
 OLD_NAME = re.compile(r"([A-Z])(\d{7})(?:\d{7})?\.L3m_([A-Z0-9]+)_")
 OLD_SENSORS = {"A": "AQUA_MODIS", "T": "TERRA_MODIS", "S": "SEASTAR_SEAWIFS", "V": "SNPP_VIIRS"}
 CLIMATOLOGIES = ("MC", "CU", "SC")
+DAYS = {"DAY": 1, "8D": 8, "MO": 30, "R32": 32, "YR": 365}
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class ProductName:
     sensor: str
     start: pd.Timestamp
     period: str  # DAY, 8D, MO, YR and so on
+
+    @property
+    def days(self) -> int | None:
+        return 91 if self.period.startswith("SN") else DAYS.get(self.period)
 
     def require_dated(self) -> None:
         if self.period.startswith(CLIMATOLOGIES):

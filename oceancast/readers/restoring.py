@@ -8,7 +8,8 @@ import xarray as xr
 
 from oceancast.readers import space, units
 from oceancast.readers.axes import find_axis
-from oceancast.readers.inputs import floor, step_of
+from oceancast.readers.combining import are_sub_daily
+from oceancast.readers.inputs import step_of
 from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.steps import times_of
 
@@ -59,8 +60,10 @@ def _in_units(result: xr.Dataset, files: Sequence[SourceFile]) -> xr.Dataset:
 
 
 def _on_stamps(result: xr.Dataset, files: Sequence[SourceFile]) -> xr.Dataset:
+    if are_sub_daily(files):
+        return result
     step = step_of(files)
-    stamps = pd.concat([pd.Series(file.stamps, floor(file, step)) for file in files])
+    stamps = pd.concat([pd.Series(file.stamps, step.floor(file.stamps)) for file in files])
     stamps = stamps[~stamps.index.duplicated() & stamps.index.isin(times_of(result))]
     stamps = stamps if len(files) == 1 else stamps.sort_index()
     if not stamps.index.equals(times_of(result)):

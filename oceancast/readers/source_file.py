@@ -7,42 +7,61 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Floats, Indices
+from oceancast.arrays import Doubles, Indices
+from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.config.region import Box
 from oceancast.errors import InputError
-from oceancast.readers import space, units
-from oceancast.readers.axes import find_axis
+from oceancast.readers import flags, space, units
 from oceancast.readers.extent import Extent
-from oceancast.readers.files import find_files, kind_of, naming
-from oceancast.readers.sites import open_table
-from oceancast.readers.tables import plain
+from oceancast.readers.files import find_files, naming
+from oceancast.readers.layers import VERSIONS, Layer
+from oceancast.readers.names import plain
+from oceancast.readers.opening import open_file
+from oceancast.readers.screening import Tally, screened
+from oceancast.readers.zones import on_clock_of
 from oceancast.variables import VARIABLES
 
-WORST_SST_QUALITY = 1  # NASA's qual_sst: 0 best, 1 good, 2 questionable, 3 and over bad
-FILL_VALUES = (-99, -99.9, -99.99, -999, -999.9, -9999, -32767, -32768, -99999)
-HUGE_FILL_VALUE = 1e19
 PROVISIONAL = re.compile(r"(?<![A-Za-z])(?:NRT|nrt|anfc|GLO12|preliminary)(?![A-Za-z])")
-FLAGS = re.compile(r"^(?:qual_|mask$|palette$)|_(?:bnds|bounds)$")
 DASK_CHUNK_VALUES = 8_000_000
-
-Input = xr.Dataset | xr.DataArray | Path | str | Iterable[Path | str]
 
 
 class SourceFile(Extent):
     """Knows a file's variables, and reads any of its steps as a record."""
 
+    kept_axes: tuple[str, ...] = ()  # besides time and place
+
     def __init__(
-        self, source: Path | xr.Dataset, box: Box | None = None, *, convert: bool = True
+        self,
+        source: Path | xr.Dataset,
+        box: Box | None = None,
+        *,
+        convert: bool = True,
+        options: ReadOptions = DEFAULT_OPTIONS,
     ) -> None:
-        self.convert, path = convert, source if isinstance(source, Path) else Path("data")
+        self.convert, self.options, self.tally = convert, options, Tally()
+        path = source if isinstance(source, Path) else Path("data")
         with naming(path):
-            self.kind = kind_of(source) if isinstance(source, Path) else "memory"
-            opened = _open(source, self.kind) if isinstance(source, Path) else source.copy()
-            super().__init__(path, opened, box)
+            self.kind, dataset = self._open(source)
+            super().__init__(path, dataset, box)
+            if options.timezone and self.kind != "table":  # whose rows have moved already
+                stamps, zone = pd.Series(self.stamps), pd.Series([self.zone] * len(self.stamps))
+                self.stamps = pd.DatetimeIndex(on_clock_of(options.timezone, stamps, zone))
         self._conversions: dict[tuple[str, Hashable], tuple[units.Conversion, str]] = {}
+        self._layers: dict[tuple[str, float | None], Layer] = {}
+        for wanted, stated in options.units.items():
+            for name in self._alike(wanted):
+                dataset.variables[name].attrs["units"] = stated
         self.close()
+
+    def _open(self, source: Path | xr.Dataset) -> tuple[str, xr.Dataset]:
+        return (
+            open_file(source, self.options)
+            if isinstance(source, Path)
+            else ("memory", source.copy())
+        )
 
     def close(self) -> None:
         """Let go of the file. Reading opens it again."""
@@ -50,123 +69,160 @@ class SourceFile(Extent):
 
     @cached_property
     def names(self) -> list[str]:
-        """The variables that hold a field for each step."""
+        """The variables that hold a field for each step, less flags and masks."""
+        held = self.dataset.data_vars.variables
+        fields = [str(name) for name in held if self._is_field(name)]
         return [
-            str(name)
-            for name, variable in self.dataset.data_vars.items()
-            if set(self.axes.values()) <= set(variable.dims)
-            and variable.ndim
-            and variable.dtype.kind in "fiu"
-            and not FLAGS.search(str(name))
-            and all(size == 1 or dim == self._vertical for dim, size in self._extra(name).items())
+            name
+            for name in fields
+            if not any(flags.is_flag_of(name, other) for other in fields)
+            and not re.search("_(?:bnds|bounds?)$|^palette$", name)
         ]
 
     @property
     def version(self) -> str:
         return str(self.dataset.attrs.get("processing_version", ""))
 
-    @property
+    @cached_property
     def is_provisional(self) -> bool:
         clues = (self.dataset.attrs.get(key, "") for key in ("product_name", "source", "title"))
         return bool(PROVISIONAL.search(" ".join([self.path.name, *map(str, clues)])))
 
     def find(self, wanted: str) -> str | None:
-        """Return the file's own spelling of a variable's name."""
+        """Return the file's own spelling of a variable's name, or say why it cannot be read."""
         faults = self.dataset.attrs.get("faults", {}) if self.kind == "table" else {}
-        names = [*self.names, *faults]
-        alike = [name for name in names if plain(name) == plain(wanted)]
-        if wanted not in names and len(alike) > 1:
-            raise InputError(
-                f"{self.path}: {wanted} may be {' or '.join(alike)}. Name one exactly."
-            )
-        name = wanted if wanted in names else next(iter(alike), None)
-        if name in faults:
-            raise InputError(f"{self.path}: {faults[name]}")
+        alike = self._alike(wanted, *faults)
+        if not alike:
+            return None
+        with naming(self.path):
+            if len(alike) > 1:
+                raise InputError(f"{wanted} may be {' or '.join(alike)}. Name one exactly.")
+            (name,) = alike
+            if name in faults:
+                raise InputError(faults[name])
+            if not self._is_field(name):
+                theirs, ours = self.dataset.variables[name].dims, tuple(self.axes.values())
+                raise InputError(f"{name} lies over {theirs}, and needs numbers over {ours}.")
+            self.layer(name)
         return name
 
+    def layer(self, name: str) -> Layer:
+        """Return the level, member and so on that are read of a variable."""
+        key = name, self.options.depth_m
+        if key not in self._layers:
+            axes = self.axes | {axis: axis for axis in self.kept_axes}
+            self._layers[key] = Layer(self.dataset, name, axes, self.options)
+        return self._layers[key]
+
+    def levels(self, name: str) -> Doubles:
+        """Return the depths in metres at which the file has a variable. It may state none."""
+        return self.layer(name).levels
+
+    def depths(self, name: str) -> Doubles:
+        """Return the depth that is read of the grid, or at each site. NaN is for none stated."""
+        depths = self.layer(name).depths
+        return depths[self.places["site"]] if depths.ndim else depths
+
     def conversion(self, ours: str, theirs: str) -> tuple[units.Conversion, str]:
+        variable = self.dataset.variables[theirs]
         if not self.convert:
-            return units.SAME, str(self.dataset[theirs].attrs.get("units", ""))
+            return units.SAME, str(variable.attrs.get("units", ""))
         if (ours, theirs) not in self._conversions:
             with naming(self.path):
-                self._conversions[ours, theirs] = units.conversion_for(ours, self._field(theirs))
+                self._conversions[ours, theirs] = units.conversion_for(
+                    ours, theirs, variable.attrs, lambda: self._sample(theirs, theirs).to_numpy()
+                )
         return self._conversions[ours, theirs]
 
     def read(self, names: Mapping[str, str], steps: Indices, *, lazy: bool = False) -> xr.Dataset:
         """Read {our name: the file's} at these places along time. The result has no stamps."""
-        record = xr.Dataset(coords=self.space.coords)
-        for ours, theirs in names.items():
-            conversion, unit = self.conversion(ours, theirs)
-            with naming(self.path):
-                field = _without_fill_values(self._cut(theirs, steps, lazy))
-                if theirs == "sst" and "qual_sst" in self.dataset:
-                    field = field.where(~(self._cut("qual_sst", steps, lazy) > WORST_SST_QUALITY))
-            given = self.dataset[theirs].attrs
-            attrs = {key: given[key] for key in ("long_name", "standard_name") if key in given}
-            if ours in VARIABLES:
-                attrs.setdefault("long_name", VARIABLES[ours].long_name)
-            attrs |= {"units": unit} if unit else {}
-            record[ours] = (field.dims, conversion.apply(field).data, attrs)
+        fields = {ours: self.field(ours, name, steps, lazy=lazy) for ours, name in names.items()}
+        return xr.Dataset(fields, self.space.coords)
+
+    def field(self, ours: str, theirs: str, steps: Indices, *, lazy: bool = False) -> xr.Variable:
+        """Read one variable over time and place, screened and converted."""
+        conversion, unit = self.conversion(ours, theirs)
+        with naming(self.path):
+            field = self._cut(theirs, theirs, steps, lazy)
+            marked = flags.marked(
+                self.dataset,
+                theirs,
+                lambda flag: self._cut(flag, theirs, steps, lazy),
+                lambda flag: self._sample(flag, theirs),
+                self.options,
+            )
+            part = steps.tobytes(), self.options.depth_m
+            values = screened(
+                field, self.dataset.variables[theirs], theirs, marked, self.tally, part
+            )
         self.close()
-        return record
+        given = self.dataset.variables[theirs].attrs
+        attrs = {key: given[key] for key in ("long_name", "standard_name") if key in given}
+        if ours in VARIABLES:
+            attrs.setdefault("long_name", VARIABLES[ours].long_name)
+        attrs |= {"units": unit} if unit else {}
+        field = xr.Variable(field.dims, conversion.apply(values), attrs)
+        if VERSIONS in field.dims:  # each step is in one of them
+            field = field.max(VERSIONS, keep_attrs=True)
+        dims = ("time", *self.kept_axes, *space.axes_of(self.space))
+        return field.transpose(*dims) if field.ndim == len(dims) else field.set_dims(dims).copy()
 
-    @cached_property
-    def _vertical(self) -> Hashable | None:
-        return find_axis(self.dataset, "depth")
+    def _alike(self, wanted: str, *more: str) -> list[str]:
+        """Return the names that match exactly, else up to their serial numbers, else loosely."""
+        names = [*map(str, self.dataset.data_vars), *more]
+        alike = [name for name in names if plain(name) == plain(wanted)]
+        begun = [name for name in alike if name.casefold().startswith(wanted.casefold())]
+        return [wanted] if wanted in names else begun or alike
 
-    def _extra(self, name: Hashable) -> dict[Hashable, int]:
-        return {d: n for d, n in self.dataset[name].sizes.items() if d not in self.axes.values()}
+    def _is_field(self, name: Hashable) -> bool:
+        variable = self.dataset.variables[name]
+        has_axes = variable.ndim > 0 and set(self.axes.values()) <= set(variable.dims)
+        return has_axes and variable.dtype.kind in "fiu"
 
-    def _field(self, name: str) -> xr.DataArray:
-        """Return the top level of a variable, under our names for its dimensions."""
-        top = {
-            dim: int(abs(self.dataset[dim]).to_numpy().argmin()) if size > 1 else 0
-            for dim, size in self._extra(name).items()
-        }
-        field = self.dataset[name].isel(top)
-        field = field.drop_vars(list(field.coords))
-        return field.rename({theirs: ours for ours, theirs in self.axes.items() if ours != theirs})
+    def _sample(self, name: Hashable, of: str) -> xr.Variable:
+        cells = np.prod([len(places) for places in self.places.values()], dtype=int)
+        stride = max(1, len(self.stamps) * cells // units.SAMPLE_VALUES)
+        return self._cut(name, of, np.arange(0, len(self.stamps), stride), lazy=False)
 
-    def _cut(self, name: str, steps: Indices, lazy: bool) -> xr.DataArray:
-        field = self._field(name)
+    def _cut(self, name: Hashable, of: str, steps: Indices, lazy: bool) -> xr.Variable:
+        """Read a variable where the variable `of` is read, under our names for its axes."""
+        stored = self.dataset.variables[name]
+        field = stored.isel(self.layer(of).index, missing_dims="ignore")
+        ours = {theirs: axis for axis, theirs in self.axes.items() if theirs in field.dims}
+        field = field.copy(deep=False)
+        field.dims = tuple(ours.get(dim, dim) for dim in field.dims)
         places = {"time": steps, **self.places}
-        field = field.isel({a: _as_slice(places[a]) for a in self.axes if a != "lon"})
+        field = field.isel({a: _as_slice(places[a]) for a in ours.values() if a != "lon"})
         parts = [field]
-        if "lon" in self.axes:  # a box across the file's seam is two runs of columns
+        if "lon" in ours.values():  # a box across the file's seam is two runs of columns
             seams = np.flatnonzero(abs(np.diff(places["lon"])) > 1) + 1
             edges = [0, *(seams if len(seams) == 1 else ()), len(places["lon"])]
             parts = [field.isel(lon=_as_slice(places["lon"][a:b])) for a, b in pairwise(edges)]
-        parts = [_chunked(part, self.dataset[name]) if lazy else part.compute() for part in parts]
-        field = xr.concat(parts, "lon") if len(parts) > 1 else parts[0]
-        field = field.expand_dims([axis for axis in places if axis not in field.dims])
-        return field.transpose("time", *space.axes_of(self.space))
+        depth = stored.encoding.get("preferred_chunks", {}).get(self.axes.get("time"), 1)
+        parts = [_chunked(part, depth) if lazy else part.compute() for part in parts]
+        return xr.Variable.concat(parts, "lon") if len(parts) > 1 else parts[0]
 
 
-def open_inputs(inputs: Input, box: Box | None = None, *, convert: bool = True) -> list[SourceFile]:
-    """Open files, globs and folders, or take xarray data as if it were one file."""
+Input = xr.Dataset | xr.DataArray | Path | str | Iterable[Path | str] | Iterable[SourceFile]
+
+
+def open_inputs(
+    inputs: Input,
+    box: Box | None = None,
+    *,
+    convert: bool = True,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> list[SourceFile]:
+    """Open files, globs and folders, or take xarray data as a file. Open files stay as they are."""
     if isinstance(inputs, xr.DataArray):
         inputs = inputs.to_dataset(name=inputs.name or "value")
     if isinstance(inputs, xr.Dataset):
-        return [SourceFile(inputs, box, convert=convert)]
-    paths = find_files([inputs] if isinstance(inputs, Path | str) else inputs)
-    return [SourceFile(path, box, convert=convert) for path in paths]
-
-
-def _open(path: Path, kind: str) -> xr.Dataset:
-    if kind == "table":
-        return open_table(path)
-    try:
-        return xr.open_dataset(
-            path,
-            engine="zarr" if kind == "zarr" else "netcdf4",
-            decode_times=False,
-            decode_timedelta=False,
-            cache=False,
-            create_default_indexes=False,
-            backend_kwargs={"consolidated": False} if kind == "zarr" else {},
-        )
-    except (ValueError, KeyError) as error:
-        raise InputError(f"cannot be read ({error}). Export it again.") from None
+        return [SourceFile(inputs, box, convert=convert, options=options)]
+    given = [inputs] if isinstance(inputs, Path | str) else list(inputs)
+    return [file for file in given if isinstance(file, SourceFile)] or [
+        SourceFile(path, box, convert=convert, options=options)
+        for path in find_files(map(str, given))
+    ]
 
 
 def _as_slice(places: Indices) -> slice | Indices:
@@ -178,38 +234,11 @@ def _as_slice(places: Indices) -> slice | Indices:
     return places
 
 
-def _chunked(field: xr.DataArray, stored: xr.DataArray) -> xr.DataArray:
-    """Cut along time, in whole stored chunks, so that each is decompressed once."""
-    if "time" not in field.dims:
-        return field.chunk()
-    depth = next(
-        (
-            n
-            for d, n in stored.encoding.get("preferred_chunks", {}).items()
-            if str(d).lower() == "time"
-        ),
-        1,
-    )
-    cells = max(1, field.size // field.sizes["time"])
-    steps = depth * max(1, DASK_CHUNK_VALUES // (cells * depth))
-    rows = {"lat": "auto"} if "lat" in field.dims else {}
-    return field.chunk({"time": steps, **rows})
-
-
-def _without_fill_values(field: xr.DataArray) -> xr.DataArray:
-    """Mask the usual stand-ins for "no value", which files often fail to declare."""
-    field = field if field.dtype.kind == "f" else field.astype("float64")
-    masked: xr.DataArray = xr.apply_ufunc(
-        _mask_fill_values, field, dask="parallelized", output_dtypes=[field.dtype]
-    )
-    return masked
-
-
-def _mask_fill_values(values: Floats) -> Floats:
-    suspect = (values <= FILL_VALUES[0]) | (values >= HUGE_FILL_VALUE)
-    if not suspect.any():
-        return values
-    is_fill = np.isin(values, np.array(FILL_VALUES, values.dtype)) | (
-        abs(values) >= HUGE_FILL_VALUE
-    )
-    return np.where(is_fill, np.nan, values)
+def _chunked(field: xr.Variable, depth: int) -> xr.Variable:
+    """Cut along time, in whole stored chunks of `depth` steps, so each is decompressed once."""
+    chunks: dict[Hashable, int | str] = {}
+    if "time" in field.dims:
+        cells = max(1, field.size // field.sizes["time"])
+        chunks = {"time": depth * max(1, DASK_CHUNK_VALUES // (cells * depth))}
+        chunks |= {"lat": "auto"} if "lat" in field.dims else {}
+    return xr.DataArray(field).chunk(chunks).variable

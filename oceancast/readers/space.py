@@ -3,6 +3,7 @@
 A *space* is a dataset of coordinates alone: `lat` and `lon`, or `site`.
 """
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 
@@ -16,6 +17,9 @@ from oceancast.errors import InputError
 
 SAME_PLACE_DEGREES = 2e-4  # float32 coordinates of one grid differ by up to 3e-5 between files
 LATTICE = 240  # cell centres of the 1/4, 1/12, 1/20 and 1/24 degree grids are multiples of 1/240
+MOST_ABSENT = 0.1  # of the steps. A row or column that more of them lack is left out.
+
+log = logging.getLogger(__name__)
 
 
 def space_of(record: xr.Dataset) -> xr.Dataset:
@@ -85,7 +89,7 @@ def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Indices] | None:
 
 
 def common_space(spaces: Sequence[xr.Dataset], steps: Sequence[int]) -> xr.Dataset:
-    """Every site of any file; or the grid with the most steps, cut to what its near kin cover."""
+    """Return every site of any file, or the grid that has the most steps."""
     weights: Counter[str] = Counter()
     distinct: dict[str, xr.Dataset] = {}
     for space, count in zip(spaces, steps, strict=True):
@@ -95,11 +99,18 @@ def common_space(spaces: Sequence[xr.Dataset], steps: Sequence[int]) -> xr.Datas
     usual = distinct[weights.most_common(1)[0][0]]
     if "site" in usual.dims:
         return all_sites([space for space in distinct.values() if "site" in space.dims])
-    kin = [places for space in distinct.values() if (places := locate(usual, space))]
-    shared = {axis: np.all([places[axis] >= 0 for places in kin], axis=0) for axis in kin[0]}
-    if not all(cells.any() for cells in shared.values()):
+    kin = {key: places for key, space in distinct.items() if (places := locate(usual, space))}
+    shared = {
+        axis: sum(weights[key] * (places[axis] < 0) for key, places in kin.items())
+        <= MOST_ABSENT * weights.total()
+        for axis in ("lat", "lon")
+    }
+    if not all(map(np.any, shared.values())):
         raise InputError("The files have no cell in common. Download the same box for each.")
-    return usual.isel(shared)
+    common = usual.isel(shared)
+    if any(common.sizes[a] < distinct[key].sizes[a] for key in kin for a in shared):
+        log.warning("Some files lack rows or columns, so all are cut to %s", describe(common))
+    return common
 
 
 def all_sites(spaces: Sequence[xr.Dataset]) -> xr.Dataset:

@@ -2,23 +2,30 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 
+from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.errors import InputError
 from oceancast.names import name_key
-from oceancast.readers import cells, units
-from oceancast.readers.files import naming
+from oceancast.readers import cells, dates, units
+from oceancast.readers.files import kind_of, naming
+from oceancast.readers.names import SITES, plain
+
+log = logging.getLogger(__name__)
 
 MOST_BYTES = 500_000_000
-SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie, the one least likely to stand inside a cell
-SAMPLE_LINES = 300
-SITE_COLUMNS = ("site", "region", "station", "site_name", "site_id", "station_id", "location")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+SAMPLE_LINES = 400  # the header must lie among these
+TYPICAL_LINES = 30
+VALUE = re.compile(rf"(?i)(?=.*\d)(?:{cells.NUMBER})$|{dates.DATE}|\d\d?:\d\d")
+ZONES = " zones"  # a column of the stamps' own time zones, which no heading can clash with
+Row = list[str]
 
 
 def read_table(path: Path | str) -> pd.DataFrame:
@@ -27,100 +34,159 @@ def read_table(path: Path | str) -> pd.DataFrame:
         return read_numbered(Path(path)).reset_index(drop=True)
 
 
-def read_numbered(path: Path) -> pd.DataFrame:
-    """Index the rows by line number. A row of units goes to `attrs["units"]`."""
-    text = _read_text(path)
-    separator, rows = _first_rows(text)
-    header, unit_row = _find_header(rows)
-    body = _read_body(text, separator, rows[header], (unit_row or header) + 1)
-    table = _typed(body, separator)
-    if unit_row:
-        table.attrs["units"] = dict(zip(rows[header], rows[unit_row], strict=False))
+def read_numbered(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
+    """Read a table, with its rows indexed by line number. A row of units goes to its `attrs`."""
+    text, separator, rows = _load(path, options)
+    header, unit_row, start = _find_header(rows)
+    body = _read_body(text, separator, [header, unit_row], start)
+    table = _typed(body, separator, options)
+    table.attrs["units"] = dict(zip(header, unit_row, strict=False))
     return table
 
 
 def read_words(path: Path | str, headings: Sequence[str]) -> pd.DataFrame:
     """Read a table of text, whose header can be told from its rows only by its `headings`."""
     with naming(path):
-        text = _read_text(Path(path))
-        separator, rows = _first_rows(text)
+        text, separator, rows = _load(Path(path), DEFAULT_OPTIONS)
         found = (n for n, row in enumerate(rows) if set(headings) <= set(map(plain, row)))
         if (header := next(found, None)) is None:
             raise InputError(f"it needs a header row that names {', '.join(headings)}.")
-        return _read_body(text, separator, rows[header], header + 1).rename(columns=plain)
+        return _read_body(text, separator, [rows[header]], header + 1).rename(columns=plain)
 
 
-def plain(heading: object) -> str:
-    """Reduce a heading to what is compared: no case, no spacing, no units in brackets."""
-    bare = re.sub(r"\s*[(\[].*[)\]]$", "", str(heading))
-    return re.sub(r"[\s_-]+", "_", bare.strip().casefold())
+def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
+    """Return a table's text, its separator, and its first lines as that cuts them."""
+    from clevercsv import Detector
 
-
-def _read_text(path: Path) -> str:
-    if path.stat().st_size > MOST_BYTES:
+    size = path.stat().st_size
+    if size > MOST_BYTES:
         raise InputError(f"tables are read up to {MOST_BYTES // 10**6} MB. Use NetCDF or Zarr.")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
-    if text is None or "\0" in str(text):
+    is_workbook = size and kind_of(path) == "workbook"
+    text = _sheet(path, options.select.get("sheet")) if is_workbook else _text(path)
+    lines = [line[:100_000] for line in text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
+    filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    typical = filled[len(filled) // 2 :][-TYPICAL_LINES:] or [" "]  # below any titles
+    # A comma also marks decimals and stands in dates, so it gives way to what parts every line.
+    unquoted = [re.sub('"[^"]*"', "", line) for line in typical]
+    certain = [mark for mark in "\t;|" if all(mark in line for line in unquoted)]
+    marks = ["\t"] if is_workbook else certain or list(",\t;|")
+    dialect = Detector().detect("\n".join(typical), delimiters=marks)
+    if dialect is None:
+        raise InputError("its lines show no one separator. Save it as CSV.")
+    separator = dialect.delimiter or " "
+    return text, separator, [_split(line, separator) for line in lines]
+
+
+def _text(path: Path) -> str:
+    import chardet
+
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
+    text = content.decode(found["encoding"] or "ascii", errors="replace")
+    if "\0" in text or not found["encoding"]:
         raise InputError("this is not a text table. Save it as CSV, in UTF-8.")
-    if str(text).lstrip().startswith("<"):
+    if text.lstrip().startswith("<"):
         raise InputError("this is a web page, not data. Download it again.")
-    return io.StringIO(str(text), newline=None).read()
+    return io.StringIO(text, newline=None).read()
 
 
-def _first_rows(text: str) -> tuple[str, list[list[str]]]:
-    """Return the separator, and the first lines as it cuts them."""
-    sample = text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
-    separator = max(SEPARATORS, key=lambda separator: _agreement(sample, separator))
-    return separator, [_split(line, separator) for line in sample]
+def _sheet(path: Path, wanted: object) -> str:
+    """Return the sheet that holds a workbook's numbers, as tab-separated text."""
+    from python_calamine import CalamineError
+
+    try:
+        sheets = pd.read_excel(path, None, header=None, na_filter=False, engine="calamine")
+    except CalamineError:
+        raise InputError("this is a damaged workbook, or a packed file. Unpack it.") from None
+    numbers = {
+        n: sum(isinstance(x, int | float) for x in s.to_numpy().flat) for n, s in sheets.items()
+    }
+    largest = max(numbers, key=numbers.__getitem__)
+    rivals = [
+        name
+        for name, sheet in sheets.items()
+        if 10 * numbers[name] > numbers[largest] or sheet[:1].equals(sheets[largest][:1])
+    ]
+    chosen = rivals if wanted is None else [n for n in sheets if plain(n) == plain(str(wanted))]
+    if len(chosen) != 1:
+        raise InputError(
+            f"its data are on the sheets {', '.join(map(str, rivals))}. Choose one, as in "
+            f"--select sheet={largest}."
+        )
+    sheet = sheets[chosen[0]].replace(r"\s*[\r\n]+", " ", regex=True)
+    return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if line.startswith(("#", "sep=")) and not line.startswith(f"#{separator}"):
-        return []
-    line = line.strip() if separator == " " else line
-    row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in row] if any(cell.strip() for cell in row) else []
+def _split(line: str, separator: str) -> Row:
+    line = re.sub(r"^#\s+(?=\S)", "#", line) if not line.startswith("#\t") else line
+    line = " ".join(line.split()) if separator == " " else line
+    row = [c.strip() for c in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return row if any(row) and not line.startswith("sep=") else []
 
 
-def _agreement(sample: list[str], separator: str) -> float:
-    """Count the lines that this separator cuts into the same number of cells."""
-    widths = Counter(len(row) for line in sample if len(row := _split(line, separator)) > 1)
-    agreeing = max(widths.values(), default=0)
-    # Times of day and decimal commas also cut every line alike, so these two need a clear lead.
-    return agreeing * {" ": 0.3, ",": 0.7}.get(separator, 1.0)
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("#") and row[0] != "#"
 
 
-def _find_header(rows: list[list[str]]) -> tuple[int, int | None]:
-    """Return the places of the header and of the row of units under it, if there is one."""
-    filled = {place: sum(map(bool, row)) for place, row in enumerate(rows) if row}
-    if not filled:
+def _find_header(rows: list[Row]) -> tuple[Row, Row, int]:
+    """Return the header, any row of units under it, and the place of the first row of values.
+
+    The header is the row above the data that names the most columns; of several, the lowest.
+    """
+    places = [place for place, row in enumerate(rows) if row]
+    if not places:
         raise InputError("the file is empty.")
-    usual = Counter(reversed(filled.values())).most_common(1)[0][0]
-    wide = [place for place, count in filled.items() if count >= min(usual, max(2, 0.7 * usual))]
-    first_values = next((place for place in wide[1:] if _share_of_values(rows[place])), None)
-    if _share_of_values(rows[wide[0]]) == 1:
-        raise InputError("the first row holds values. Add a header row that names the columns.")
-    if first_values is None:
-        return wide[0], None
-    above = [place for place in filled if wide[0] <= place < first_values]
-    if len(above) > 1 and units.is_row_of_units(rows[above[-1]]):
-        return above[-2], above[-1]
-    headers = [place for place in above if place in wide]
-    row = rows[first_values]
-    is_wider = len(rows[headers[-1]]) < len(row) and _share_of_values(row) < 1
-    if is_wider and not any(cells.is_date(pd.Series(row, dtype=str))):
-        return first_values, None  # a header with numbers for names, under a title
-    return headers[-1], None
+    first, width = _first_data(rows, places)
+    above = [p for p in places if p < first and (len(rows[p]) == width or not _is_comment(rows[p]))]
+    if not above:
+        if all(map(VALUE.match, rows[first])) or dates.is_date(pd.Series(rows[first])).any():
+            raise InputError("the first row holds values. Add a header row that names the columns.")
+        return rows[first], [], first + 1  # its names are numbers
+
+    def merit(place: int) -> tuple[int, bool, int]:
+        words = sum(bool(cell) and not VALUE.match(cell) for cell in rows[place])
+        return min(words, width), not _is_comment(rows[place]), place
+
+    at = above.index(max(above, key=merit))
+    if at and merit(above[at - 1])[0] > width / 2 and units.is_row_of_units(rows[above[at]]):
+        at -= 1
+    header, *below = above[at:]
+    has_units = bool(below) and units.is_row_of_units(rows[below[0]])
+    body = (  # a Campbell logger has a third row of headings
+        place
+        for place in below[has_units:]
+        if len(rows[place]) != len(rows[header]) or any(map(VALUE.match, rows[place]))
+    )
+    return rows[header], rows[below[0]] if has_units else [], next(body, first)
 
 
-def _share_of_values(row: list[str]) -> float:
-    filled = pd.Series([cell for cell in row if cell], dtype=str)
-    return float((cells.is_number(filled) | cells.is_date(filled)).mean())
+def _first_data(rows: list[Row], places: list[int]) -> tuple[int, int]:
+    """Return the place of the first row that looks like the later ones, and their width."""
+    places = [place for place in places if not _is_comment(rows[place])] or places
+    typical = [rows[p] for p in places[-TYPICAL_LINES:] if any(map(VALUE.match, rows[p]))]
+    if not typical:
+        return places[0] + 1, len(rows[places[0]])
+    width = Counter(map(len, reversed(typical))).most_common(1)[0][0]
+
+    def words(row: Row) -> set[int]:
+        return {
+            n for n, c in enumerate(row) if c.lower() not in cells.MISSING and not VALUE.match(c)
+        }
+
+    worded = Counter(column for row in typical for column in words(row))
+
+    def is_data(place: int) -> bool:
+        row = rows[place]
+        fits = width / 2 < len(row) and not any(row[width:]) and any(map(VALUE.match, row))
+        return fits and all(2 * worded[column] > len(typical) for column in words(row))
+
+    pairs = zip(places, [*places[1:], places[-1]], strict=True)
+    return next((p for p, after in pairs if is_data(p) and is_data(after)), places[-1]), width
 
 
-def _read_body(text: str, separator: str, header: list[str], skipped: int) -> pd.DataFrame:
-    names = [name or f"Unnamed: {place}" for place, name in enumerate(header)]
+def _read_body(text: str, separator: str, headers: list[Row], skipped: int) -> pd.DataFrame:
+    header = headers[0]
+    names = [re.sub("^#(?=.)", "", name) or f"Unnamed: {n}" for n, name in enumerate(header)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"two columns are named {twice[0]!r}. Rename one.")
     spare = " "  # catches cells past the last heading
@@ -140,7 +206,7 @@ def _read_body(text: str, separator: str, header: list[str], skipped: int) -> pd
         fault = fault.split("error: ")[-1].strip()
         raise InputError(f"the rows are uneven, or a quote is left open ({fault}).") from None
     body.index = body.index + skipped + 1
-    body = _without_remarks(body.apply(lambda column: column.str.strip()), header)
+    body = _without_remarks(body.apply(lambda column: column.str.strip()), headers)
     if (overfull := body.pop(spare).ne("")).any():
         raise InputError(
             f"line {overfull.idxmax()} has more cells than the header. Quote cells that hold "
@@ -154,25 +220,32 @@ def _read_body(text: str, separator: str, header: list[str], skipped: int) -> pd
     return body.drop(columns=unused)
 
 
-def _without_remarks(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+def _without_remarks(body: pd.DataFrame, headers: list[Row]) -> pd.DataFrame:
     """Drop blank rows, comments, repeated headers, and notes under the last row."""
     filled = body.ne("").sum(axis=1)
     first = body.iloc[:, 0]
-    repeated = body.iloc[:, : len(header)].eq(header).all(axis=1)
+    header = headers[0]
+    again = body[first.isin([row[0] for row in headers if row])].iloc[:, : len(header)]
+    repeated = body.index.isin([line for line, *row in again.itertuples() if row in headers])
     remark = first.str.match("#") & (filled < len(header))
     note = (filled <= 1) & ~first.str.match(r"[-+.]?\d") & (len(header) > 1)
     return body[(filled > 0) & ~repeated & ~remark & ~note[::-1].cummin()[::-1]]
 
 
-def _typed(body: pd.DataFrame, separator: str) -> pd.DataFrame:
+def _typed(body: pd.DataFrame, separator: str, options: ReadOptions) -> pd.DataFrame:
+    if (undated := body.iloc[:, 0].str.contains("time not set", regex=False)).any():
+        log.warning("Set aside %d rows from before the logger's clock was set", undated.sum())
+        body = body[~undated]
     table = body.mask(body.eq(""))
     numeric = {}
     for name, column in body.items():
         present = column[~cells.is_missing(column)]
-        if plain(name) in SITE_COLUMNS:
+        if plain(name) in SITES:
             table[name] = _one_spelling(table[name])
-        elif cells.is_date(present.iloc[:SAMPLE_LINES]).mean() > 0.5:
-            table[name] = cells.parse_dates(present)
+        elif dates.is_date(present.iloc[:SAMPLE_LINES]).mean() > 0.5:
+            table[name] = dates.parse_dates(present, options.date_format)
+            if options.timezone and ZONES not in table:
+                table[ZONES] = present.str.extract(dates.OFFSET)[1]
         elif cells.is_number(present).all():
             numeric[name] = present
     mark = cells.decimal_mark(list(numeric.values()), separator)

@@ -1,17 +1,38 @@
-"""The spellings of units met in ocean files, and how each becomes the record's unit."""
+"""How the units of a file's variable become the record's."""
 
 import re
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
 
 from oceancast.arrays import Floats
 from oceancast.errors import InputError
-from oceancast.variables import VARIABLES, Variable
+from oceancast.readers.names import is_anomaly
+from oceancast.variables import VARIABLES
 
 CELSIUS = "degree_Celsius"
+SALINITY = "1e-3"
 WARMER_THAN_ANY_SEA = 150.0  # in degrees Celsius or Fahrenheit, so such values are kelvin
+SAMPLE_VALUES = 1_000_000
+DEGREES = r"(?:deg(?:rees?)?|[^a-z0-9]|º|o|â)*"
+SPELLINGS = {  # the field's, which UDUNITS lacks or reads otherwise: its C is the coulomb
+    rf"{DEGREES}(?:c|celsius|celcius|centigrade)\W*|℃": CELSIUS,
+    rf"{DEGREES}(?:f|fahrenheit)\W*|℉": "degree_Fahrenheit",
+    rf"{DEGREES}(?:k|kelvins?)\W*": "K",
+    r"psu|pss\W?(?:78)?|ppt|‰|\.001": SALINITY,
+    r"(?:mg|milligrams?)[\W_]*(?:chl\W?a?|c|per)?[\W_]*m(?:et[er]+s?)?\W*[3³]": "mg m-3",
+    r"(?:e|einsteins?|mol\W*photons)\W*m\W*[2²]\W*d(?:ay)?\W*[1¹]?": "mol m-2 day-1",
+    r"[uμ]g\W*l\W*1?": "ug/L",
+    r"ms-?1|m/s": "m s-1",
+    r"cms-?1|cm/s": "cm s-1",
+    r"\(?0 - 1\)?|fraction": "1",
+}
+
+Values = TypeVar("Values", xr.DataArray, Floats, float)
 
 
 class UnitsError(InputError):
@@ -25,109 +46,100 @@ class Conversion:
     zero: float = 0.0
     scale: float = 1.0
 
-    def apply(self, given: xr.DataArray) -> xr.DataArray:
+    def apply(self, given: Values) -> Values:
         return given if self == SAME else (given - self.zero) * self.scale
 
-    def undo(self, values: xr.DataArray) -> xr.DataArray:
+    def undo(self, values: Values) -> Values:
         return values if self == SAME else values / self.scale + self.zero
 
 
 SAME = Conversion()
 KELVIN = Conversion(zero=273.15)
-_CONVERSIONS = {
-    CELSIUS: {
-        "c celsius centigrade": SAME,
-        "k kelvin": KELVIN,
-        "f fahrenheit": Conversion(32.0, 5 / 9),
-    },
-    "mg m-3": {
-        "mgm3 ugl ugl1 mgchlm3 mgcm3": SAME,
-        "kgm3": Conversion(scale=1e6),
-        "gm3 mgl mgl1": Conversion(scale=1e3),
-    },
-    "mol m-3": {"molm3": SAME, "mmolm3": Conversion(scale=1e-3)},
-    "mol m-2 day-1": {"molm2d molm2d1 molphotonsm2d molphotonsm2d1 em2d em2d1": SAME},
-    "W m-2 um-1 sr-1": {
-        "wm2um1sr1 wm2umsr wm2sr1um1": SAME,
-        "mwcm2um1sr1 mwcm2umsr": Conversion(scale=10.0),
-    },
-    "m": {"m": SAME, "cm": Conversion(scale=0.01), "mm": Conversion(scale=0.001)},
-    "m s-1": {"ms ms1": SAME, "cms cms1": Conversion(scale=0.01)},
-    "1e-3": {"1e3 0001 001 1 psu pss pss78 ppt gkg gkg1": SAME},
-}
-CONVERSIONS = {
-    unit: {spelling: how for spellings, how in table.items() for spelling in spellings.split()}
-    for unit, table in _CONVERSIONS.items()
-}
-SHORT_FORMS = {
-    r"degrees?|deg|\bper\b": "",
-    "met(?:er|re)s?": "m",
-    "grams?": "g",
-    "milli": "m",
-    "centi(?=m)": "c",
-    "micro|\N{GREEK SMALL LETTER MU}": "u",
-    "einsteins?": "mol",
-    "days?": "d",
-    "seconds?|sec": "s",
-    "\N{SUPERSCRIPT ONE}": "1",
-    "\N{SUPERSCRIPT TWO}": "2",
-    "\N{SUPERSCRIPT THREE}": "3",
-    "[^a-z0-9]": "",
-}
 
 
-def spelling(units: str) -> str:
-    text = units.casefold()
-    for pattern, short in SHORT_FORMS.items():
-        text = re.sub(pattern, short, text)
-    return text
+@cache
+def between(given: str, wanted: str) -> Conversion | None:
+    """Return the conversion from one unit to another, or None if there is none."""
+    given, wanted = (
+        next((u for p, u in SPELLINGS.items() if re.fullmatch(p, x.strip().casefold())), x.strip())
+        for x in (given, wanted)
+    )
+    if given == wanted or (given, wanted) == ("1", SALINITY):
+        return SAME
+    from cf_units import Unit, suppress_errors
+
+    try:
+        with suppress_errors():
+            theirs, ours = (
+                Unit(given.lower() if given.isupper() and len(given) > 1 else given),
+                Unit(wanted),
+            )
+            zero, one = ours.convert(np.array([0.0, 1.0]), theirs)
+    except ValueError:
+        return None
+    if not np.isfinite(zero):  # UDUNITS also converts a unit to its reciprocal
+        return None
+    return Conversion(round(float(zero), 9), float(f"{1 / (one - zero):.12g}"))
+
+
+def to_metres(units: str) -> float:
+    """Return the metres in a unit of depth. Decibars and unknown units count as metres."""
+    return (between(units, "m") or SAME).scale if units else 1.0
 
 
 def is_row_of_units(row: list[str]) -> bool:
-    """ERDDAP and many loggers write one under the header."""
-    known = {"utc", "north", "east"}.union(*CONVERSIONS.values())
-    return any(spelling(cell) in known and len(cell) > 1 for cell in row) or all(
-        spelling(cell) in known or cell[0] in "([" for cell in row if cell
+    """Tell the row that ERDDAP, NDBC and many loggers write under the header."""
+    known = {variable.units for variable in VARIABLES.values()} - {"1", SALINITY}
+    return all(cell[0] in "([" or len(cell) == 1 for cell in row if cell) or any(
+        re.fullmatch(r"(?i)\W*(?:utc|psu|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*)\W*", cell)
+        or (len(cell) > 1 and any(between(cell.strip("()[]"), units) for units in known))
+        for cell in row
     )
 
 
-def conversion_for(name: str, given: xr.DataArray) -> tuple[Conversion, str]:
+def conversion_for(
+    name: Hashable, theirs: Hashable, attrs: Mapping[Hashable, object], sample: Callable[[], Floats]
+) -> tuple[Conversion, str]:
     """Return how a variable reaches the record's units, and what those are."""
-    units = str(given.attrs.get("units", ""))
-    spelled = spelling(units)
+    units = str(attrs.get("units", "")).strip()
     if name not in VARIABLES:
-        is_kelvin = CONVERSIONS[CELSIUS].get(spelled) == KELVIN and _looks_like_kelvin(given)
+        is_kelvin = units and between(units, "K") == SAME and _looks_like_kelvin(sample())
         return (KELVIN, CELSIUS) if is_kelvin else (SAME, units)
-    wanted = VARIABLES[name].units
-    if not spelled:
-        return KELVIN if wanted == CELSIUS and _looks_like_kelvin(given) else SAME, wanted
-    if spelled not in CONVERSIONS[wanted]:
-        raise UnitsError(
-            f"{given.name} is in {units!r}, and {VARIABLES[name].long_name} needs {wanted} or a "
-            "multiple of it. Check the variable's name, or mend its units."
-        )
-    return CONVERSIONS[wanted][spelled], wanted
-
-
-def without_impossible(field: xr.DataArray, variable: Variable, name: str) -> xr.DataArray:
-    """Mask stray values outside the physical range. If most are, the units must be wrong."""
-
-    def masked(values: Floats) -> Floats:
-        stray = variable.excludes(values)
-        if not stray.any():
-            return values
-        if 2 * stray.sum() > np.isfinite(values).sum():
+    variable = VARIABLES[str(name)]
+    remedy = f"state its units, as in --units {theirs}="
+    if not re.search(r"[^\s?-]", re.sub(r"(?i)^deg(?:rees?)?$|^°$", "", units)):
+        if variable.units != CELSIUS:
+            return SAME, variable.units
+        values = sample()
+        if variable.limits[0] > -10 and _looks_like_fahrenheit(values):
             raise UnitsError(
-                f"Most of {name} lies outside {variable.limits[0]:g} to {variable.limits[1]:g} "
-                f"{variable.symbol}, as in {values[stray][0]:g}. State its units, or its scale."
+                f"{theirs} has no units, and is too warm for Celsius. If it is in Fahrenheit, "
+                f"{remedy}degF."
             )
-        return np.where(stray, np.nan, values)
+        return KELVIN if _looks_like_kelvin(values) else SAME, CELSIUS
+    conversion = between(units, variable.units)
+    if conversion is None:
+        raise UnitsError(
+            f"{theirs} is in {units!r}, and {variable.long_name} needs {variable.units} or a "
+            f"multiple of it. Check the variable's name, or {remedy}'{variable.units}'."
+        )
+    is_difference = conversion.zero and is_anomaly(theirs, attrs)
+    return Conversion(0.0, conversion.scale) if is_difference else conversion, variable.units
 
-    return field.copy(data=field.data.map_blocks(masked) if field.chunks else masked(field.data))
+
+def sample(field: xr.DataArray) -> Floats:
+    """Read evenly spaced steps of a field."""
+    stride = max(1, field.size // SAMPLE_VALUES)
+    return field.isel(time=slice(None, None, stride), missing_dims="ignore").to_numpy()
 
 
-def _looks_like_kelvin(given: xr.DataArray) -> bool:
-    stride = max(1, given.size // 1_000_000)
-    sample = given.isel(time=slice(None, None, stride), missing_dims="ignore").compute()
-    sample = sample.where((sample > -10) & (sample < 400))
-    return bool((sample > WARMER_THAN_ANY_SEA).sum() > sample.count() / 2)
+def _looks_like_kelvin(values: Floats) -> bool:
+    values = values[(values > -10) & (values < 400)]
+    return bool((values > WARMER_THAN_ANY_SEA).sum() > len(values) / 2)
+
+
+def _looks_like_fahrenheit(values: Floats) -> bool:
+    """No sea freezes below 28 °F, and none is often above 38 °C."""
+    values = values[(values > -10) & (values < 98)]
+    often_hot = (values > 27).mean() > 0.9 and (values > 38).mean() > 0.1 if len(values) else False
+    return bool(often_hot and len(np.unique(values[values > 38])) > 4)

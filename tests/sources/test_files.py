@@ -120,8 +120,8 @@ BROKEN = {
     "is monthly": lambda: netcdf(
         CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="MS"))
     ),
-    "several values": lambda: netcdf(
-        CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="6h"))
+    "is weekly": lambda: netcdf(
+        CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="7D"))
     ),
     "the limit": lambda: netcdf(
         CLEAN.isel(time=slice(4)).interp(

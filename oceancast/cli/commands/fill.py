@@ -1,12 +1,17 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from oceancast.cli.output import result_file
+from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import DaskAddress, InputPaths, progress_bar, show_progress
 
+if TYPE_CHECKING:
+    from oceancast.config.reading import ReadOptions
 
+
+@with_read_options
 def command(
     inputs: InputPaths,
     names: Annotated[
@@ -21,19 +26,24 @@ def command(
     ] = None,
     seed: int = 0,
     dask_address: DaskAddress = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Fill gaps with DINEOF. Writes NAME, NAME_filled and NAME_error."""
     from tqdm.dask import TqdmCallback
 
     from oceancast.cluster import on_dask
     from oceancast.gapfill import Settings, fill
-    from oceancast.readers import on_input_axes, read_inputs
+    from oceancast.readers import on_input_axes, open_inputs, read_inputs, report_set_aside
     from oceancast.readers.staging import by_images
 
     show_progress()
     settings = Settings(classic, max_modes, time_filter, log, seed)
     progress = TqdmCallback(tqdm_class=progress_bar, desc="Filling", unit=" tasks")
     with result_file(output, inputs) as draft, on_dask(dask_address), progress:
-        record = read_inputs(inputs, {name: name for name in names}, convert=False)
-        on_input_axes(fill(by_images(record, draft.parent), settings), inputs).to_netcdf(draft)
+        files = open_inputs(inputs, convert=False, options=reading)
+        record = read_inputs(files, {name: name for name in names}, maxima=True)
+        filled = fill(by_images(record[list(dict.fromkeys(names))], draft.parent), settings)
+        on_input_axes(filled.assign(record.drop_vars(names)), files).to_netcdf(draft)
+        report_set_aside(files)
     typer.echo(f"Wrote {output}")

@@ -4,15 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oceancast.cli.output import result_file
+from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import AtPlace, InputPaths, LoggerTable, VariableName, show_progress
 from oceancast.errors import ConfigError
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from oceancast.config.reading import ReadOptions
+
 SHOWN_LEADS = (1, 2, 3, 5, 7, 10, 14, 30)
 
 
+@with_read_options
 def command(
     inputs: InputPaths,
     name: VariableName,
@@ -25,6 +29,8 @@ def command(
     trajectories: Annotated[int, typer.Option(min=0, help="Also write so many members.")] = 0,
     loggers: LoggerTable = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Forecast from the input's last step, with no config, store or service."""
     read = [*inputs, *filter(None, [loggers])]
@@ -32,11 +38,13 @@ def command(
         raise ConfigError("--model-file and --output name the same file. Give each its own.")
     with result_file(output, read) as draft:
         from oceancast import forecasting
-        from oceancast.readers.tables import plain
+        from oceancast.readers import open_inputs
+        from oceancast.readers.names import plain
 
         show_progress()
+        files = open_inputs(inputs, options=reading)
         if model_file is None:
-            model = forecasting.fit(inputs, name, at=at, quick=quick)
+            model = forecasting.fit(files, name, at=at, quick=quick)
         elif model_file.exists():
             model = forecasting.load(model_file)
             if plain(model.name) != plain(name):
@@ -45,10 +53,10 @@ def command(
                 )
         else:
             with result_file(model_file, read) as model_draft:
-                model = forecasting.fit(inputs, name, at=at, quick=quick)
+                model = forecasting.fit(files, name, at=at, quick=quick)
                 model.save(model_draft)
             typer.echo(f"Saved the model as {model_file}", err=True)
-        forecast = model.forecast(inputs, at=at, trajectories=trajectories, loggers=loggers)
+        forecast = model.forecast(files, at=at, trajectories=trajectories, loggers=loggers)
         forecast.to_netcdf(draft)
     _show(forecast, model.name)
     issued = forecast["forecast_reference_time"].dt.strftime("%Y-%m-%d").item()

@@ -2,11 +2,12 @@ import re
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from oceancast.cli.output import plot_file, result_file
+from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import (
     AtPlace,
     DaskAddress,
@@ -14,10 +15,15 @@ from oceancast.cli.terminal import (
     VariableName,
     day_option,
     progress_bar,
+    show_progress,
 )
 from oceancast.errors import ConfigError, InputError
 
+if TYPE_CHECKING:
+    from oceancast.config.reading import ReadOptions
 
+
+@with_read_options
 def command(
     inputs: InputPaths,
     name: VariableName,
@@ -41,6 +47,8 @@ def command(
     plot: Annotated[Path | None, typer.Option(help="Also draw the largest event.")] = None,
     plot_day: Annotated[datetime | None, day_option("Draw the event of this day instead.")] = None,
     dask_address: DaskAddress = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """List the marine heatwaves, or cold spells, in daily temperatures."""
     import pandas as pd
@@ -48,7 +56,7 @@ def command(
     from oceancast.cluster import on_dask
     from oceancast.heatwaves.definition import Definition
     from oceancast.heatwaves.detector import Detector, largest_event
-    from oceancast.readers import read_inputs
+    from oceancast.readers import open_inputs, read_inputs, report_set_aside
     from oceancast.sites import find_place
     from oceancast.spreadsheet import to_csv
 
@@ -60,6 +68,7 @@ def command(
     named = [path.resolve() for path in (events, climatology, annual, trends, plot) if path]
     if len(set(named)) < len(named):
         raise ConfigError("Two results are given the same file. Give each a name of its own.")
+    show_progress()
     with ExitStack() as stack:
         tables = {
             rows_of: stack.enter_context(stack.enter_context(result_file(path, inputs)).open("wb"))
@@ -73,7 +82,8 @@ def command(
         curves = stack.enter_context(result_file(climatology, inputs)) if climatology else None
         picture = stack.enter_context(plot_file(plot, inputs)) if plot else None
         stack.enter_context(on_dask(dask_address))
-        temperature = read_inputs(inputs, {"thetao": name})["thetao"]
+        files = open_inputs(inputs, options=reading)
+        temperature = read_inputs(files, {"thetao": name})["thetao"]
         if at:
             place = find_place(temperature, at).place
             temperature = temperature.isel({dim: [index] for dim, index in place.items()})
@@ -89,6 +99,7 @@ def command(
                     largest.append(largest_event(detector.events(block), plot_day))
                 count += len(block.counts)
                 bar.update(len(block.cells))
+        report_set_aside(files)
         if not detector.places:
             raise InputError(f"{name} holds no values: it is all land, or all missing.")
         notes = detector.notes()

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oceancast.cli.output import result_file, result_file_if_asked
+from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import InputPaths, LoggerTable, VariableName, day_option, show_progress
 from oceancast.errors import ConfigError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from oceancast.config.reading import ReadOptions
 
 
 class ModelName(StrEnum):
@@ -25,6 +28,7 @@ class ModelName(StrEnum):
     OKG_CONVGRU = "okg-convgru"
 
 
+@with_read_options
 def command(
     inputs: InputPaths,
     name: VariableName,
@@ -35,6 +39,8 @@ def command(
     loggers: LoggerTable = None,
     skill: Annotated[Path | None, typer.Option(help="Also write all scores, as NetCDF.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Train as the service would, freeze the model, and forecast from every later step."""
     if not re.fullmatch(r"\s*[1-9]\d*([\s,;]+[1-9]\d*)*[\s,]*", leads):
@@ -47,15 +53,17 @@ def command(
     from oceancast.forecasting.loggers import Loggers, read_loggers
     from oceancast.forecasting.target import find_variable
     from oceancast.models.training.rounds import FULL, QUICK
-    from oceancast.readers import in_input_units, read_inputs
+    from oceancast.readers import in_input_units, open_inputs, read_inputs, report_set_aside
 
     show_progress()
     read = [*inputs, loggers] if loggers else inputs
     with result_file(output, read) as draft, result_file_if_asked(skill, read) as skill_draft:
-        record, at_sites = read_inputs(inputs), None
+        files = open_inputs(inputs, options=reading)
+        record, at_sites = read_inputs(files, target=name), None
         sites = loggers and Loggers(read_loggers(loggers), record[find_variable(record, name)])
         hindcast = Hindcast(record, name, train_until, steps, model, QUICK if quick else FULL)
-        forecasts = in_input_units(hindcast.forecasts(), inputs)
+        forecasts = in_input_units(hindcast.forecasts(), files)
+        report_set_aside(files)
         if sites:
             logged = sites.hindcast(train_until, steps, model)
             forecasts, at_sites = forecasts.merge(logged, join="outer"), sites.skill(logged)

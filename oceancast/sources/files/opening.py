@@ -39,7 +39,7 @@ def open_selections(
     files, selections = [], []
     for path in paths:
         with noting_fault(path, faults):
-            files.append(file := SourceFile(path, feed.bbox))
+            files.append(file := SourceFile(path, feed.bbox, options=feed.settings.reading))
             found = {ours: next(filter(None, map(file.find, n)), "") for ours, n in choices.items()}
             if names := {ours: theirs for ours, theirs in found.items() if theirs}:
                 for ours, theirs in names.items():

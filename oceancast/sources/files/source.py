@@ -107,7 +107,7 @@ class Files(Source):
     def _recall(self) -> Seen:
         """Return what was read before. A damaged record of that only costs reading it all again."""
         settings = self.feed.settings
-        nothing = Seen(settings=fingerprint(settings.variables, settings.start))
+        nothing = Seen(settings=fingerprint(settings.variables, settings.start, settings.reading))
         try:
             seen = state(self.archive.region).load(self._key, Seen) if self.held else None
         except StoreError:

@@ -1,0 +1,131 @@
+"""Which of a variable's values its file marks as bad, or as land."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.config.reading import ReadOptions
+from oceancast.errors import InputError
+from oceancast.readers.names import is_sea_temperature, plain
+
+QUALITY_WORDS = {"qc", "qa", "qf", "qual", "quality", "flag", "flags", "qartod"}
+FILLER_WORDS = {"control", "level", "code", "agg", "aggregate", "primary", "l2p", "status", "data"}
+MASK = re.compile(r"(?:t|ls|(?:land|sea|ocean|wet|land_?sea)_?)?mask(?:_rho)?|lsm|land|wet")
+BAD = re.compile(
+    r"(?i)(?!not?[_ ](?!data)|.*free).*"
+    r"(?:bad|fail|suspect|questionable|doubtful|worst|invalid|reject|missing|no_data)"
+    r"|(?:land|cloudy?)$"
+)
+SHARED_BAD = (3, 4, 9)  # QARTOD, Argo, OceanSITES, SeaDataNet and WOCE agree on these
+BAD_BY_NAME = {"quality_level": (0, 1, 2), "qual_sst": (2, 3, 4, 5)}  # GHRSST's and NASA's
+
+Cut = Callable[[Hashable], xr.Variable]
+
+
+@cache
+def _words(name: Hashable) -> frozenset[str]:
+    return frozenset(re.findall(r"[a-z0-9]+", plain(name)))
+
+
+def is_quality_name(name: Hashable) -> bool:
+    return bool(_words(name) & QUALITY_WORDS)
+
+
+def is_flag_of(flag: Hashable, name: Hashable) -> bool:
+    """Tell a mask, a flag for all variables, or one for this: sst_qc, qual_sst, "Temp flag"."""
+    subject = _words(flag) - QUALITY_WORDS - FILLER_WORDS
+    is_about = not subject or (subject <= _words(name) and plain(name).startswith(tuple(subject)))
+    is_quality = is_quality_name(flag) and is_about and not is_quality_name(name)
+    return flag != name and (is_quality or bool(MASK.fullmatch(plain(flag))))
+
+
+def from_words(column: pd.Series) -> tuple[pd.Series, dict[str, object]]:
+    """Turn a column of Pass, Suspect and Fail into a CF flag."""
+    codes, words = pd.factorize(column)
+    meanings = " ".join("_".join(word.split()) for word in words)
+    attrs = {"flag_values": np.arange(len(words)), "flag_meanings": meanings}
+    return pd.Series(codes, column.index, float), attrs
+
+
+def marked(
+    dataset: xr.Dataset, name: Hashable, cut: Cut, sample: Cut, options: ReadOptions
+) -> Iterator[tuple[str, xr.Variable]]:
+    """Yield each reason that the file gives for setting values aside, and where it holds.
+
+    `cut` reads the wanted part of a variable, and `sample` a little of all of it.
+    """
+    field = dataset.variables[name]
+    linked = str(field.attrs.get("ancillary_variables", "")).split()
+    for other, flag in dataset.variables.items():
+        is_linked = other in linked and (is_quality_name(other) or "flag_meanings" in flag.attrs)
+        if not (is_linked or is_flag_of(other, name)) or not set(flag.dims) <= set(field.dims):
+            continue
+        if flag.dtype.kind not in "fiub" or not flag.ndim:
+            continue
+        is_mask, reason = MASK.fullmatch(plain(other)), f"marked by {other}"
+        if options.bad_flags is not None and not is_mask:
+            yield reason, _is_among(cut(other), options.bad_flags)
+        elif _is_declared(flag):
+            yield reason, _by_meaning(cut(other), flag.attrs)
+        elif is_mask:
+            is_sea = is_sea_temperature(name, field.attrs) or plain(name).startswith("temp")
+            if (land := _land_value(other, sample(other), sample(name), is_sea)) is not None:
+                yield f"on land by {other}", abs(cut(other) - land) < 0.5
+        else:
+            codes = BAD_BY_NAME.get(plain(other)) or _bad_codes(other, sample(other), sample(name))
+            yield reason, _is_among(cut(other), codes)
+
+
+def _is_among(flag: xr.Variable, codes: tuple[int, ...]) -> xr.Variable:
+    return xr.DataArray(flag).isin(codes).variable
+
+
+def _is_declared(flag: xr.Variable) -> bool:
+    codes = np.atleast_1d(flag.attrs.get("flag_masks", flag.attrs.get("flag_values", "")))
+    meanings = str(flag.attrs.get("flag_meanings", "")).split()
+    return codes.dtype.kind in "fiu" and len(codes) == len(meanings)
+
+
+def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, object]) -> xr.Variable:
+    import cf_xarray  # noqa: F401
+
+    bad = [meaning for meaning in str(attrs["flag_meanings"]).split() if BAD.match(meaning)]
+    about = {
+        key: np.atleast_1d(attrs[key]).astype(int)
+        for key in attrs.keys() & {"flag_masks", "flag_values"}
+    }
+    about |= {"flag_meanings": attrs["flag_meanings"]}
+    codes = xr.DataArray(flag.fillna(0).astype("int32"), name="flag").assign_attrs(about)
+    return codes.cf.isin(bad).variable & flag.notnull() if bad else _is_among(flag, ())
+
+
+def _bad_codes(name: Hashable, flag: xr.Variable, field: xr.Variable) -> tuple[int, ...]:
+    """Return the bad values of a flag that does not say what it means."""
+    codes = flag.set_dims(field.sizes).to_numpy()[field.notnull().to_numpy()].astype(float)
+    found = {*np.unique(codes[~np.isnan(codes)]).tolist()}
+    if not found <= set(range(10)):  # bits, counts or scores
+        return ()
+    if found == {0, 1} or (len(found) > 1 and np.isin(codes, SHARED_BAD[:2]).mean() > 0.5):
+        listed = ", ".join(f"{code:g}" for code in sorted(found))
+        raise InputError(
+            f"{name} holds {listed}, and does not say which mean bad. Name those, as in "
+            "--bad-flags 1, or give --bad-flags none."
+        )
+    return SHARED_BAD
+
+
+def _land_value(name: Hashable, mask: xr.Variable, field: xr.Variable, is_sea: bool) -> int | None:
+    """Return whether 0 or 1 is land. Files differ, but the sea is the side whose values vary."""
+    ones, values = mask.set_dims(field.sizes).to_numpy() > 0.5, field.to_numpy()
+    varied = []
+    for side in (values[~ones], values[ones]):
+        held = side[~np.isnan(side)]
+        varied.append((held != held[:1]).sum() / max(1, side.size))
+    land = int(plain(name).startswith(("land", "lsm")) and plain(name) != "lsmask")
+    if varied[land] > 2 * varied[1 - land]:
+        return 1 - land if is_sea or ones.any() != ones.all() else None
+    return land if is_sea or 2 * varied[land] <= varied[1 - land] else None  # wind blows over land

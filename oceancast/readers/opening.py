@@ -1,0 +1,63 @@
+"""Open any kind of file as a dataset, without reading a cube's values."""
+
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from oceancast.config.reading import ReadOptions
+from oceancast.errors import InputError
+from oceancast.readers import names, times
+from oceancast.readers.axes import find_axis
+from oceancast.readers.files import kind_of
+from oceancast.readers.table_cube import table_cube
+from oceancast.readers.tables import read_numbered
+
+
+def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
+    """Return the file's kind, which is "zarr", "netcdf" or "table", and its dataset."""
+    kind = kind_of(path)
+    if kind in ("table", "workbook"):
+        return "table", table_cube(read_numbered(path, options), names.site_named_by(path), options)
+    try:
+        dataset = xr.open_dataset(
+            path,
+            engine="zarr" if kind == "zarr" else "netcdf4",
+            decode_times=False,
+            decode_timedelta=False,
+            cache=False,
+            create_default_indexes=False,
+            backend_kwargs={"consolidated": False} if kind == "zarr" else {},
+        )
+    except (ValueError, KeyError) as error:
+        raise InputError(f"cannot be read ({error}). Export it again.") from None
+    time = dataset.variables.get(names.named(dataset.variables, ["time"]))
+    places = (names.named(dataset.variables, n) for n in (names.LATITUDES, names.SITES))
+    if (
+        time is None
+        or time.ndim != 1
+        or not any(p and dataset[p].dims == time.dims for p in places)
+    ):
+        return kind, dataset
+    with dataset:
+        return "table", _from_rows(dataset, names.site_named_by(path), options)
+
+
+def _from_rows(dataset: xr.Dataset, file_site: str, options: ReadOptions) -> xr.Dataset:
+    """Spread a NetCDF file that has a row for each reading, as ERDDAP's tabledap writes it."""
+    time = find_axis(dataset, "time")
+    rows = dataset.variables[time].dims
+    columns = {n: v for n, v in dataset.variables.items() if v.dims == rows and n != time}
+    table = pd.DataFrame(
+        {
+            n: v.to_numpy().astype(float if v.dtype.kind in "fiu" else str)
+            for n, v in columns.items()
+        }
+    )
+    table["time"] = times.bounded_stamps(dataset, time)[0]
+    table.attrs["units"] = {"time": f"UTC{times.zone_of(dataset.variables[time])}"}
+    cube = table_cube(table.set_axis(table.index + 1), file_site, options)
+    for name in cube.keys() & columns.keys():
+        cube.variables[name].attrs |= columns[name].attrs
+        cube.variables[name].encoding = columns[name].encoding
+    return cube

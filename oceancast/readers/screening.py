@@ -1,0 +1,212 @@
+"""Set aside the values that are no measurements, and count them."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from oceancast.arrays import Flags, Floats
+from oceancast.readers import names, units
+from oceancast.variables import VARIABLES
+
+log = logging.getLogger(__name__)
+
+NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 999999)
+PLACEHOLDERS = (
+    *(sign * nines for nines in NINES for sign in (1, -1)),
+    *(-9.9, -9.99, -9.999, -888.88, -327.67, -327.68, -32767, -32768, 32767, 65535),
+)
+HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
+APART = 0.2  # of its own size: how far a placeholder lies from every real value
+NEXT_TO = 0.05  # of the valid values' span: a value so close to them continues them
+FREEZING = -2.5  # no sea water is colder, in degrees Celsius
+VARIED = 5  # so many distinct values are no placeholder
+
+Rule = Callable[..., Flags | None]
+
+
+@dataclass
+class Tally:
+    """Counts by variable, reason and block, so that a block that Dask reads twice counts once."""
+
+    counts: dict[tuple[Hashable, str, object], int] = field(default_factory=dict)
+
+    def set_aside(
+        self,
+        values: Any,
+        name: Hashable,
+        reason: str,
+        rule: Rule,
+        *others: Any,
+        part: object = None,
+    ) -> Any:
+        """Blank what `rule(values, *others)` marks, in a NumPy or a Dask array."""
+
+        def blank(block: Floats, *more: Flags, block_id: object = None) -> Floats:
+            bad = rule(block, *more)
+            if bad is None or not (count := int(np.count_nonzero(bad & ~np.isnan(block)))):
+                return block
+            self.counts.setdefault((name, reason, (part, block_id)), count)
+            return np.where(bad, np.nan, block)
+
+        if isinstance(values, np.ndarray):
+            return blank(values, *others)
+        import dask.array as da
+
+        alike = (da.broadcast_to(x, values.shape).rechunk(values.chunks) for x in others)
+        return da.map_blocks(blank, values, *alike, meta=values._meta)
+
+
+def report(tallies: Iterable[Tally]) -> None:
+    """Log what has been set aside since the last report."""
+    totals: Counter[tuple[Hashable, str]] = Counter()
+    for tally in tallies:
+        for key, count in tally.counts.items():
+            totals[key[:2]] += count
+            tally.counts[key] = 0
+    for (name, reason), count in (+totals).items():
+        log.warning("Set aside %s value(s) of %s: %s", f"{count:,}", name, reason)
+
+
+def screened(
+    field: xr.Variable,
+    stored: xr.Variable,
+    name: Hashable,
+    marked: Iterable[tuple[str, xr.Variable]],
+    tally: Tally,
+    part: object = None,
+) -> Any:
+    """Return a field's values as floats, less those that are `marked`, invalid or placeholders.
+
+    `stored` is the whole variable, with its attributes and encoding.
+    """
+    values = field.data if field.dtype.kind == "f" else field.data.astype("float64")
+    for reason, where in marked:
+        bad = where.set_dims(field.sizes).data
+        values = tally.set_aside(values, name, reason, lambda _, bad: bad, bad, part=part)
+    rule = partial(_placeholders, packed=_packed_fills(stored))
+    values = tally.set_aside(values, name, "placeholders, such as -999", rule, part=part)
+    low, high = _valid_range(stored)
+    if np.isfinite([low, high]).any() and not names.is_anomaly(name, stored.attrs):
+        rule = partial(_invalid, low=low, high=high)
+        values = tally.set_aside(values, name, "outside the file's valid range", rule, part=part)
+    return values
+
+
+def _unpacked(field: xr.Variable, value: float) -> float:
+    return float(
+        value * field.encoding.get("scale_factor", 1) + field.encoding.get("add_offset", 0)
+    )
+
+
+def _packed_fills(field: xr.Variable) -> tuple[float, ...]:
+    """Return what an undeclared default fill becomes, once its 16 bits are unpacked."""
+    encoding = field.encoding
+    if encoding.get("dtype") != "int16" or encoding.keys() & {"_FillValue", "missing_value"}:
+        return ()
+    return _unpacked(field, -32767), _unpacked(field, -32768)
+
+
+def _placeholders(values: Floats, packed: tuple[float, ...]) -> Flags | None:
+    """Mark the usual stand-ins for "no value" where they stand apart: 999.9 hPa is a pressure."""
+    low, high = (pick.reduce(values, None, initial=np.nan) for pick in (np.fmin, np.fmax))
+    marks = [
+        x for x in (*PLACEHOLDERS, *packed) if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)
+    ]
+    if not marks and not max(-low, high) >= HUGE:
+        return None
+    found = {mark: at for mark in marks if (at := abs(values - mark) <= 1e-6 * abs(mark)).any()}
+    bad: Flags = abs(values) >= HUGE
+    real = values[~np.any([bad, *found.values()], axis=0)]
+    for mark, at in found.items():
+        nearest = np.fmin.reduce(abs(real - mark), initial=np.inf)
+        scale = abs(packed[0] - packed[1]) * 1000 if mark in packed else APART * abs(mark)
+        if nearest > scale:
+            bad |= at
+    return bad
+
+
+def _valid_range(field: xr.Variable) -> tuple[float, float]:
+    """Return CF's valid range, which is in packed units if it is of the packed type."""
+    attrs = field.attrs
+    stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
+    ends = [-np.inf, np.inf]
+    slack = abs(field.encoding.get("scale_factor", 0)) / 2
+    for n, end in enumerate(np.atleast_1d(np.array(stated, object))[:2]):
+        if isinstance(end, int | np.integer):
+            ends[n] = _unpacked(field, int(end))
+        elif isinstance(end, float | np.floating):
+            ends[n] = float(end)
+    low, high = sorted(ends)
+    return low - slack - 1e-6 * abs(low), high + slack + 1e-6 * abs(high)
+
+
+def _invalid(values: Floats, low: float, high: float) -> Flags | None:
+    """Mark values outside the valid range, unless the range itself is wrong.
+
+    It is if it cuts through the data, as NASA's for POC and some of GLORYS's do, or if it is left
+    over from other units and excludes a whole varied field.
+    """
+    below, above = values < low, values > high
+    if not (below.any() or above.any()):
+        return None
+    inside = values[(values >= low) & (values <= high)]
+    if not len(inside):
+        return None if _is_varied(values[below | above]) else below | above
+    near = NEXT_TO * np.ptp(inside)
+    below &= inside.min() - values[below].max(initial=-np.inf) > near
+    above &= values[above].min(initial=np.inf) - inside.max() > near
+    return below | above
+
+
+def _is_varied(values: Floats) -> bool:
+    return len(np.unique(values[:: 1 + len(values) // 10_000])) >= VARIED
+
+
+def without_impossible(
+    field: xr.DataArray, ours: Hashable, theirs: Hashable, tally: Tally, *, converted: bool
+) -> xr.DataArray:
+    """Set aside stray values that no sea has.
+
+    A field that is `converted` to one of the record's variables is refused if most of it is such.
+    Any other is judged only if it is a temperature, and in its own units.
+    """
+    is_known = converted and ours in VARIABLES
+    is_sea = is_known or names.is_sea_temperature(theirs, field.attrs)
+    variable, conversion = VARIABLES[str(ours) if is_known else "sst"], units.SAME
+    if not is_known:
+        if not (is_sea or names.TEMPERATURE.fullmatch(names.plain(theirs))):
+            return field
+        try:
+            conversion, _ = units.conversion_for(
+                "sst", theirs, field.attrs, partial(units.sample, field)
+            )
+        except units.UnitsError:
+            return field
+    low, high = variable.limits
+    is_water = variable.units == units.CELSIUS and low > -10
+    if is_water and names.is_anomaly(theirs, field.attrs):
+        low = -high
+
+    def strays(given: Floats) -> Flags | None:
+        stray = (given < conversion.undo(low)) | (given > conversion.undo(high))
+        if not stray.any() or (not is_sea and _is_varied(given[stray])):  # it may be the air's
+            return None
+        values = conversion.apply(given)
+        if is_water and abs(np.nanmedian(values)) < 2 and _is_varied(values[values < FREEZING]):
+            return abs(values) > high  # they are anomalies
+        is_most = 2 * stray.sum() > np.isfinite(values).sum()
+        if is_most and is_known:
+            raise units.UnitsError(
+                f"Most of {theirs} lies outside {low:g} to {high:g} {variable.symbol}, as in "
+                f"{values[stray][0]:g}. Mend its scale, or state its units with --units."
+            )
+        return None if is_most else stray
+
+    reason = f"outside {low:g} to {high:g} {variable.symbol}"
+    return field.copy(deep=False, data=tally.set_aside(field.data, theirs, reason, strays))

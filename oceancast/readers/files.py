@@ -59,9 +59,11 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "workbook", "table"]:
         raise InputError("the file is empty. Download or export it again.")
     if start.lstrip().startswith(b"<"):
         raise InputError("this is a web page, not data. Download it again, logged in.")
+    if start.startswith(WORKBOOK_SIGNATURES):
+        return "workbook"
     if path.suffix.lower() in (".nc", ".nc4"):
         raise InputError("this is not a NetCDF file. Download or export it again.")
-    return "workbook" if start.startswith(WORKBOOK_SIGNATURES) else "table"
+    return "table"
 
 
 def _require_whole(path: Path) -> None:

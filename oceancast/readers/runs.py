@@ -83,7 +83,8 @@ def read_runs(
         raise missing_variable(" or ".join(wanted), files)
     screening.report(file.tally for file in files)
     fields = xr.align(*map(_joined, parts.values()), join="outer", copy=False)
-    return xr.Dataset(dict(zip(parts, fields, strict=True)))
+    title = "; ".join(dict.fromkeys(str(file.dataset.attrs.get("title", "")) for file in files))
+    return xr.Dataset(dict(zip(parts, fields, strict=True)), attrs={"title": title})
 
 
 def _joined(parts: list[xr.DataArray]) -> xr.DataArray:

@@ -11,8 +11,8 @@ import xarray as xr
 from benchmarks.papers.command import markdown
 from benchmarks.rig import data
 from oceancast.alerts.outlooks import mask_of
-from oceancast.alerts.replay import replay, track_record
-from oceancast.alerts.rules import grade_paths
+from oceancast.alerts.rules.heatwave import grade_paths
+from oceancast.alerts.rules.replay import replay, track_record
 from oceancast.alerts.sites import Curves, Observations, SiteGroup, Water
 from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site

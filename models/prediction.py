@@ -53,25 +53,31 @@ class Prediction:
 
         With a mask `where`, its sea cells come on one last axis, `cell`, in C order.
         """
-        climatology, calibration = self.climatology, self.calibration
-        layout, scale = climatology.layout, climatology.scale
+        layout = self.climatology.layout
         cells = self.cells if where is None else np.flatnonzero(layout.gather(where))
-        at = self.cells.searchsorted(cells)
-        quantiles = scale * calibration.quantiles(spread.even_levels(members))
-        correlation, patterns = calibration.lead_correlation, climatology.patterns
-        draw = partial(draw_errors, quantiles, correlation, patterns, cells)
-        without_weather = cache(draw)
-        centres = self.normal[..., at] + scale * self.anomaly[..., at]
-        for row, (issued, centre) in enumerate(zip(self.issued, centres, strict=True)):
-            size, effects = self.sizes[row][:, at], self.weather_effects(row, cells)
-            deviation = np.float32(np.sqrt(np.pi / 2)) * size
-            errors = without_weather() if effects is None else draw(effects / deviation)
-            paths = self._in_units(errors * size + centre)
+        for issued, paths in zip(self.issued, self.trajectories(members, cells), strict=True):
             yield (
                 layout.label(paths, "member", "time")
                 if where is None
                 else xr.DataArray(paths, dims=("member", "time", "cell"))
             ).assign_coords(self.time_coords(issued))
+
+    def trajectories(
+        self, members: int, cells: Indices, leads: int | None = None
+    ) -> Iterator[Floats]:
+        """Yield each start's trajectories over (member, lead, cell), or only their first leads."""
+        climatology, calibration = self.climatology, self.calibration
+        at, scale = self.cells.searchsorted(cells), climatology.scale
+        quantiles = scale * calibration.quantiles(spread.even_levels(members))
+        correlation, patterns = calibration.lead_correlation, climatology.patterns
+        draw = partial(draw_errors, quantiles, correlation, patterns, cells)
+        without_weather = cache(draw)
+        centres = self.normal[..., at] + scale * self.anomaly[..., at]
+        for row, centre in enumerate(centres):
+            size, effects = self.sizes[row][:, at], self.weather_effects(row, cells)
+            deviation = np.float32(np.sqrt(np.pi / 2)) * size
+            errors = without_weather() if effects is None else draw(effects / deviation)
+            yield self._in_units(errors[:, :leads] * size[:leads] + centre[:leads])
 
     def time_coords(self, issued: pd.Timestamp) -> xr.Coordinates:
         step, leads = self.climatology.step, self.climatology.leads

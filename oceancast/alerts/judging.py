@@ -1,51 +1,61 @@
 """Move the alerts by what a run says of each site, and record each change as an event."""
 
 import logging
-from bisect import bisect_left, bisect_right
-from dataclasses import replace
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
 
-from oceancast.alerts import wording
-from oceancast.alerts.journal import (
-    Journal,
-    Standing,
-    changing_journal,
-    label,
-    read_journal,
-)
-from oceancast.alerts.lifecycle import Change, judge, review
+from oceancast.alerts import announcing, wording
+from oceancast.alerts.active import Words, save_today
+from oceancast.alerts.digests import add_digests
+from oceancast.alerts.journal.format1 import EVERY_ALERT
+from oceancast.alerts.journal.journal import Journal, changing_journal, read_journal
 from oceancast.alerts.notices import is_stale
 from oceancast.alerts.outlooks import observed_summaries
-from oceancast.alerts.sight import judge_sight
-from oceancast.alerts.state import Alert, TrackRecord
-from oceancast.alerts.summary import Outlook, SiteSummary
+from oceancast.alerts.rules.lifecycle import Foresight, advance, judge
+from oceancast.alerts.rules.revision import review
+from oceancast.alerts.rules.state import Change, TrackRecord
+from oceancast.alerts.rules.summary import Outlook, SiteSummary
+from oceancast.alerts.sight import judge_held_back, judge_sight
 from oceancast.alerts.track_record import read_track_record
 from oceancast.config import Region
-from oceancast.config.alerting import CATEGORIES
 from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.storage.published import read_latest
 from oceancast.storage.runs import Run
+from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
 
 LATE_DAYS = 7  # a missing day that arrives within this many is still judged
+LOGGED_CHANGES = 20
 
 
 def judge_forecast(run: Run, summaries: list[SiteSummary], today: date) -> None:
-    """Move the alerts by a run's observations and forecast, if it is the newest and is fresh."""
-    if run.chain.name == "physics" and _is_current(run, today):
-        judge_sites(run.region, summaries, _inputs(run), read_track_record(run.region))
+    """Move the alerts by a run's observations and forecast, unless a newer run supersedes it."""
+    if _is_newest(run, read_journal(run.region)):
+        _judge_run(run, summaries, today)
 
 
 def judge_observations(run: Run, today: date) -> None:
     """Move the alerts by what was observed alone, unless these very inputs were judged already."""
-    if run.chain.name != "physics" or not _is_current(run, today):
-        return
-    if read_journal(run.region).inputs != (inputs := _inputs(run)):
-        judge_sites(run.region, observed_summaries(run), inputs, read_track_record(run.region))
+    journal = read_journal(run.region)
+    if _is_newest(run, journal):
+        is_judged = journal.inputs.get(run.chain.name) == _inputs(run)
+        _judge_run(run, None if is_judged else observed_summaries(run), today)
+
+
+def _judge_run(run: Run, summaries: list[SiteSummary] | None, today: date) -> None:
+    region, chain = run.region, run.chain
+    with changing_journal(region) as journal:
+        if summaries is not None:
+            Judgement(region, chain, journal, read_track_record(region)).of(summaries, today)
+            journal.issued[chain.name] = run.issued
+            if not is_stale(region, chain, run.issued, today):
+                journal.inputs[chain.name] = _inputs(run)
+    judge_held_back(run, today)
 
 
 def _inputs(run: Run) -> str:
@@ -53,44 +63,88 @@ def _inputs(run: Run) -> str:
     return fingerprint(run.input_digest(run.issued), rules)
 
 
-def _is_current(run: Run, today: date) -> bool:
+def _is_newest(run: Run, journal: Journal) -> bool:
     """A run is superseded only by days that are still in the archive."""
-    latest, judged = read_latest(run.region, run.chain), read_journal(run.region).judged
+    latest, judged = read_latest(run.region, run.chain), journal.issued.get(run.chain.name)
     newest = max(run.issued, latest.issued if latest else run.issued, judged or run.issued)
-    is_newest = run.archive.steps(run.snapshot, newest)[-1].date() == run.issued
-    return is_newest and not is_stale(run.region, run.chain, run.issued, today)
+    return run.archive.steps(run.snapshot, run.chain.step.last_day(newest))[-1].date() == run.issued
 
 
-def judge_sites(
-    region: Region, summaries: list[SiteSummary], inputs: str, record: TrackRecord | None
-) -> None:
-    """Judge each site at its own last reading, and at each one since it was last judged."""
-    rules, keys = region.heatwaves, {o.key for site in summaries for o in site.outlooks}
-    with changing_journal(region) as journal:
-        for key in sorted(journal.alerts.keys() - keys):
-            _withdraw(region, journal, key, "its site or rule is no longer configured")
-        before = journal.sites_judged
-        journal.sites_judged = {}
-        for site in summaries:
-            name = site.site.name
-            judged = journal.judged if before is None else before.get(name)
-            is_blind = judge_sight(region, journal, site)
+@dataclass
+class Judgement:
+    """One chain's turn at the journal."""
+
+    region: Region
+    chain: Chain
+    journal: Journal
+    records: wording.Records
+    today: dict[str, Words] = field(default_factory=dict)
+
+    def of(self, summaries: list[SiteSummary], today: date) -> None:
+        """Judge each site on its own calendar. One whose input is too old is left as it stands."""
+        journal, before = self.journal, self.journal.sequence
+        self._forget_all_but({outlook.key for site in summaries for outlook in site.outlooks})
+        fresh = [site for site in summaries if self._is_current(site, today)]
+        for site in fresh:
+            is_blind = judge_sight(self.region, self.chain, journal, site)
             for outlook in site.outlooks:
-                standing = journal.alerts.get(outlook.key)
-                alert = standing.alert if standing else None
-                alert, changes = (
-                    review(alert, outlook, rules.watch_chance)
-                    if is_blind
-                    else judge(alert, outlook, judged, rules.watch_chance)
-                )
-                for change in changes:
-                    _announce(region, journal, change, (site, outlook), record)
-                if alert:
-                    _refresh(region, journal.alerts[outlook.key], alert, site, outlook, record)
-            if until := judged if is_blind else _judged_until(site, judged):
-                journal.sites_judged[name] = until
-        journal.judged = max((site.issued for site in summaries), default=journal.judged)
-        journal.inputs = inputs
+                self._judge(site, outlook, is_blind=is_blind)
+        if fresh and self.chain.name == "physics":
+            journal.judged.pop(EVERY_ALERT, None)
+        add_digests(self.region, self.chain, journal, fresh)
+        save_today(self.region, journal, self.today)
+        for sequence in range(before, journal.sequence)[:LOGGED_CHANGES]:
+            log.info("%s", journal.events[sequence + 1].data.headline)
+        if (more := journal.sequence - before - LOGGED_CHANGES) > 0:
+            log.info("And %d more events", more)
+
+    def _is_current(self, site: SiteSummary, today: date) -> bool:
+        """A logger can be ahead of the sea, so a run of the newest sea may still be too early."""
+        judged = (self.journal.judged.get(outlook.key, today) for outlook in site.outlooks)
+        is_superseded = site.sea is not None and any(day > today for day in judged)
+        return not (is_superseded or is_stale(self.region, self.chain, site.issued, today))
+
+    def _forget_all_but(self, keys: set[str]) -> None:
+        journal, chains = self.journal, {chain.name for chain in self.region.chains}
+        for key in sorted({*journal.alerts, *journal.judged} - keys - {EVERY_ALERT}):
+            chain = "colour" if key.startswith("chlorophyll:") else "physics"
+            if chain == self.chain.name or chain not in chains:
+                journal.judged.pop(key, None)
+                _withdraw(self.region, journal, key, "its site or rule is no longer configured")
+
+    def _judge(self, site: SiteSummary, outlook: Outlook, *, is_blind: bool) -> None:
+        journal, key = self.journal, outlook.key
+        alert, changes = journal.alerts.get(key), list[Change | None]()
+        ahead, extreme = None, site.extreme(outlook.rule)
+        if outlook.chances and extreme:
+            chance = self.region.heatwaves.watch_chance
+            ahead = Foresight(outlook.chances.within, round(extreme.value, 2), chance)
+        if alert and alert.is_active:
+            alert, change = review(alert, outlook, None if is_blind else ahead)
+            changes.append(change)
+            if change is None:
+                is_same = alert.client == site.site.client
+                journal.alerts[key] = alert if is_same else replace(alert, client=site.site.client)
+        judged = journal.judged.get(key)
+        if self.chain.name == "physics":
+            judged = judged or journal.judged.get(EVERY_ALERT)
+        if not is_blind:
+            changes += judge(alert, outlook, judged, ahead)
+            journal.judged[key] = _judged_until(site, judged)
+        elif site.water.is_logged and ahead:
+            changes.append(advance(alert, outlook, len(site.observed) - 1, ahead))
+        for change in filter(None, changes):
+            own = change._replace(alert=replace(change.alert, client=site.site.client))
+            _announce(self.region, journal, own, (site, outlook, self.records))
+        self._put_into_words(site, outlook)
+
+    def _put_into_words(self, site: SiteSummary, outlook: Outlook) -> None:
+        """Keep an active alert's state today, whether or not anything was sent."""
+        alert = self.journal.alerts.get(outlook.key)
+        if alert and alert.is_active:
+            now = Change("watch" if alert.stage == "watch" else "warning", alert)
+            words = announcing.words(self.region, now, site, outlook, outlook.last, self.records)
+            self.today[self.journal.events[alert.last_event].id] = Words.model_validate(words)
 
 
 def _judged_until(site: SiteSummary, judged: date | None) -> date:
@@ -104,7 +158,7 @@ def _judged_until(site: SiteSummary, judged: date | None) -> date:
 def withdraw_alert(region: Region, alert_id: str) -> None:
     """It is raised anew, under another id, if the next day's data still call for it."""
     with changing_journal(region) as journal:
-        active = {s.alert.id: key for key, s in journal.alerts.items() if s.alert.is_active}
+        active = {alert.id: alert.key for alert in journal.active}
         if alert_id not in active:
             raise ConfigError(
                 f"No active alert has the id {alert_id}. See `oceancast alerts list`."
@@ -115,80 +169,31 @@ def withdraw_alert(region: Region, alert_id: str) -> None:
 def _withdraw(
     region: Region, journal: Journal, key: str, cause: str, *, by_operator: bool = False
 ) -> None:
-    alert = journal.alerts[key].alert
-    if alert.is_active:
-        day = journal.judged or alert.changed
-        ended = replace(alert, level="withdrawn", changed=day, by_operator=by_operator)
-        _announce(region, journal, Change("withdrawn", ended, cause), None, None)
+    alert = journal.alerts.get(key)
+    if alert and alert.is_active:
+        issued = journal.issued.get("colour" if alert.rule == "chlorophyll" else "physics")
+        day = max(filter(None, [alert.changed, issued, journal.judged.get(key)]))
+        client = region.owners().get(alert.site, alert.client)
+        ended = replace(alert, stage="withdrawn", changed=day, by_operator=by_operator)
+        _announce(region, journal, Change("withdrawn", replace(ended, client=client), cause), None)
 
 
 def _announce(
     region: Region,
     journal: Journal,
     change: Change,
-    subject: tuple[SiteSummary, Outlook] | None,
-    record: TrackRecord | None,
+    subject: tuple[SiteSummary, Outlook, wording.Records] | None,
 ) -> None:
-    alert, headline = change.alert, wording.headline(change, region.name)
-    details, figures = wording.withdrawal(change), {}
-    if subject and change.kind != "withdrawn":
-        today = bisect_left(subject[0].days, alert.changed)
-        details = wording.details(change, *subject, today, record)
-        figures = _figures(alert, *subject, today)
-    graded = alert.is_active and alert.rule != "limit"
-    data = {
-        "alert_id": alert.id,
-        "site": alert.site,
-        "rule": alert.rule,
-        "issued": str(alert.changed),
-        "category": CATEGORIES[alert.category - 1] if graded else None,
-        "probability": None,
-        "headline": headline,
-        "summary": f"{headline}. {details}",
-        **figures,
-    }
-    before = journal.alerts.get(key := f"{alert.rule}:{alert.site}")
-    last = before.last_event if before and before.alert.id == alert.id else None
-    event = journal.add(region, change.kind, data, (last.id, last.time) if last else None)
-    if alert.rule == "heatwave":
-        journal.record.count(change.kind, before.alert if before else None, alert)
-    journal.alerts[key] = Standing(alert=alert, last_event=event)
-    log.info("Alert %s: %s", alert.id, event.data["headline"])
-
-
-def _refresh(
-    region: Region,
-    standing: Standing,
-    alert: Alert,
-    site: SiteSummary,
-    outlook: Outlook,
-    record: TrackRecord | None,
-) -> None:
-    """Put an active alert's state today into words, whether or not anything was sent."""
-    standing.alert = alert
-    if alert.is_active and outlook.last >= 0:
-        now = Change("watch" if alert.level == "watch" else "warning", alert)
-        standing.headline = label(region) + wording.headline(now, region.name)
-        details = wording.details(now, site, outlook, outlook.last, record)
-        standing.summary = f"{standing.headline}. {details}"
-
-
-def _figures(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> dict[str, object]:
-    chances, measure = outlook.chances, outlook.history.measure
-    spell = chances.spell() if chances and chances.within[0] else None
-    onset = alert.began or (spell and site.day_ahead(spell.onset))
-    numbers = {
-        "probability": chances and chances.within[0],
-        "temperature_degc": site.observed[today],
-        "anomaly_degc": site.anomaly(today),
-        "peak_degc": site.peak and site.peak.value,
-        "distance_km": site.water.distance_km,
-        "area_share": None if measure is None else measure[today],
-    }
-    return {
-        **{k: None if v is None or np.isnan(v) else round(float(v), 2) for k, v in numbers.items()},
-        "onset": onset and str(onset),
-        "peak": site.peak and str(site.peak.day),
-        "days_ahead": spell.days if spell else 0,
-        "gap_bridged": wording.has_gap(outlook, today),
-    }
+    """An outlook does not become the alert's last event, since not every endpoint takes one."""
+    alert, before = change.alert, journal.alerts.get(change.alert.key)
+    data = (
+        announcing.report(region, change, *subject)
+        if subject and change.kind != "withdrawn"
+        else announcing.withdrawal(region, change)
+    )
+    follows = journal.events.get(before.last_event) if before and before.id == alert.id else None
+    event = journal.add(region, change.kind, data, follows)
+    last = follows if change.kind == "outlook" and follows else event
+    journal.alerts[alert.key] = replace(alert, last_event=last.sequence)
+    key = f"{alert.client or ''}:{alert.rule}"
+    journal.records[key] = journal.records.get(key, TrackRecord()).after(change, before)

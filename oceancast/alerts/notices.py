@@ -1,23 +1,24 @@
-"""The events that are not about heatwaves: input has stopped, or a run has landed."""
+"""The events that are not about one site's water: input has stopped, or a run has landed."""
 
-import logging
 import uuid
-from collections.abc import Mapping
 from datetime import date
 
-from oceancast.alerts.journal import Event, Journal, changing_journal, new_event
+from oceancast.alerts.journal.events import Event, Message, Notice, Publication, message
+from oceancast.alerts.journal.journal import Journal, changing_journal
 from oceancast.config import Region
+from oceancast.config.alerting import Site
 from oceancast.steps import Step
 from oceancast.storage.published import read_latest
 from oceancast.variables import Chain
 
-log = logging.getLogger(__name__)
+STANDS = "Active alerts stand: this is not an all-clear."
 
 
 def is_stale(region: Region, chain: Chain, issued: date, today: date) -> bool:
     rules = region.heatwaves
-    limit = rules.stale_after_days if chain.step is Step.DAY else rules.stale_after_months
-    return chain.step.between(issued, today) > limit
+    if chain.step is Step.DAY:
+        return (today - issued).days > rules.stale_after_days
+    return chain.step.between(issued, today) > rules.stale_after_months
 
 
 def judge_freshness(region: Region, chain: Chain, today: date) -> None:
@@ -27,35 +28,39 @@ def judge_freshness(region: Region, chain: Chain, today: date) -> None:
         return
     with changing_journal(region) as journal:
         stale = is_stale(region, chain, latest.issued, today)
-        if begins(journal, chain.name, stale, latest.issued):
-            notice_of_stale_input(region, journal, chain.product, latest.issued, None)
+        if begins(journal, chain.name, latest.issued if stale else None):
+            effect = "The forecast is out of date."
+            if chain.name == "physics":
+                only = " without a logger" if any(site.logger for site in region.sites) else ""
+                effect = f"No site{only} can be judged. {STANDS}"
+            text = f"no fresh {chain.product} data since {latest.issued}"
+            notify(region, journal, chain, None, ("no data", latest.issued), text, effect)
 
 
-def begins(journal: Journal, key: str, blind: bool, since: date) -> bool:
-    """Remember a spell of blindness, and say whether it is new."""
-    is_new = blind and key not in journal.stale
-    if blind:
-        journal.stale.setdefault(key, since)
-    else:
-        journal.stale.pop(key, None)
+def begins(journal: Journal, key: str, since: date | None) -> bool:
+    """Remember a spell of blindness, or forget it if there is none, and say whether it is new."""
+    if since is None:
+        journal.spells.pop(key, None)
+        return False
+    is_new = key not in journal.spells
+    journal.spells.setdefault(key, since)
     return is_new
 
 
-def notice_of_stale_input(
-    region: Region, journal: Journal, product: str, last: date, site: str | None
+def notify(
+    region: Region,
+    journal: Journal,
+    chain: Chain,
+    site: Site | None,
+    spell: tuple[str, date],
+    what: str,
+    more: str,
 ) -> None:
-    headline = f"No fresh {product} data for {site or region.name} since {last}"
-    blind = "Heatwaves cannot be judged, and active alerts stand: this is not an all-clear."
-    effect = blind if product == "sst" else "The forecast is out of date."
-    about = {"site": site, "product": product, "issued": str(last), "cause": "no data"}
-    notice(region, journal, about, headline, effect)
-
-
-def notice(
-    region: Region, journal: Journal, about: Mapping[str, object], headline: str, more: str
-) -> None:
-    journal.add(region, "stale", {**about, "headline": headline, "summary": f"{headline}. {more}"})
-    log.warning("%s. %s", headline, more)
+    """Tell a site's subscribers, or everyone, of a spell of blindness: its cause and its day."""
+    about = {"product": chain.product, "cause": spell[0], "issued": spell[1]}
+    where = {"site": site.name, "client": site.client} if site else {}
+    words = message(region, f"{site.name if site else region.name}: {what}", more)
+    journal.add(region, "stale", Notice.model_validate(words | about | where))
 
 
 def announce_run(region: Region, chain: Chain) -> None:
@@ -66,19 +71,16 @@ def announce_run(region: Region, chain: Chain) -> None:
             return
         journal.announced[chain.product] = latest.forecast
         headline = f"The {chain.product} forecast for {region.name}, issued {latest.issued}"
-        data = {
-            "product": chain.product,
-            "issued": str(latest.issued),
-            "version": latest.version,
-            "forecast": f"{chain.product}/{latest.forecast}",
-            "headline": headline,
-            "summary": f"{headline}, is published as version {latest.version}.",
-        }
-        journal.add(region, "published", data)
+        words = message(region, headline, f"It is published as version {latest.version}.")
+        run = {"product": chain.product, "issued": latest.issued, "version": latest.version}
+        key = {"forecast": f"{chain.product}/{latest.forecast}"}
+        journal.add(region, "published", Publication.model_validate(words | run | key))
 
 
 def test_event(region: Region) -> Event:
     """It has a type of its own, so that no receiver takes it for an alert."""
-    headline = f"Test message from oceancast for {region.name}"
-    data = {"headline": headline, "summary": f"{headline}. No action is needed."}
-    return new_event(region, "test", data).model_copy(update={"id": f"evt_{uuid.uuid4().hex[:16]}"})
+    words = message(
+        region, f"Test message from oceancast for {region.name}", "No action is needed."
+    )
+    event = Event.of("test", Message.model_validate(words))
+    return event.model_copy(update={"id": f"evt_{uuid.uuid4().hex[:16]}"})

@@ -1,93 +1,118 @@
-"""Heatwave chances for every cell, and a summary of each site and of the region."""
+"""From a run to its maps of heatwave chances and heat stress, and a summary of each site."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import add
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
-from oceancast.alerts.area import FEWEST_CELLS, AreaSums, summarise_area
-from oceancast.alerts.rules import chances, event_levels, grade_paths
-from oceancast.alerts.sites import Curves, Observations, SiteGroup, Trajectories, Water
-from oceancast.alerts.summary import SiteSummary, summarise
-from oceancast.alerts.thresholds import Thresholds, thresholds
+from oceancast.alerts.rules import area
+from oceancast.alerts.rules.chlorophyll import monthly_observations
+from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
+from oceancast.alerts.rules.heatwave import grade_paths, heatwave_fields
+from oceancast.alerts.rules.summary import SiteSummary, summarise
+from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
+from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
 from oceancast.arrays import Floats, Indices
 from oceancast.config import Region
-from oceancast.config.alerting import CATEGORIES
 from oceancast.models.data.layout import Layout
-from oceancast.sites import Located, locate_sites
-from oceancast.steps import times_of
+from oceancast.sites import Located, locate, locate_sites
+from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
 
 BLOCK_CELLS = 4096
 PAST_DAYS = 366
 
 
-def heatwave_outlooks(
+@dataclass(frozen=True)
+class Outlooks:
+    fields: dict[str, xr.DataArray]  # for the forecast file
+    summaries: list[SiteSummary]  # each site's in turn, and then the region's
+    thresholds: Thresholds | None
+    notes: list[str]
+
+
+def forecast_outlooks(
     run: Run,
-    observed: xr.DataArray,
     forecast: xr.Dataset,
     sea: xr.DataArray,
+    sites: list[Located],
     ensemble: Callable[[xr.DataArray], xr.DataArray],
-    limits: Thresholds | None,
-) -> tuple[dict[str, xr.DataArray], list[SiteSummary]]:
-    """Return the forecast file's heatwave fields, and the summaries.
+) -> Outlooks:
+    """Apply the rules to a forecast's `value`, `p10` and `p90`, and to its trajectories.
 
-    `ensemble(mask)` gives the trajectories of some cells, so memory is bounded by a block. Without
-    thresholds there are no fields, but the sites' limits are still judged.
+    `ensemble(mask)` gives those of some cells, so memory is bounded by a block. Without thresholds
+    there are no fields, but the sites' limits are still judged.
     """
-    layout, sites = Layout(sea), locate_sites(run.region, sea)
-    grid, at = observations_of(observed, layout, limits), np.array([s.cell for s in sites], int)
+    if run.chain.step is Step.MONTH:
+        return Outlooks({}, observed_summaries(run), None, [])
+    layout, observed = Layout(sea), _last_year(run)
+    limits = thresholds(run, times_of(observed))
+    grid, at = observations_of(observed, layout, limits), cells_of(sites)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
     site_paths: dict[int, Floats] = {}
-    by_category, sums = [], []
+    blocks, sums, areas = [], [], areas_of(layout)
     for cells in _blocks(np.arange(layout.size) if limits else np.unique(at)):
         paths = ensemble(mask_of(layout, cells)).to_numpy().transpose(0, 2, 1)
-        site_paths |= {c: paths[:, cells.searchsorted(c)].copy() for c in at[np.isin(at, cells)]}
+        site_paths |= {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(at, cells)}
         if limits:
             past = grid.take(cells)
             days = grade_paths(past, paths, len(past.days))
-            by_category.append(_category_fields(past, event_levels(days)))
-            sums.append(AreaSums.of(past, _areas(layout)[cells], days, expected[cells]))
+            blocks.append(heatwave_fields(past, days))
+            sums.append(area.forecast_sums(days, areas[cells]))
+            if limits.mmm is not None:
+                blocks[-1] |= coral_fields(past, past.baseline.mmm, paths)
+                blocks[-1] |= observed_coral_fields(past)
     summaries = []
     if sites:
         paths = np.stack([site_paths[cell] for cell in at], axis=1)
         ahead = Trajectories(paths, expected[at], low[at], high[at])
         group = site_group(run.region, sites, grid.take(at), ahead)
         summaries = summarise(group, run.region.heatwaves.watch_days)
-    fields = {
-        name: layout.label(np.concatenate([block[name] for block in by_category]).T, "time")
-        for name in (by_category[0] if limits else ())
-    }
-    return fields, summaries + _area_summary(run.region, layout, grid, sums)
+    if limits is None:
+        return Outlooks({}, summaries, None, [NO_THRESHOLDS])
+    joined = {name: np.concatenate([block[name] for block in blocks]).T for name in blocks[0]}
+    fields = {name: layout.label(x, *["time"][: x.ndim - 1]) for name, x in joined.items()}
+    summaries += _area_summary(run.region, layout, grid, np.sum(sums, axis=0), areas @ expected)
+    return Outlooks(fields, summaries, limits, limits.notes)
 
 
 def observed_summaries(run: Run) -> list[SiteSummary]:
     """Summarise the sites and the region with no model, and so with no forecast."""
-    observed = run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
-    layout, limits = observed_layout(run), thresholds(run)
-    grid, sites = observations_of(observed, layout, limits), locate_sites(run.region, layout.sea)
-    sums = [
-        AreaSums.of(grid.take(cells), _areas(layout)[cells], None, None)
-        for cells in (_blocks(np.arange(layout.size)) if limits else ())
-    ]
-    group = site_group(run.region, sites, grid.take(np.array([s.cell for s in sites], int)))
-    summaries = summarise(group, run.region.heatwaves.watch_days)
-    return summaries + _area_summary(run.region, layout, grid, sums)
+    region, reach = run.region, run.region.heatwaves.watch_days
+    if run.chain.step is Step.MONTH:
+        sites = [site for site in region.sites if site.chlorophyll]
+        return summarise(monthly_group(run, lambda sea: locate(sites, sea)), reach) if sites else []
+    observed = _last_year(run)
+    layout, limits = observed_layout(observed), thresholds(run, times_of(observed))
+    grid, located = observations_of(observed, layout, limits), locate_sites(region, layout.sea)
+    summaries = summarise(site_group(region, located, grid.take(cells_of(located))), reach)
+    return summaries + (_area_summary(region, layout, grid, None, np.empty(0)) if limits else [])
 
 
-def observed_layout(run: Run) -> Layout:
-    """Take as sea every cell that was seen in the last year, or every site of a table."""
-    sea = Layout.of(run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]).sea
+def monthly_group(run: Run, choose: Callable[[xr.DataArray], list[Located]]) -> SiteGroup:
+    """Gather the whole monthly record at the sites that `choose` places on the sea's mask."""
+    observed = run.observations(names=[run.chain.target])[run.chain.target]
+    layout = observed_layout(observed)
+    sites = choose(layout.sea)
+    values = layout.gather(observed)[:, cells_of(sites)].T
+    past = monthly_observations(times_of(observed), values, run.archive.name)
+    waters = [Water("satellite ocean colour", located.distance_km) for located in sites]
+    return SiteGroup([located.site for located in sites], waters, past)
+
+
+def observed_layout(observed: xr.DataArray) -> Layout:
+    """Take as sea every cell that was seen, or every site of a table."""
+    sea = Layout.of(observed).sea
     return Layout(xr.ones_like(sea) if "site" in sea.dims else sea)
 
 
 def observations_of(
     observed: xr.DataArray, layout: Layout, limits: Thresholds | None
 ) -> Observations:
-    curves = limits.at(layout.sea) if limits else Curves.unknown(layout.size)
-    return Observations(times_of(observed), layout.gather(observed).T, curves)
+    days = times_of(observed)
+    baseline = limits.at(layout.sea) if limits else Baseline.unknown(layout.size, days)
+    return Observations(days, layout.gather(observed).T, baseline)
 
 
 def site_group(
@@ -97,39 +122,43 @@ def site_group(
     return SiteGroup([located.site for located in sites], waters, past, ahead)
 
 
+def cells_of(sites: list[Located]) -> Indices:
+    return np.array([located.cell for located in sites], np.int64)
+
+
 def mask_of(layout: Layout, cells: Indices) -> xr.DataArray:
     chosen = np.isin(np.arange(layout.size), cells)
     return layout.label(chosen, land=False)  # type: ignore[arg-type]
+
+
+def areas_of(layout: Layout) -> Floats:
+    """Return each cell's share of the sea."""
+    width = np.cos(np.radians(layout.sea["lat"])) if layout.is_grid else 1.0
+    areas = layout.gather(layout.sea * width)
+    shares: Floats = areas / areas.sum()
+    return shares
+
+
+def has_area(layout: Layout) -> bool:
+    return layout.is_grid and layout.size >= area.FEWEST_CELLS
+
+
+def _last_year(run: Run) -> xr.DataArray:
+    return run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
 
 
 def _water(region: Region, distance_km: float | None = None) -> Water:
     return Water(region.physics.description if region.physics else "", distance_km)
 
 
-def _category_fields(past: Observations, levels: np.ndarray) -> dict[str, Floats]:
-    threshold = past.threshold[:, len(past.days) :][:, : levels.shape[-1]]
-    at_least = np.where(np.isnan(threshold), np.nan, chances(levels, len(CATEGORIES)))
-    exactly = (-np.diff(at_least, axis=0, append=0)).astype(np.float32) + 0  # and never -0
-    return {
-        "heatwave_probability": at_least[0].astype(np.float32),
-        **{
-            f"heatwave_{c.lower()}_probability": p for c, p in zip(CATEGORIES, exactly, strict=True)
-        },
-        "heatwave_threshold": threshold,
-    }
-
-
 def _area_summary(
-    region: Region, layout: Layout, grid: Observations, sums: list[AreaSums]
+    region: Region, layout: Layout, grid: Observations, ahead: Floats | None, expected: Floats
 ) -> list[SiteSummary]:
-    if not sums or not layout.is_grid or layout.size < FEWEST_CELLS:
+    if not has_area(layout):
         return []
-    return [summarise_area(reduce(add, sums), grid, _water(region), region.heatwaves)]
-
-
-def _areas(layout: Layout) -> Floats:
-    width = np.cos(np.radians(layout.sea["lat"])) if layout.is_grid else 1.0
-    return layout.gather(layout.sea * width)
+    areas, blocks = areas_of(layout), _blocks(np.arange(layout.size))
+    observed = np.sum([area.observed_sums(grid.take(c), areas[c]) for c in blocks], axis=0)
+    return [area.summarise_area(observed, ahead, expected, grid, _water(region), region.heatwaves)]
 
 
 def _blocks(cells: Indices) -> Iterator[Indices]:

@@ -1,96 +1,176 @@
-"""Replay the alert rules over the years that the model's first training held out."""
+"""Replay the alert rules over years that the model had not learned from."""
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from pydantic import Field
 
-from oceancast.alerts.outlooks import mask_of, observations_of, site_group
-from oceancast.alerts.replay import Replayed, replay, track_record
-from oceancast.alerts.state import TrackRecord
-from oceancast.alerts.thresholds import thresholds
+from oceancast import progress
+from oceancast.alerts import outlooks
+from oceancast.alerts.journal.journal import alerts_folder
+from oceancast.alerts.rules import replay
+from oceancast.alerts.rules.replay import Log, PastForecast
+from oceancast.alerts.rules.state import TrackRecord
+from oceancast.alerts.rules.summary import graded
+from oceancast.alerts.rules.water import Observations
+from oceancast.alerts.thresholds import thresholds, wants_coral
+from oceancast.arrays import Indices
 from oceancast.config import Region
-from oceancast.config.alerting import Site
+from oceancast.config.alerting import RuleName, Site
 from oceancast.errors import ConfigError, StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.model_store.files import load_hindcaster
+from oceancast.model_store.inputs import read_inputs
+from oceancast.model_store.model import Model
 from oceancast.models.data.layout import Layout
-from oceancast.sites import Located, locate_sites
+from oceancast.sites import Located, locate, locate_sites
+from oceancast.steps import Step, times_of
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run, plan_run
-from oceancast.storage.store import Document, state
-from oceancast.variables import PHYSICS
+from oceancast.storage.store import Document
 
 log = logging.getLogger(__name__)
 
-KEY = "alerts/hindcast-record.json"
-SAMPLED_CELLS, MEMBERS, MOST_DAYS = 8, 50, 4 * 365
+KEY = "hindcast-record.json"
+SAMPLED_CELLS, MEMBERS, MOST_DAYS = 16, 50, 4 * 365
+STARTS_AT_ONCE = 128
+# A sampled cell's limits are these quantiles of its temperatures, so that each is sometimes passed.
+COLD_LIMIT, WARM_LIMIT = 0.1, 0.9
+
+Choice = Callable[[Layout, Observations], list[Located]]
 
 
-class StoredRecord(Document):
-    settings: str
-    record: TrackRecord
+class StoredRecords(Document):
+    FORMAT: ClassVar[int] = 2
+    replayed: dict[str, str] = Field(default_factory=dict)  # a digest of each chain's settings
+    records: dict[RuleName, TrackRecord] = Field(default_factory=dict)
 
 
-def read_track_record(region: Region) -> TrackRecord | None:
-    stored = _stored(region)
-    return stored.record if stored else None
+@dataclass(frozen=True)
+class Replayed:
+    steps: pd.DatetimeIndex
+    years: float
+    logs: list[Log]
+
+
+def read_track_record(region: Region) -> dict[RuleName, TrackRecord]:
+    return _stored(region).records
 
 
 def refresh_track_record(run: Run, version: ModelVersion) -> None:
-    """Count how the default rules fared at a sample of cells, unless that is stored already."""
-    if run.chain.name != "physics":
-        return
-    rules, store = run.region.heatwaves, state(run.region)
-    settings = fingerprint(version.hindcaster, rules.baseline, rules.watch_days, rules.watch_chance)
-    if (stored := _stored(run.region)) and stored.settings == settings:
-        return
-    log.info("Replaying held-out years, to say how often such alerts prove right")
+    """Count how each rule fared at a sample of cells, unless that is stored already.
 
-    def sample(layout: Layout) -> list[Located]:
+    No configured site enters it, so it reveals nothing of any.
+    """
+    region, is_daily, rules = run.region, run.chain.step is Step.DAY, run.region.heatwaves
+    if not (is_daily or any(site.chlorophyll for site in region.sites)):
+        return
+    stored = _stored(region)
+    settings = fingerprint(version.hindcaster, rules.model_dump(), wants_coral(region))
+    if stored.replayed.get(run.chain.name) == settings:
+        return
+    log.info("Replaying past years, to say how often such alerts prove right")
+
+    def sample(layout: Layout, grid: Observations) -> list[Located]:
         cells = layout.sample(SAMPLED_CELLS)
-        return [Located(Site(name=f"cell {n}"), {}, int(n), None) for n in cells]
+        table = pd.DataFrame(grid.values[cells].T).quantile([COLD_LIMIT, WARM_LIMIT])
+        return [
+            _sampled(cell, cold_limit_degc=(cold,), limit_degc=(warm,), coral=wants_coral(region))
+            for cell, (cold, warm) in zip(cells, table.to_numpy().T.tolist(), strict=True)
+        ]
 
-    record = track_record(_replay(run, version, sample)[1])
-    store.save(KEY, StoredRecord(settings=settings, record=record))
+    def sample_months(sea: xr.DataArray) -> list[Located]:
+        return [_sampled(cell, chlorophyll=True) for cell in Layout(sea).sample(SAMPLED_CELLS)]
+
+    found = _replay_days(run, version, sample) if is_daily else _replay_months(run, sample_months)
+    stored = _stored(region)  # the other chain may have added to it meanwhile
+    stored.replayed[run.chain.name] = settings
+    for rule in {own.rule for own in found.logs}:
+        stored.records[rule] = replay.track_record(own for own in found.logs if own.rule == rule)
+    alerts_folder(region).save(KEY, stored)
 
 
-def _stored(region: Region) -> StoredRecord | None:
+def preview(region: Region) -> Iterator[Replayed]:
+    """Yield, for each chain with alerts, what the configured rules would have sent."""
+    monthly = [site for site in region.sites if site.chlorophyll]
+    if not (region.physics or monthly):
+        raise ConfigError("A preview needs a [physics] table, or a site with chlorophyll = true.")
+    for chain in region.chains:
+        if chain.step is Step.DAY:
+            version = read_registry(region, chain).serving()
+            if version is None:
+                raise ConfigError(
+                    f"{region.name} has no SST model yet. `oceancast run` trains one."
+                )
+            run = plan_run(region, chain, None)
+            found = _replay_days(run, version, lambda layout, _: locate_sites(region, layout.sea))
+            if not found.logs:
+                raise ConfigError("A preview needs three whole years, and a site or a grid.")
+            yield found
+        elif monthly:
+            yield _replay_months(plan_run(region, chain, None), lambda sea: locate(monthly, sea))
+
+
+def _stored(region: Region) -> StoredRecords:
     """A damaged record counts as none: it can be worked out again, and must stop no alert."""
     try:
-        return state(region).load(KEY, StoredRecord)
+        return alerts_folder(region).load(KEY, StoredRecords) or StoredRecords()
     except StoreError as error:
         log.warning("%s", error)
-        return None
+        return StoredRecords()
 
 
-def replay_sites(region: Region) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
-    """Return the days replayed, and what the configured sites' rules would have sent."""
-    version = read_registry(region, PHYSICS).serving()
-    if version is None or region.physics is None:
-        raise ConfigError(f"{region.name} has no SST model yet. `oceancast run` trains one.")
-    run = plan_run(region, PHYSICS, None)
-    days, log = _replay(run, version, lambda layout: locate_sites(region, layout.sea))
-    if days.empty:
-        raise ConfigError("A preview needs [[sites]], and three whole years of data.")
-    return days, log
+def _sampled(cell: int, **rules: object) -> Located:
+    return Located(Site(name=f"cell {cell}").model_copy(update=rules), {}, int(cell), None)
 
 
-def _replay(
-    run: Run, version: ModelVersion, choose: Callable[[Layout], list[Located]]
-) -> tuple[pd.DatetimeIndex, Iterator[Replayed]]:
-    model, limits = load_hindcaster(run, version), thresholds(run)
-    sites = choose(Layout(model.forecaster.sea)) if model else []
-    if model is None or limits is None or not sites:
-        return pd.DatetimeIndex([]), iter(())
-    forecaster, layout = model.forecaster, Layout(model.forecaster.sea)
-    starts = run.calendar[run.calendar >= forecaster.trained_until][-MOST_DAYS:]
-    observed = run.observations(len(starts) + model.steps_read)
-    cells, rows = np.unique([located.cell for located in sites], return_inverse=True)
-    inputs, mask = model.inputs(observed), mask_of(layout, cells)
-    ensembles = forecaster.ensembles(inputs, starts, members=MEMBERS, where=mask)
-    paths = (ensemble.to_numpy().transpose(0, 2, 1)[:, rows] for ensemble in ensembles)
-    past = observations_of(observed[run.chain.target], layout, limits).take(cells[rows])
-    group = site_group(run.region, sites, past)
-    return starts, replay(group, zip(starts.date, paths, strict=True), run.region.heatwaves)
+def _replay_months(run: Run, choose: Callable[[xr.DataArray], list[Located]]) -> Replayed:
+    group = outlooks.monthly_group(run, choose)
+    graded_sites = [outlook for _, _, some in graded(group) for outlook in some]
+    judged = np.flatnonzero(np.any([outlook.history.seen for outlook in graded_sites], axis=0))
+    months = group.observations.days[judged[0] if len(judged) else 0 :]
+    return Replayed(months, len(months) / 12, list(map(replay.replay_observed, graded_sites)))
+
+
+def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
+    """A sample of the sea's cells stands for the whole region."""
+    model, rules, target = load_hindcaster(run, version), run.region.heatwaves, run.chain.target
+    if model is None:
+        return Replayed(pd.DatetimeIndex([]), 0, [])
+    starts = run.calendar[run.calendar >= model.forecaster.trained_until][-MOST_DAYS:]
+    observed = run.observations(len(starts) + outlooks.PAST_DAYS, [target])[target]
+    layout, limits = Layout(model.forecaster.sea), thresholds(run, times_of(observed))
+    grid = outlooks.observations_of(observed, layout, limits)
+    sites, subjects = choose(layout, grid), []
+    at, sample = outlooks.cells_of(sites), layout.sample(SAMPLED_CELLS)
+    cells = np.union1d(at, sample) if limits and outlooks.has_area(layout) else np.unique(at)
+    if sites:
+        group = outlooks.site_group(run.region, sites, grid.take(at))
+        subjects += replay.site_subjects(group, cells.searchsorted(at))
+    if limits and outlooks.has_area(layout):
+        areas = outlooks.areas_of(layout)[sample]
+        places, shares = cells.searchsorted(sample), areas / areas.sum()
+        subjects.append(replay.area_subjects(grid.take(sample), places, shares, rules))
+    forecasts = _past_forecasts(run, model, starts, cells)
+    logs = replay.replay(subjects, forecasts, rules) if subjects and len(starts) else []
+    return Replayed(starts, len(starts) / 365.25, logs)
+
+
+def _past_forecasts(
+    run: Run, model: Model, starts: pd.DatetimeIndex, cells: Indices
+) -> Iterator[PastForecast]:
+    forecaster, leads = model.forecaster, replay.leads_needed(run.region.heatwaves)
+    data, positions = forecaster.read(read_inputs(run, model, len(starts)), starts)
+    for first in range(0, len(starts), STARTS_AT_ONCE):
+        progress.report("Replaying", first, len(starts))
+        prediction = forecaster.prediction(data, positions[first : first + STARTS_AT_ONCE], cells)
+        expected = prediction.quantiles(prediction.climatology.leads)["value"]
+        paths = prediction.trajectories(MEMBERS, cells, leads)
+        for issued, own, mean in zip(prediction.issued.date, paths, expected, strict=True):
+            yield PastForecast(issued, own.transpose(0, 2, 1), mean.T)
+    progress.report("Replaying", len(starts), len(starts))

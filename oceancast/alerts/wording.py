@@ -1,37 +1,72 @@
-"""Say in plain words where, when, how warm, how long and how sure."""
+"""Say in plain words where, what, when, how warm and how sure, in under 300 characters."""
 
+import textwrap
 from bisect import bisect_left
+from collections.abc import Mapping
 from datetime import date
 
 import numpy as np
 
-from oceancast.alerts.lifecycle import Change
-from oceancast.alerts.state import Alert, TrackRecord
-from oceancast.alerts.summary import Outlook, SiteSummary, last_of
-from oceancast.config.alerting import CATEGORIES
+from oceancast.alerts.rules.coral import ALERTED
+from oceancast.alerts.rules.lifecycle import HIGHER, STANDING
+from oceancast.alerts.rules.state import Alert, Change, TrackRecord
+from oceancast.alerts.rules.summary import Outlook, SiteSummary, last_of
+from oceancast.config.alerting import CATEGORIES, RuleName
 
+LONGEST = 299
 FEWEST_ALERTS = 10  # for a track record worth quoting
+NO_BLOOM_WARNING = "This is not a harmful-bloom warning."
+
+Records = Mapping[RuleName, TrackRecord]
 
 
-def headline(change: Change, region: str) -> str:
+def level_name(rule: RuleName, level: int) -> str | None:
+    """Return a heatwave's category, or NOAA's name for a level of coral stress."""
+    names = {"heatwave": CATEGORIES, "area": CATEGORIES, "coral": ALERTED}.get(rule)
+    return names[level - 1] if names and level else None
+
+
+def told_level(change: Change) -> int:
+    """Return the level whose chance a message gives. A heatwave's is that of any category."""
     alert = change.alert
-    where = f"across {region}" if alert.rule == "area" else f"at {alert.site}"
-    what = "marine heatwave"
-    if alert.limit_degc is not None:
-        what = f"water of {alert.limit_degc:g} °C or more"
-    elif alert.rule == "limit":
-        what = "water over the set limit"
-    elif change.kind in ("warning", "update"):
-        what = f"{CATEGORIES[alert.category - 1].lower()} {what}"
-    article = "" if alert.rule == "limit" else "an " if what.startswith("e") else "a "
+    if change.cause == HIGHER:
+        return alert.foreseen
+    return 1 if alert.rule in ("heatwave", "area") or not alert.is_active else alert.level
+
+
+def headline(change: Change, region: str, limits: tuple[float, ...] = ()) -> str:
+    alert = change.alert
+    where = f"Across {region}" if alert.rule == "area" else alert.site
+    is_graded = alert.stage == "warning" or (alert.stage == "watch" and alert.rule == "coral")
+    what = _danger(alert.rule, alert.level if is_graded else 0, alert.limit_degc)
+    standing = f"{what} likely" if alert.stage == "watch" else what
+    if change.cause == HIGHER:
+        limit = limits[alert.foreseen - 1] if limits else None
+        return f"{where}: worse outlook, {_danger(alert.rule, alert.foreseen, limit)} likely"
+    if change.kind == "all_clear" and alert.limit_degc is not None and alert.warned:
+        return f"{where}: all clear, water back within limits"
     phrases = {
-        "watch": f"Watch: {what} likely {where}",
-        "warning": f"Warning: {what} {where}",
-        "update": f"Update: now {article}{what} {where}",
-        "all_clear": f"All clear: {what} {'over' if alert.warned else 'no longer likely'} {where}",
-        "withdrawn": f"Withdrawn: the alert of {what} {where}",
+        "watch": f"watch, {standing}",
+        "warning": f"warning, {what}",
+        "update": f"update, now {what}",
+        "outlook": f"{f'{alert.stage} stands' if change.cause == STANDING else 'worse outlook'}"
+        f", {standing}",
+        "all_clear": f"all clear, {what} {'over' if alert.warned else 'no longer likely'}",
+        "withdrawn": f"alert withdrawn, {what}",
     }
-    return phrases[change.kind]
+    return f"{where}: {phrases[change.kind]}"
+
+
+def _danger(rule: RuleName, level: int, limit: float | None) -> str:
+    name = level_name(rule, level)
+    if rule in ("limit", "cold"):
+        side = "less" if rule == "cold" else "more"
+        return "water past its limit" if limit is None else f"water of {limit:g} °C or {side}"
+    if rule == "coral":
+        return f"coral heat stress at NOAA's {name}" if name else "coral heat stress"
+    if rule == "chlorophyll":
+        return "high chlorophyll"
+    return f"{name.lower()} marine heatwave" if name else "marine heatwave"
 
 
 def withdrawal(change: Change) -> str:
@@ -39,81 +74,111 @@ def withdrawal(change: Change) -> str:
 
 
 def details(
-    change: Change, site: SiteSummary, outlook: Outlook, today: int, record: TrackRecord | None
+    change: Change, site: SiteSummary, outlook: Outlook, today: int, record: str, room: int
 ) -> str:
-    """Describe the observed day at position `today`, and the forecast."""
-    distance = site.water.distance_km
-    place = "" if distance is None else f", {distance:.0f} km from the site"
-    sentences = [
-        _observed(change.alert, site, outlook, today),
-        _ahead(change, site, outlook),
-        _record(change, record),
-        "Some recent days were missing." if has_gap(outlook, today) else "",
-        f"This is {site.water.description}{place}.",
-        site.water.caveat,
+    """Describe the observed day at position `today` and the forecast, in `room` characters.
+
+    What does not fit is left out, the least needed first. The facts and the caveat never are.
+    """
+    alert, water = change.alert, site.water
+    away = f", {water.distance_km:.0f} km away" if (water.distance_km or 0) >= 0.5 else ""
+    source = water.description.removeprefix("sea temperature from ")
+    ranked = [
+        (0, observed(site, outlook, today)),
+        (4, _span(alert, site, outlook, today)),
+        (0, NO_BLOOM_WARNING if alert.rule == "chlorophyll" else _ahead(change, site, outlook)),
+        (2, record),
+        (3, "Some recent days were missing." if has_gap(outlook, today) else ""),
+        (1, f"Source: {textwrap.shorten(source, 50, placeholder='...')}{away}."),
+        (0, water.caveat),
     ]
-    return " ".join(filter(None, sentences))
+    for last in range(4, -1, -1):
+        text = " ".join(sentence for rank, sentence in ranked if sentence and rank <= last)
+        if len(text) <= room:
+            break
+    return text
 
 
 def has_gap(outlook: Outlook, today: int) -> bool:
     """Whether a day that bears on the alert, in the four weeks to `today`, went unobserved."""
-    return not outlook.history.seen[max(today - 27, 0) : today + 1].all()
+    recent = outlook.history.seen[max(today - 27, 0) : today + 1]
+    return outlook.rule != "chlorophyll" and not recent.all()
 
 
-def _observed(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> str:
-    water = "the sea averaged" if alert.rule == "area" else "the water was"
-    text = f"On {day(site.days[today])} {water} {site.observed[today]:.1f} °C"
+def observed(site: SiteSummary, outlook: Outlook, today: int) -> str:
+    if today < 0:
+        return "There is no reading."
+    value, when, measure = site.observed[today], site.days[today], outlook.history.measure
+    if outlook.rule == "chlorophyll" and measure is not None:
+        return f"{value:.3g} mg/m³ in {when:%b %Y}, {measure[today]:.1f} times the normal."
+    text = f"{value:.1f} °C on {day(when)} {when.year}"
+    if outlook.rule == "coral" and measure is not None:
+        return f"{text}, with {measure[today]:.1f} degree heating weeks."
     if abs(anomaly := site.anomaly(today)) >= 0.05:
-        text += f", {abs(anomaly):.1f} °C {'above' if anomaly > 0 else 'below'} normal"
-    if outlook.history.measure is not None:
-        text += f", with {outlook.history.measure[today]:.0%} of its area in a heatwave"
-    if alert.began and alert.is_active:
-        return f"{text}. It began on {day(alert.began)}."
-    hot = outlook.history.level[: today + 1] > 0
-    if alert.began and hot[(first := bisect_left(site.days, alert.began)) :].any():
-        peak = np.nanmax(site.observed[first : today + 1][hot[first:]])
-        span = f"from {day(alert.began)} to {day(site.days[last_of(hot)])}"
-        return f"{text}. It ran {span}, and reached {peak:.1f} °C."
+        text += f", {abs(anomaly):.1f} {'above' if anomaly > 0 else 'below'} normal"
+    if measure is not None:
+        return f"Mean {text}; {measure[today]:.0%} of the sea is in a heatwave."
     return f"{text}."
 
 
-def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
-    if outlook.chances is None or site.peak is None:
-        return "There is no forecast from that day."
-    chances, spell = outlook.chances, outlook.chances.spell()
-    chance = f"{min(max(round(100 * chances.within[0]), 1), 99)}%"
-    if change.kind == "all_clear":
-        what = "another" if change.alert.warned else "one"
-        return f"The chance of {what} within {chances.reach} days is {chance}."
-    peak = f"The forecast's high is {site.peak.value:.1f} °C, on {day(site.peak.day)}."
-    if change.kind == "watch":
-        onset = day(site.day_ahead(spell.onset))
-        return f"The chance within {chances.reach} days is {chance}, from about {onset}. {peak}"
-    if not spell.days:
-        return f"The chance of more within {chances.reach} days is {chance}. {peak}"
-    start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
-    end = f"{'beyond' if spell.outlasts_forecast else 'until'} "
-    end += day(site.day_ahead(spell.onset + spell.days - 1))
-    return f"It is more likely than not to hold {start}{end}. {peak}"
+def extreme(site: SiteSummary, rule: RuleName) -> str:
+    if (reading := site.extreme(rule)) is None:
+        return "There is no forecast."
+    return (
+        f"{'Low' if rule == 'cold' else 'High'} of {reading.value:.1f} °C due {day(reading.day)}."
+    )
 
 
-def _record(change: Change, record: TrackRecord | None) -> str:
-    if change.kind == "all_clear":
+def _span(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> str:
+    if alert.began is None or alert.rule == "chlorophyll":
         return ""
-    if change.alert.rule != "heatwave":
-        return "Hindcasts score heatwave alerts at single places, and not this kind."
-    if record:
-        if change.kind == "watch" and record.watches >= FEWEST_ALERTS:
-            share = record.hits / record.watches
-            return f"In this region's hindcasts, {share:.0%} of {record.watches} watches came true."
-        if change.kind != "watch" and record.warnings >= FEWEST_ALERTS:
-            share = record.lasting / record.warnings
-            return (
-                f"In this region's hindcasts, {share:.0%} of {record.warnings} warnings "
-                "still stood two weeks later."
-            )
-    return "This region's hindcasts hold too few such alerts to say how often they prove right."
+    if alert.is_active:
+        return f"It began on {day(alert.began)}."
+    first, counted = bisect_left(site.days, alert.began), outlook.history.level[: today + 1] > 0
+    values = site.observed[first : today + 1][counted[first:]]
+    if not np.isfinite(values).any():
+        return ""
+    reached = np.nanmin(values) if alert.rule == "cold" else np.nanmax(values)
+    span = f"from {day(alert.began)} to {day(site.days[last_of(counted)])}"
+    return f"It ran {span}, and reached {reached:.1f} °C."
+
+
+def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
+    if (chances := outlook.chances) is None:
+        return "There is no forecast."
+    level, alert = told_level(change), change.alert
+    spell, chance = chances.spell(level), f"{_percent(chances.within[level - 1])} chance"
+    within, peak = f"within {chances.reach} days", extreme(site, alert.rule)
+    if change.kind == "all_clear":
+        return f"{chance} of {'a return' if alert.warned else 'it'} {within}."
+    if alert.stage == "watch" or change.cause == HIGHER:
+        onset = f", from about {day(site.day_ahead(spell.onset))}" if spell else ""
+        return f"{chance} {within}{onset}. {peak}"
+    if not (spell and spell.days):
+        return f"{chance} of more {within}. {peak}"
+    start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
+    end = day(site.day_ahead(spell.onset + spell.days - 1))
+    until = "beyond" if spell.outlasts_forecast and not start else "until"
+    return f"More likely than not to hold {start}{until} {end}. {peak}"
+
+
+def _percent(chance: float) -> str:
+    """A hundred trajectories cannot tell 99% from certainty."""
+    return "Over 95%" if chance > 0.95 else "Under 5%" if chance < 0.05 else f"{chance:.0%}"
+
+
+def track_record(rule: RuleName, stage: str, records: Records) -> str:
+    """Say how such watches or warnings fared when past years were replayed."""
+    record = records.get(rule, TrackRecord())
+    if stage == "watch":
+        good, total, outcome = record.hits, record.watches, "watches here came true"
+    else:
+        lasted = "a second month" if rule == "chlorophyll" else "two weeks"
+        good, total, outcome = record.lasting, record.warnings, f"warnings here lasted {lasted}"
+    if total < FEWEST_ALERTS:
+        return "Too few past cases for a track record."
+    return f"{round(10 * good / total)} in 10 past {outcome}."
 
 
 def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
+    return f"{when.day} {when:%b}"

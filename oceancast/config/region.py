@@ -1,12 +1,13 @@
 """The top level of a config file."""
 
 import re
+from collections import Counter
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Heatwaves, Site, Webhook
+from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Client, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
 from oceancast.config.feeds import Feed
 from oceancast.config.providers import PROVIDERS
@@ -14,6 +15,7 @@ from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
 Box = tuple[float, float, float, float]
+Address = Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")]
 
 
 Scheduled = Literal[
@@ -68,6 +70,8 @@ class Region(Section):
     store: Location
     bbox: Box | None = None  # west, south, east, north; west > east crosses the dateline
     simulated: bool = False  # labels every product and alert as made from simulated input
+    public_url: Address | None = None  # where products/<name>/ is served, for links in alerts
+    client_urls: dict[Client, Address] = Field(default_factory=dict)  # and each client's folder
     physics: Physics | None = None
     colour: Colour | None = None
     heatwaves: Heatwaves = Heatwaves()
@@ -87,6 +91,29 @@ class Region(Section):
                 replace(COLOUR, target=name, published_as=name, product=f"monthly-{name}")
             )
         return tuple(chains)
+
+    @property
+    def audience(self) -> str | None:
+        """The client whose folder this region's products go to, or None for the public."""
+        return None
+
+    def owners(self) -> dict[str, str]:
+        """Name the client of each site that has one, in the whole region."""
+        return {site.name: site.client for site in self.sites if site.client}
+
+    def view(self, client: str | None) -> "Region":
+        """Return the region as one client or the public may see it: with their own sites alone."""
+        if not (owners := self.owners()):
+            return self
+        own = {
+            "sites": tuple(site for site in self.sites if site.client == client),
+            "webhooks": tuple(hook for hook in self.webhooks if client in (None, *hook.clients)),
+        }
+        return View.model_construct(**dict(self) | own, client=client, all_owners=owners)
+
+    def views(self) -> list["Region"]:
+        """Return each client's view, and last the public's. Only these are ever published."""
+        return [self.view(client) for client in (*sorted(set(self.owners().values())), None)]
 
     def chain(self, name: str) -> Chain | None:
         return next((chain for chain in self.chains if chain.name == name), None)
@@ -137,8 +164,8 @@ class Region(Section):
             source = self.section(chain).source
             if source != "files" and self.bbox is None:
                 raise ValueError(f'source = "{source}" needs bbox = [west, south, east, north]')
-        names = [site.name for site in self.sites]
-        if twice := sorted({name for name in names if names.count(name) > 1}):
+        names = Counter(site.name for site in self.sites)
+        if twice := sorted(name for name, count in names.items() if count > 1):
             raise ValueError(f"give each site its own name: {', '.join(twice)} stands twice")
         return self
 
@@ -151,6 +178,11 @@ class Region(Section):
                     f"the site {site.name!r} has {idle[0]}, which needs daily sea temperature: "
                     "add a [physics] table, or take the key out"
                 )
+        if COLOUR not in self.chains and (idle := [s.name for s in self.sites if s.chlorophyll]):
+            raise ValueError(
+                f"the site {idle[0]!r} has chlorophyll, which needs a [colour] table whose target "
+                "is chlor_a: add one, or take the key out"
+            )
         return self
 
     @model_validator(mode="after")
@@ -164,9 +196,38 @@ class Region(Section):
                 raise ValueError(f"{hook.url_env} subscribes to {unknown[0]!r}, which is no site")
         return self
 
+    @model_validator(mode="after")
+    def _clients_are_known(self) -> Self:
+        named = {client for hook in self.webhooks for client in hook.clients} | {*self.client_urls}
+        owners = self.owners()
+        if unknown := sorted(named.difference(owners.values())):
+            raise ValueError(f"no site has the client {unknown[0]!r}")
+        for hook in self.webhooks:
+            for site in hook.sites or ():
+                if owners.get(site) not in (None, *hook.clients):
+                    raise ValueError(
+                        f"{hook.url_env} subscribes to {site!r}, which is a client's site: "
+                        f'add clients = ["{owners[site]}"]'
+                    )
+        return self
+
     @field_validator("store")
     @classmethod
     def _is_a_folder_or_a_bucket(cls, store: str) -> str:
         if "://" in store and not re.match(r"s3://[^/@]+(/|$)", store):
             raise ValueError("give a folder, or s3://bucket/prefix")
         return store
+
+
+class View(Region):
+    """A region cut down to one client's sites, or the public's. `products` gives its folder."""
+
+    client: str | None
+    all_owners: dict[str, str] = Field(exclude=True, repr=False)
+
+    @property
+    def audience(self) -> str | None:
+        return self.client
+
+    def owners(self) -> dict[str, str]:
+        return self.all_owners

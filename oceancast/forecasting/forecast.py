@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from oceancast.alerts.outlooks import heatwave_outlooks
-from oceancast.alerts.summary import SiteSummary
-from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
+from oceancast.alerts.outlooks import forecast_outlooks
+from oceancast.alerts.rules.summary import SiteSummary
+from oceancast.alerts.thresholds import Thresholds
 from oceancast.model_store.files import load_model
 from oceancast.model_store.inputs import read_inputs
 from oceancast.models.forecaster import Forecaster
 from oceancast.sites import Located, locate_sites
-from oceancast.steps import Step
 from oceancast.storage.published import Release
 from oceancast.storage.registry import ModelVersion
 from oceancast.storage.runs import Run
@@ -44,20 +43,12 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
     sites, observed = locate_sites(run.region, forecaster.sea), inputs.observed
     prediction = forecaster.predict(inputs)
     forecast = forecaster.fields(prediction)
-    notes, outlooks = list(version.notes), list[SiteSummary]()
-    limits = thresholds(run) if run.chain.step is Step.DAY else None
-    if run.chain.step is Step.DAY:
-
-        def ensemble(mask: xr.DataArray) -> xr.DataArray:
-            return next(prediction.ensembles(where=mask))
-
-        fields, outlooks = heatwave_outlooks(
-            run, observed[target], forecast, forecaster.sea, ensemble, limits
-        )
-        forecast = forecast.assign(fields)
-        notes += filter(None, [limits.note if limits else NO_THRESHOLDS])
-    if limits:
-        forecast.attrs["heatwave_baseline"] = "{}-{}".format(*limits.years)
+    outlooks = forecast_outlooks(
+        run, forecast, forecaster.sea, sites, lambda mask: next(prediction.ensembles(where=mask))
+    )
+    forecast, notes = forecast.assign(outlooks.fields), [*version.notes, *outlooks.notes]
+    if outlooks.thresholds:
+        forecast.attrs["heatwave_baseline"] = "{}-{}".format(*outlooks.thresholds.years)
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea
@@ -73,7 +64,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
         observed=observed[target],
         sea=forecaster.sea,
         sites=sites,
-        outlooks=outlooks,
-        thresholds=limits,
+        outlooks=outlooks.summaries,
+        thresholds=outlooks.thresholds,
         notes=notes,
     )

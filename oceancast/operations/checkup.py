@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from oceancast.alerts.delivery.webhook import Endpoint
+from oceancast.alerts.delivery.endpoints import endpoint_of
 from oceancast.cluster import on_dask
 from oceancast.config import Region
 from oceancast.config.alerting import Webhook
@@ -48,8 +48,7 @@ def _source(archive: Archive) -> str:
 
 
 def _webhook(hook: Webhook) -> str:
-    Endpoint.of(hook).knock()
-    return "its server answers; `oceancast alerts test` sends it a message"
+    return f"{endpoint_of(hook).knock()}; `oceancast alerts test` sends it a message"
 
 
 def _dask(address: str) -> str:

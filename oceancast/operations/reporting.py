@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from oceancast.alerts.delivery.outbox import read_cursor, waiting
-from oceancast.alerts.journal import Journal, read_journal
+from oceancast.alerts.active import active_alerts
+from oceancast.alerts.delivery.outbox import backlogs
+from oceancast.alerts.journal.journal import Journal, read_journal
 from oceancast.config import Region
 from oceancast.errors import StoreError
 from oceancast.products.status import Status, read_cycle, read_status
@@ -20,10 +21,11 @@ def publish_status(region: Region) -> Status:
     from oceancast.products.bulletin.publishing import write_bulletin
 
     with locked(state(region), "status"):
-        now = datetime.now(UTC)
-        status = read_status(region, now)
-        _write_if_changed(region, "status.json", status.model_dump_json(indent=1).encode())
-        write_bulletin(region, status, _readable_journal(region), now)
+        now, journal = datetime.now(UTC), _readable_journal(region)
+        for view in region.views():  # the public's comes last
+            status = read_status(view, now)
+            _write_if_changed(view, "status.json", status.model_dump_json(indent=1).encode())
+            write_bulletin(view, status, journal, now)
     return status
 
 
@@ -49,26 +51,24 @@ def describe(region: Region, status: Status) -> str:
     lines = [f"{region.name}{label}: {'all is well' if status.ok else 'needs attention'}"]
     lines += [f"  ! {problem}" for problem in status.problems]
     try:
+        alerts = active_alerts(region, of_clients_too=True)
         lines += _waiting_lines(region)
         for chain in region.chains:
             lines += _chain_lines(region, chain, status)
     except StoreError as error:
         return "\n".join([*lines, f"  ! {error}"])
-    if region.physics:
-        lines += ["", "Active alerts:" if status.alerts else "No active alert."]
-        lines += [f"  {alert.summary}" for alert in status.alerts]
+    if region.physics or alerts:
+        lines += ["", "Active alerts:" if alerts else "No active alert."]
+        lines += [f"  {alert.summary}" for alert in alerts]
     if status.chains:
         lines += ["", f"Bulletin: {products(region).locate('index.html')}"]
     return "\n".join(lines)
 
 
 def _waiting_lines(region: Region) -> Iterator[str]:
-    journal = read_journal(region)
-    for hook in region.webhooks:
-        cursor = read_cursor(region, hook)
-        if events := waiting(journal, hook, cursor):
-            fault = cursor.fault or "not tried yet"
-            yield f"  ! {len(events)} event(s) wait for {hook.url_env}: {fault}"
+    for hook, cursor, events in backlogs(region):
+        fault = cursor.fault or "not tried yet"
+        yield f"  ! {len(events)} event(s) wait for {hook.url_env}: {fault}"
 
 
 def skill_table(chain: Chain, version: ModelVersion) -> list[str]:

@@ -1,23 +1,28 @@
-"""A CSV for each site, and one of every site's heatwave outlook."""
+"""A CSV for each site, and one of every site's outlook for each of its alerts."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.alerts.summary import LIKELY, Outlook, SiteSummary
+from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
+from oceancast.alerts.wording import level_name
 from oceancast.arrays import Floats
-from oceancast.config.alerting import CATEGORIES
 from oceancast.fingerprint import fingerprint
 from oceancast.products.labels import credit
 from oceancast.sites import Located
 from oceancast.spreadsheet import to_csv, to_csv_parts
+from oceancast.steps import Step
 from oceancast.storage.runs import Run
 
 OUTLOOK = "heatwave-outlook.csv"
+DIGITS = 5  # significant ones
+MAPS_ONLY = ("skill", "hotspot", "dhw", "bleaching", "mmm")  # a coral site has its own heat stress
+LIMIT_COLUMNS = {"limit": "limit", "cold": "cold_limit"}
 
 
 def write_site_tables(
@@ -25,16 +30,18 @@ def write_site_tables(
 ) -> list[str]:
     """Return each site's file, relative to the run's folder."""
     names = _file_names([located.site.name for located in sites])
+    daily = summaries if run.chain.step is Step.DAY else []
     if sites:
         (files / "sites").mkdir()
-        table = _forecasts(run, product, sites, summaries[: len(sites)])
+        table = _forecasts(run, product, sites, {summary.site.name: summary for summary in daily})
         tables = to_csv_parts(_rounded(table), product.sizes["time"])
         for name, content in zip(names, tables, strict=True):
             (files / name).write_bytes(content)
-    if summaries:
-        rows = [_outlook_row(site, outlook) for site in summaries for outlook in site.outlooks]
-        table = pd.DataFrame(rows).assign(credit=credit(run.region, run.chain))
+    if daily:
+        rows = [row for site in daily for own in site.outlooks for row in _outlook_rows(site, own)]
+        table = pd.DataFrame(rows)
         table.insert(4, "within_days", run.region.heatwaves.watch_days)
+        table.insert(12, "credit", credit(run.region, run.chain))
         (files / OUTLOOK).write_bytes(to_csv(_rounded(table)))
     return names
 
@@ -50,63 +57,95 @@ def _file_names(sites: list[str]) -> list[str]:
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    def rounded(column: pd.Series) -> pd.Series:
+        values = column.astype(float)
+        scale = 10 ** (DIGITS - 1 - np.floor(np.log10(values.abs().clip(lower=1e-9))))
+        return (values * scale).round() / scale
+
     floats = (name for name in table if table[name].dtype.kind == "f")
-    return table.assign(**{str(n): table[n].map("{:.5g}".format).astype(float) for n in floats})
+    return table.assign(**{str(name): rounded(table[name]) for name in floats})
 
 
 def _forecasts(
-    run: Run, product: xr.Dataset, sites: list[Located], summaries: list[SiteSummary]
+    run: Run, product: xr.Dataset, sites: list[Located], summaries: dict[str, SiteSummary]
 ) -> pd.DataFrame:
-    """Each site's leads in turn."""
-    places = {dim: ("row", [site.place[dim] for site in sites]) for dim in sites[0].place}
-    wanted = [
-        str(name)
-        for name, field in product.data_vars.items()
-        if set(field.dims) <= {"time", *places} and not str(name).startswith("skill")
-    ]
-    here = product[wanted].isel({dim: xr.Variable(*at) for dim, at in places.items()})
-    series = here.reset_coords().to_dataframe(["row", "time"]).reset_index()
-    leads = product.sizes["time"]
-    return pd.DataFrame(
-        {
-            "site": np.repeat([located.site.name for located in sites], leads),
-            "issued": run.issued,
-            **{name: series[name] for name in ("time", "lead", *wanted)},
-            "units": product[run.chain.published_as].attrs["units"],
-            "distance_km": np.repeat(np.array([s.distance_km for s in sites], float), leads),
-            "credit": credit(run.region, run.chain),
-            **_alert_chances(summaries, leads),
-        }
-    )
-
-
-def _alert_chances(summaries: list[SiteSummary], leads: int) -> dict[str, Floats]:
-    """Each day's chance of counting for each of a site's alerts."""
-    columns: dict[str, Floats] = defaultdict(lambda: np.full((len(summaries), leads), np.nan))
-    for row, site in enumerate(summaries):
-        for outlook in site.outlooks:
-            if outlook.chances:
-                columns[f"{outlook.rule}_alert_probability"][row] = outlook.chances.daily[0]
-    return {name: values.ravel() for name, values in columns.items()}
-
-
-def _outlook_row(site: SiteSummary, outlook: Outlook) -> dict[str, object]:
-    chances, is_seen = outlook.chances, site.last >= 0
-    spell = chances.spell() if chances and chances.within[0] else None
-    likely = sum(chance >= LIKELY for chance in chances.within) if chances else 0
-    return {
-        "site": outlook.site,
-        "rule": outlook.rule,
-        "issued": site.issued,
-        "under_way": int(outlook.history.active[outlook.last]) if outlook.can_judge else None,
-        "probability": chances and chances.within[0],
-        "onset": spell and site.day_ahead(spell.onset),
-        "peak": site.peak and site.peak.day,
-        "peak_degc": site.peak and site.peak.value,
-        "category": CATEGORIES[likely - 1] if likely and not outlook.limits else None,
-        "duration_days": spell and spell.days,
-        "outlasts_forecast": spell and int(spell.outlasts_forecast),
-        "last_observed": site.days[site.last] if is_seen else None,
-        "temperature_degc": float(site.observed[site.last]),
-        "anomaly_degc": site.anomaly(site.last),
+    """Each site's leads in turn. A site with a series of its own shows that, and not its cell."""
+    places = {dim: xr.Variable("row", [s.place[dim] for s in sites]) for dim in sites[0].place}
+    shape = {"row": len(sites), "time": product.sizes["time"]}
+    columns = {
+        str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()
+        for name, field in product.data_vars.variables.items()
+        if set(field.dims) <= {"time", *places} and not str(name).startswith(MAPS_ONLY)
     }
+    more: dict[str, Floats] = defaultdict(lambda: np.full(tuple(shape.values()), np.nan, "f4"))
+    issued, waters = np.full(len(sites), run.issued, "M8[D]"), [""] * len(sites)
+    distances = np.array([located.distance_km for located in sites], float)
+    for row, located in enumerate(sites):
+        if summary := summaries.get(located.site.name):
+            issued[row], waters[row] = summary.issued, summary.water.description
+            distances[row] = summary.water.distance_km
+            for name, values in _own_columns(summary, run.chain.published_as):
+                (columns if name in columns else more)[name][row] = values
+    later = (issued - np.datetime64(run.issued)).astype("m8[D]")[:, None]
+    each = {
+        "site": np.array([located.site.name for located in sites], object)[:, None],
+        "issued": issued[:, None],
+        "time": product["time"].to_numpy() + later,
+        "lead": product["lead"].to_numpy(),
+        **columns,
+        "units": np.array(product[run.chain.published_as].attrs["units"], object),
+        "distance_km": distances[:, None],
+        "credit": np.array(credit(run.region, run.chain), object),
+        **({"water": np.array(waters, object)[:, None]} if summaries else {}),
+        **more,
+    }
+    full = tuple(shape.values())
+    return pd.DataFrame({name: np.broadcast_to(x, full).ravel() for name, x in each.items()})
+
+
+def _own_columns(site: SiteSummary, name: str) -> Iterator[tuple[str, Floats | float]]:
+    """Yield what a site's summary adds to its cell's columns, or puts in their place."""
+    if site.sea:
+        normal = site.normal[len(site.observed) :][: len(site.expected)]
+        yield from {name: site.expected, f"{name}_p10": site.low, f"{name}_p90": site.high}.items()
+        yield f"{name}_anomaly", site.expected - normal
+        yield from ((column, np.nan) for column in site.sea.outlooks[0].series)
+    for outlook in site.outlooks:
+        yield from outlook.series.items()
+        if outlook.chances and outlook.rule == "heatwave":
+            yield "heatwave_alert_probability", outlook.chances.daily[0]
+        for n, limit in enumerate(outlook.limits):
+            yield f"{LIMIT_COLUMNS[outlook.rule]}_{n + 1}_degc", limit
+            if outlook.chances:
+                yield f"{LIMIT_COLUMNS[outlook.rule]}_{n + 1}_probability", outlook.chances.daily[n]
+
+
+def _outlook_rows(site: SiteSummary, outlook: Outlook) -> Iterator[dict[str, object]]:
+    """A heatwave has one row, with its likeliest category. Other rules have one for each level."""
+    chances, past, extreme = outlook.chances, outlook.history, site.extreme(outlook.rule)
+    is_heatwave, today = outlook.rule in ("heatwave", "area"), outlook.last
+    likely = sum(chance >= LIKELY for chance in chances.within) if chances else 0
+    for level in range(1, 2 if is_heatwave else outlook.levels + 1):
+        spell = chances and chances.spell(level)
+        yield {
+            "site": outlook.site,
+            "rule": outlook.rule,
+            "issued": site.issued,
+            "under_way": int(past.active[today] and past.level[today] >= level)
+            if today >= 0
+            else None,
+            "probability": chances and chances.within[level - 1],
+            "onset": spell and site.day_ahead(spell.onset),
+            "peak": extreme and extreme.day,
+            "peak_degc": extreme and extreme.value,
+            "category": level_name(outlook.rule, likely if is_heatwave else level),
+            "duration_days": spell and spell.days,
+            "outlasts_forecast": spell and int(spell.outlasts_forecast),
+            "limit_degc": outlook.limits[level - 1] if outlook.limits else np.nan,
+            "last_observed": site.days[site.last] if site.last >= 0 else None,
+            "temperature_degc": float(site.observed[site.last]),
+            "anomaly_degc": site.anomaly(site.last),
+            "dhw": past.measure[today]
+            if outlook.rule == "coral" and past.measure is not None
+            else np.nan,
+        }

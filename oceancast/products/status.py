@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from oceancast.alerts.delivery.outbox import read_cursor, waiting
-from oceancast.alerts.journal import Journal, Standing, read_journal
+from oceancast.alerts import active
+from oceancast.alerts.delivery.outbox import backlogs
+from oceancast.alerts.journal.journal import Journal, read_journal
 from oceancast.alerts.notices import is_stale
 from oceancast.config import Region
 from oceancast.errors import StoreError
@@ -47,6 +48,7 @@ class ChainStatus(BaseModel):
 class ActiveAlert(BaseModel):
     alert_id: str
     site: str
+    rule: str
     level: str
     headline: str
     summary: str
@@ -99,7 +101,7 @@ def read_status(region: Region, now: datetime) -> Status:
                     problems.append(f"The {chain.name} input is overdue: it ends on {last_day}.")
     with _reporting_damage(problems, "The state of the alerts cannot be read, so none is sent."):
         journal = read_journal(region)
-        alerts = [_active(standing) for standing in journal.active]
+        alerts = [_active(standing) for standing in active.active_alerts(region, journal)]
         problems += _delivery_problems(region, journal)
     return Status(
         region=region.name,
@@ -166,18 +168,18 @@ def _overdue_from(region: Region, chain: Chain, issued: date) -> datetime:
     return datetime.combine(chain.step.shift(issued, limit + 1).date(), time(), UTC)
 
 
-def _active(standing: Standing) -> ActiveAlert:
+def _active(standing: active.ActiveAlert) -> ActiveAlert:
     alert = standing.alert
     return ActiveAlert(
         alert_id=alert.id,
         site=alert.site,
-        level=alert.level,
+        rule=alert.rule,
+        level=alert.stage,
         headline=standing.headline,
         summary=standing.summary,
     )
 
 
 def _delivery_problems(region: Region, journal: Journal) -> list[str]:
-    cursors = [(hook, read_cursor(region, hook)) for hook in region.webhooks]
-    failing = [hook for hook, cursor in cursors if cursor.fault and waiting(journal, hook, cursor)]
-    return [f"{len(failing)} webhook(s) are not taking their events."] if failing else []
+    failing = sum(bool(backlog.cursor.fault) for backlog in backlogs(region, journal))
+    return [f"{failing} webhook(s) are not taking their events."] if failing else []

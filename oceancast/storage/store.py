@@ -168,7 +168,12 @@ class Store:
 
 
 def products(region: Region) -> Store:
-    """What consumers read. It holds no secret, so it can be made public by itself."""
+    """What consumers read. It holds no secret, so it can be made public by itself.
+
+    A client's view of the region has a folder of its own, outside products/.
+    """
+    if region.audience:
+        return Store(region.store) / "clients" / region.audience / region.name
     return Store(region.store) / "products" / region.name
 
 

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 import pytest
 import standardwebhooks
 
-from oceancast.alerts.delivery import sending
+from oceancast.alerts.delivery import feed
 from oceancast.alerts.delivery.forms import render
 from oceancast.alerts.delivery.outbox import read_cursor
 from oceancast.alerts.delivery.sending import deliver
-from oceancast.alerts.journal import changing_journal, new_event, read_journal
+from oceancast.alerts.journal.events import Event, Withdrawal
+from oceancast.alerts.journal.journal import changing_journal, read_journal
 from oceancast.alerts.notices import judge_freshness
 from oceancast.storage.published import Latest, product_folder
 from oceancast.variables import PHYSICS
@@ -39,12 +40,9 @@ def region(store, *hooks):
 
 
 def data(site):
-    return {
-        "site": site,
-        "issued": "2027-01-03",
-        "headline": f"At {site}",
-        "summary": f"Hot at {site}.",
-    }
+    about = {"region": "test", "simulated": False, "alert_id": site, "rule": "heatwave"}
+    words = {"headline": f"At {site}", "summary": f"Hot at {site}."}
+    return Withdrawal(site=site, issued="2027-01-03", **about, **words)
 
 
 def queue(region, *sites, kind="warning"):
@@ -108,7 +106,7 @@ def test_nothing_goes_unsigned_and_two_secrets_both_verify(tmp_path, receiver, m
 
 
 def test_the_journal_forgets_only_what_was_delivered(tmp_path, receiver, monkeypatch):
-    monkeypatch.setattr(sending, "FEED_EVENTS", 2)
+    monkeypatch.setattr(feed, "FEED_EVENTS", 2)
     sea = region(tmp_path)
     queue(sea, *"abcd")
     receiver.replies = [(204, {}), (500, {})]
@@ -116,11 +114,12 @@ def test_the_journal_forgets_only_what_was_delivered(tmp_path, receiver, monkeyp
     queue(sea, "e")
     deliver(sea, NOW + timedelta(hours=1))
     assert sites(receiver) == list("abbcde")
-    assert len(read_journal(sea).events) == 4
+    deliver(sea, NOW + timedelta(hours=1))
+    assert [event.data.site for event in read_journal(sea).events.values()] == list("de")
 
 
-def test_a_site_name_stays_text_in_chat(tmp_path):
-    event = new_event(region(tmp_path), "warning", data(NASTY))
+def test_a_site_name_stays_text_in_chat():
+    event = Event.of("warning", data(NASTY))
     slack, teams, discord = (
         json.loads(render(event, form)[0]) for form in ("slack", "teams", "discord")
     )
@@ -132,8 +131,9 @@ def test_a_site_name_stays_text_in_chat(tmp_path):
     assert r"\[x\](http\://a) \*b\*" in discord["content"]
 
 
-def test_cap_has_its_elements_in_order_and_cites_what_it_ends(tmp_path):
-    event = new_event(region(tmp_path), "all_clear", data(NASTY), ("evt_1", NOW))
+def test_cap_has_its_elements_in_order_and_cites_what_it_ends():
+    warning = Event(id="evt_1", kind="warning", time=NOW, data=data(NASTY))
+    event = Event.of("all_clear", data(NASTY), warning)
     alert = ElementTree.fromstring(render(event, "cap")[0])
     texts = {
         e.tag.removeprefix("{urn:oasis:names:tc:emergency:cap:1.2}"): e.text for e in alert.iter()
@@ -157,7 +157,7 @@ def test_input_that_lags_sends_one_notice_a_spell(tmp_path):
         pointer = Latest(issued=date(2027, 1, issued), version=1, simulated=False, **keys)
         product_folder(sea, PHYSICS).save("latest.json", pointer)
         judge_freshness(sea, PHYSICS, date(2027, 1, today))
-    assert [event.data["issued"] for event in read_journal(sea).events] == [
+    assert [str(event.data.issued) for event in read_journal(sea).events.values()] == [
         "2027-01-01",
         "2027-01-10",
     ]

@@ -2,11 +2,10 @@
 
 import pytest
 
-from oceancast.alerts.journal import read_journal
-from oceancast.alerts.judging import judge_sites, withdraw_alert
-from oceancast.alerts.sites import Curves
+from oceancast.alerts.active import active_alerts
+from oceancast.alerts.judging import withdraw_alert
 from support import regions
-from support.waters import CALM, CURVES, summary
+from support.waters import CALM, judge_sites, summary
 
 
 @pytest.fixture
@@ -19,15 +18,13 @@ def cycle(sea):
     """Judge one site, and return the new events."""
 
     def judge(days, *futures, **options):
-        before = len(read_journal(sea).events)
-        judge_sites(sea, [summary(days, *futures, **options)], "", None)
-        return read_journal(sea).events[before:]
+        return judge_sites(sea, [summary(days, *futures, **options)])
 
     return judge
 
 
 def kinds(events):
-    return [(event.kind, event.data["issued"][5:]) for event in events]
+    return [(event.kind, f"{event.data.issued:%m-%d}") for event in events]
 
 
 def test_a_site_that_reports_a_day_behind_is_judged_at_its_own_last_day(cycle):
@@ -39,7 +36,7 @@ def test_a_site_that_reports_a_day_behind_is_judged_at_its_own_last_day(cycle):
 def test_a_limit_passed_on_the_first_of_two_days_warns(cycle):
     cycle(CALM, "", limit_degc=14)
     (warning,) = cycle(CALM + "x.", "", limit_degc=14)
-    assert (warning.data["issued"], warning.data["temperature_degc"]) == ("2020-01-21", 14.5)
+    assert (str(warning.data.issued), warning.data.temperature_degc) == ("2020-01-21", 14.5)
     assert cycle(CALM + "x.", "", limit_degc=14) == []
 
 
@@ -52,13 +49,13 @@ def test_a_day_that_arrives_after_the_next_one_is_judged(cycle):
 def test_steps_up_that_arrive_together_are_one_message_and_a_new_site_has_no_past(cycle):
     assert cycle("xxxxx" + CALM, "") == []
     (warning,) = cycle("xxxxx" + CALM + "mmmmmsx", "")
-    assert (warning.kind, warning.data["category"]) == ("warning", "Extreme")
+    assert (warning.kind, warning.data.category) == ("warning", "Extreme")
 
 
 def test_without_a_forecast_warnings_go_out_and_nothing_is_ruled_out(cycle):
     (warning,) = cycle(CALM + "mmmmm")
-    assert (warning.kind, warning.data["probability"]) == ("warning", None)
-    assert "no forecast" in warning.data["summary"]
+    assert (warning.kind, warning.data.probability) == ("warning", None)
+    assert "no forecast" in warning.data.summary
     assert cycle(CALM + "mmmmm.....") == []
     assert kinds(cycle(CALM + "mmmmm.....", "")) == [("all_clear", "01-30")]
 
@@ -68,13 +65,13 @@ def test_a_warning_whose_value_has_gone_is_withdrawn(cycle, revised):
     cycle(CALM + "x", "", limit_degc=14)
     (withdrawn,) = [e for e in cycle(CALM + revised, "", limit_degc=14) if e.kind != "stale"]
     assert withdrawn.kind == "withdrawn"
-    assert "the data were revised" in withdrawn.data["summary"]
+    assert "the data were revised" in withdrawn.data.summary
 
 
 def test_a_category_whose_value_has_gone_steps_back_at_once(cycle):
     cycle(CALM + "mmmmmx", "")
     (update,) = cycle(CALM + "mmmmm?m", "")
-    assert (update.kind, update.data["category"]) == ("update", "Moderate")
+    assert (update.kind, update.data.category) == ("update", "Moderate")
 
 
 def test_a_revision_that_only_delays_the_fifth_day_leaves_the_warning(cycle):
@@ -85,9 +82,8 @@ def test_a_revision_that_only_delays_the_fifth_day_leaves_the_warning(cycle):
 
 def test_a_new_baseline_withdraws_and_does_not_clear(cycle):
     cycle(CALM + "mmmmm", "")
-    warmer = Curves(CURVES.mean + 2, CURVES.threshold + 2, "new")
-    (withdrawn,) = cycle(CALM + "mmmmm", "", curves=warmer)
-    assert "the settings changed" in withdrawn.data["summary"]
+    (withdrawn,) = cycle(CALM + "mmmmm", "", normal=12.0)
+    assert "the settings changed" in withdrawn.data.summary
 
 
 @pytest.mark.parametrize(("limit", "then"), [(20, []), (13, ["13"])])
@@ -95,13 +91,13 @@ def test_a_withdrawal_names_the_limit_that_was_sent(cycle, limit, then):
     cycle(CALM + "x", "", limit_degc=14)
     withdrawn, *anew = cycle(CALM + "x", "", limit_degc=limit)
     assert withdrawn.kind == "withdrawn"
-    assert "14 °C" in withdrawn.data["headline"]
-    assert [limit for event in anew for limit in then if limit in event.data["headline"]] == then
+    assert "14 °C" in withdrawn.data.headline
+    assert [limit for event in anew for limit in then if limit in event.data.headline] == then
 
 
 def test_an_alert_withdrawn_by_hand_returns_only_with_a_later_day(sea, cycle):
     (warning,) = cycle(CALM + "x", "", limit_degc=14)
-    withdraw_alert(sea, warning.data["alert_id"])
+    withdraw_alert(sea, warning.data.alert_id)
     assert cycle(CALM + "x", "", limit_degc=14) == []
     assert kinds(cycle(CALM + "xx", "", limit_degc=14)) == [("warning", "01-22")]
 
@@ -109,7 +105,7 @@ def test_an_alert_withdrawn_by_hand_returns_only_with_a_later_day(sea, cycle):
 def test_an_active_alert_shows_todays_state(sea, cycle):
     cycle(CALM + "sssss", "")
     assert cycle(CALM + "sssssm", "") == []
-    (standing,) = read_journal(sea).active
+    (standing,) = active_alerts(sea)
     assert "26 Jan" in standing.summary
     assert "11.5 °C" in standing.summary
 
@@ -118,10 +114,10 @@ def test_a_sites_alerts_tell_one_story(cycle):
     futures = ["sxxs" + "s" * days for days in (2, 8, 30)]
     heatwave, limit = cycle(CALM + "sssss", *futures, limit_degc=12)
     for event in (heatwave, limit):
-        assert (event.data["peak_degc"], event.data["peak"]) == (14.5, "2020-01-27")
-        assert event.data["days_ahead"] == 12  # on the 13th, two of three futures have ended
-        assert "6 Feb" in event.data["summary"]
-        assert "from a test" in event.data["summary"]
+        assert (event.data.peak_degc, str(event.data.peak)) == (14.5, "2020-01-27")
+        assert event.data.days_ahead == 12  # on the 13th, two of three futures have ended
+        assert "6 Feb" in event.data.summary
+        assert "Source: a test, 7 km away." in event.data.summary
 
 
 def test_a_rule_that_nothing_would_judge_is_refused(tmp_path):

@@ -349,9 +349,9 @@ def test_a_short_record_gets_the_baselines_and_says_so(service, receiver):
     service.run("2025-02-09")
     service.run()
     (warning,), (blind,) = events(receiver, "heatwave"), events(receiver, "input.stale")
-    assert warning["data"]["headline"] == "Warning: water of 15 °C or more at Bay"
+    assert warning["data"]["headline"] == "Bay: warning, water of 15 °C or more"
     assert "nan" not in warning["data"]["summary"]
-    assert blind["data"]["headline"] == "Heatwaves cannot be judged at Bay"
+    assert blind["data"]["headline"] == "Bay: heatwaves cannot be judged"
     outlook = pd.read_csv(service.products / "sst/2025-02-10/v1/heatwave-outlook.csv")
     assert outlook.set_index("rule").probability.isna().to_dict() == {
         "heatwave": True,
@@ -366,7 +366,7 @@ def test_a_short_record_gets_the_baselines_and_says_so(service, receiver):
 
 def test_the_commands_on_a_store(service, receiver, oceancast):
     service.run()
-    assert "Warning: " in oceancast("status", service.config).stdout
+    assert "Bay: warning, " in oceancast("status", service.config).stdout
     assert "serving" in oceancast("models", "list", service.config).stdout
     assert "no earlier" in oceancast("models", "rollback", service.config, status=1).stderr
     assert "FAIL" not in oceancast("doctor", service.config).stdout

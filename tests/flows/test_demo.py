@@ -13,8 +13,8 @@ import pystac.validation
 import pytest
 import xarray as xr
 
-from oceancast.alerts.delivery.webhook import Endpoint
-from oceancast.alerts.journal import read_journal
+from oceancast.alerts.delivery.endpoints import endpoint_of
+from oceancast.alerts.journal.journal import read_journal
 from oceancast.config import load_region
 from oceancast.config.alerting import Webhook
 from oceancast.names import site_page
@@ -149,8 +149,8 @@ def test_the_manuals_python_runs(demo, receiver, monkeypatch):
 
     monkeypatch.setenv("URL", receiver.url)
     monkeypatch.setenv("SECRET", SECRET)
-    event = read_journal(load_region(demo[0] / "demo-store/simulated-input/demo.toml")).events[0]
-    Endpoint.of(Webhook(url_env="URL", secret_env="SECRET")).post(event)
+    event = read_journal(load_region(demo[0] / "demo-store/simulated-input/demo.toml")).events[1]
+    endpoint_of(Webhook(url_env="URL", secret_env="SECRET")).post(event)
     (headers, body), seen = receiver.requests[0], set()
     said = [names["receive"](body, headers, SECRET, seen) for _ in range(2)]
-    assert said == [event.data["summary"], None]
+    assert said == [event.data.summary, None]

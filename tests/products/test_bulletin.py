@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oceancast.alerts.journal import changing_journal, read_journal
+from oceancast.alerts.journal.journal import changing_journal, read_journal
 from oceancast.config import load_region
 from oceancast.names import site_page
 from oceancast.operations.reporting import publish_status
@@ -61,9 +61,9 @@ def test_sites_are_listed_worst_first_with_what_is_coming(service):
 def test_a_page_and_its_alert_quote_the_same_numbers(service):
     page = text(service.run().folder, site_page("North pens"))
     (watch,) = [
-        s.last_event.data for s in read_journal(service.region).active if s.alert.rule == "limit"
+        dict(e.data) for e in read_journal(service.region).events.values() if e.rule == "limit"
     ]
-    assert f"the water was {watch['temperature_degc']:.1f} °C, 2.6 °C above normal" in page
+    assert watch["summary"].partition(". ")[2] in page
     assert f"≥19 °C {watch['probability']:.0%}" in page
     assert f"{TODAY:%a} {day(1)} 18.7 18.5\N{EN DASH}18.8 >99% <1%" in page
 
@@ -94,12 +94,14 @@ def test_replays_are_no_part_of_the_live_record(service):
 
 def test_past_alerts_outlive_the_journals_events(service):
     service.run(YESTERDAY - timedelta(1))
-    first = read_journal(service.region).alerts["heatwave:North pens"].last_event
+    first = next(
+        e for e in read_journal(service.region).events.values() if e.data.site == "North pens"
+    )
     with changing_journal(service.region) as journal:
-        journal.events, journal.alerts = [], {}
+        journal.events, journal.alerts = {}, {}
     page = text(service.end_cycle().folder, site_page("North pens"))
     assert "None stands now" in page
-    assert first.data["headline"] in page
+    assert first.data.headline in page
 
 
 def test_chlorophyll_says_which_way_and_how_much_was_seen(tmp_path):

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.alerts.judging import judge_sites
-from oceancast.alerts.sites import Curves, Observations, SiteGroup, Trajectories, Water
-from oceancast.alerts.summary import summarise
+from oceancast.alerts.rules.summary import summarise
+from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
 from oceancast.operations.reporting import publish_status
 from oceancast.products.bulletin.building import write_panel
 from oceancast.products.status import LastCycle, record_cycle
@@ -22,6 +21,7 @@ from oceancast.storage.runs import Run
 from oceancast.storage.store import products
 from oceancast.variables import COLOUR, PHYSICS
 from support.regions import region
+from support.waters import judge_sites
 
 TODAY = datetime.now(UTC).date()
 YESTERDAY = TODAY - timedelta(1)
@@ -71,7 +71,7 @@ class Service:
     def run(self, issued=YESTERDAY, *, as_of=None, bias=0.0, report=True):
         """Publish a day's forecast, which is `bias` too warm."""
         forecast, product = self.daily(issued, as_of, bias)
-        judge_sites(self.region, forecast.outlooks, str(issued), None)
+        judge_sites(self.region, forecast.outlooks)
         return self.publish(forecast, product, report)
 
     def daily(self, issued, as_of=None, bias=0.0):
@@ -83,7 +83,8 @@ class Service:
         ahead = Trajectories.of(
             (np.nan_to_num(truth[:, 100:], nan=15.5) + bias + spread).astype("f4")
         )
-        curves = Curves(*(np.full((len(truth), 366), level) for level in (NORMAL, THRESHOLD)))
+        usual = (np.full(truth.shape, level, np.float32) for level in (NORMAL, THRESHOLD))
+        curves = Baseline(*usual, np.full(len(truth), THRESHOLD, np.float32))
         past = Observations(pd.date_range(end=issued, periods=100), truth[:, :100], curves)
         waters = [Water("sea temperature from a test", 7.0)] * len(truth)
         summaries = summarise(SiteGroup(self.region.sites, waters, past, ahead), 10)

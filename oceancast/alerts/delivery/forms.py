@@ -8,10 +8,15 @@ from datetime import datetime
 from typing import Any
 from xml.etree import ElementTree
 
-from oceancast.alerts.journal import Event
+from oceancast.alerts.journal.events import Event, Withdrawal
 from oceancast.config.alerting import Form
 
 CAP_NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
+CAP_EVENTS: dict[str | None, str] = {
+    "cold": "Cold water",
+    "coral": "Coral heat stress",
+    "chlorophyll": "High chlorophyll",
+}
 
 
 def render(event: Event, form: Form) -> tuple[bytes, str]:
@@ -23,23 +28,25 @@ def render(event: Event, form: Form) -> tuple[bytes, str]:
 
 
 def cloudevent(event: Event) -> dict[str, Any]:
-    subject = event.data.get("site") or event.data.get("product") or event.data["region"]
+    data = event.data.model_dump(mode="json", exclude=None if event.data.client else {"client"})
+    if not (event.data.site or event.kind == "stale"):
+        del data["site"]
     return {
         "specversion": "1.0",
         "id": event.id,
-        "source": f"/oceancast/{event.data['region']}",
+        "source": f"/oceancast/{event.data.region}",
         "type": event.type,
-        "subject": subject,
+        "subject": event.data.site or data.get("product") or event.data.region,
         "time": f"{event.time:%Y-%m-%dT%H:%M:%SZ}",
         "datacontenttype": "application/json",
-        "data": event.data,
+        "data": data,
     }
 
 
 def slack(event: Event) -> dict[str, Any]:
-    text = {"type": "plain_text", "text": event.data["summary"][:3000], "emoji": False}
+    text = {"type": "plain_text", "text": event.data.summary[:3000], "emoji": False}
     return {
-        "text": html.escape(event.data["headline"], quote=False),
+        "text": html.escape(event.data.headline, quote=False),
         "mrkdwn": False,
         "blocks": [{"type": "section", "text": text}],
     }
@@ -47,7 +54,7 @@ def slack(event: Event) -> dict[str, Any]:
 
 def teams(event: Event) -> dict[str, Any]:
     """A TextBlock would render Markdown, and a TextRun does not."""
-    run = {"type": "TextRun", "text": event.data["summary"]}
+    run = {"type": "TextRun", "text": event.data.summary}
     card = {
         "type": "AdaptiveCard",
         "version": "1.2",
@@ -58,39 +65,46 @@ def teams(event: Event) -> dict[str, Any]:
 
 
 def discord(event: Event) -> dict[str, Any]:
-    text = re.sub(r"([\\*_~`|<>\[\]@#:])", r"\\\1", event.data["summary"])
+    text = re.sub(r"([\\*_~`|<>\[\]@#:])", r"\\\1", event.data.summary)
     return {"content": text[:2000], "allowed_mentions": {"parse": []}}
 
 
 def cap(event: Event) -> bytes:
     """CAP's severity means a threat to life or property, so it stops at Moderate."""
-    data, sender = event.data, f"oceancast.{event.data['region']}"
+    data, sender = event.data, f"oceancast.{event.data.region}"
     observed = event.kind in ("warning", "update", "all_clear", "stale")
-    graded = data.get("category") in ("Strong", "Severe", "Extreme")
+    category, chance = (
+        (data.category, data.probability) if isinstance(data, Withdrawal) else ("", 0)
+    )
+    graded = category in ("Strong", "Severe", "Extreme", "Alert Level 1", "Alert Level 2")
     ended = event.kind in ("all_clear", "withdrawn")
-    status = "Test" if event.kind == "test" else "Exercise" if data["simulated"] else "Actual"
+    status = "Test" if event.kind == "test" else "Exercise" if data.simulated else "Actual"
     follows = event.follows and f"{sender},{event.follows[0]},{_cap_time(event.follows[1])}"
-    likely = "Likely" if (data.get("probability") or 0) > 0.5 else "Possible"
+    likely = "Likely" if (chance or 0) > 0.5 else "Possible"
     message = {
         "identifier": event.id,
         "sender": sender,
         "sent": _cap_time(event.time),
         "status": status,
         "msgType": "Cancel" if event.kind == "withdrawn" else "Update" if follows else "Alert",
-        "scope": "Public",
+        "scope": "Restricted" if data.client else "Public",
+        "restriction": data.client and f"For {data.client} only",
         "references": follows,
         "info": {
             "category": "Env",
-            "event": "Input data lacking" if event.kind == "stale" else "Marine heatwave",
+            "event": "Input data lacking"
+            if event.kind == "stale"
+            else CAP_EVENTS.get(event.rule, "Marine heatwave"),
             "responseType": {"all_clear": "AllClear", "withdrawn": "None"}.get(
                 event.kind, "Monitor"
             ),
             "urgency": "Past" if ended else "Immediate" if observed else "Future",
             "severity": "Moderate" if graded else "Minor",
             "certainty": "Observed" if observed else "Unknown" if ended else likely,
-            "headline": data["headline"][:160],
-            "description": data["summary"],
-            "area": {"areaDesc": data.get("site") or data["region"]},
+            "headline": data.headline[:160],
+            "description": data.summary,
+            "web": data.url if isinstance(data, Withdrawal) else None,
+            "area": {"areaDesc": data.site or data.region},
         },
     }
     root = _element("alert", message)

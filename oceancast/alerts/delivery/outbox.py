@@ -1,10 +1,12 @@
 """Each endpoint's place in the journal."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import Field
 
-from oceancast.alerts.journal import Event, Journal, subscribes
+from oceancast.alerts.journal.events import Event, subscribes
+from oceancast.alerts.journal.journal import Journal, read_journal
 from oceancast.config import Region
 from oceancast.config.alerting import Webhook
 from oceancast.storage.store import Document, state
@@ -31,6 +33,12 @@ class Cursor(Document):
         return cursor
 
 
+class Backlog(NamedTuple):
+    hook: Webhook
+    cursor: Cursor
+    events: list[Event]
+
+
 def read_cursor(region: Region, hook: Webhook) -> Cursor:
     return state(region).load(f"outbox/{hook.name}.json", Cursor) or Cursor()
 
@@ -39,9 +47,24 @@ def save_cursor(region: Region, hook: Webhook, cursor: Cursor) -> None:
     state(region).save(f"outbox/{hook.name}.json", cursor)
 
 
+def backlogs(region: Region, journal: Journal | None = None) -> list[Backlog]:
+    """List the endpoints that have events waiting."""
+    if not region.webhooks:
+        return []
+    journal = journal or read_journal(region)
+    cursors = [(hook, read_cursor(region, hook)) for hook in region.webhooks]
+    found = (Backlog(hook, cursor, waiting(journal, hook, cursor)) for hook, cursor in cursors)
+    return [backlog for backlog in found if backlog.events]
+
+
 def waiting(journal: Journal, hook: Webhook, cursor: Cursor) -> list[Event]:
     """One that subscribes in mid-alert is also owed that alert's latest event."""
-    latest = (standing.last_event for standing in journal.active)
-    missed = [e for e in latest if hook.name not in e.to and e.id not in cursor.caught_up]
-    due = [e for e in journal.events if e.sequence > cursor.delivered and hook.name in e.to]
-    return sorted(due + [e for e in missed if subscribes(hook, e)], key=lambda e: e.sequence)
+    name, caught_up = hook.name, set(cursor.caught_up)
+    due = [e for e in journal.events.values() if e.sequence > cursor.delivered and name in e.to]
+    for alert in journal.active:
+        event = journal.events[alert.last_event]
+        is_missed = name not in event.to and event.id not in caught_up
+        # A site that has changed hands since must not tell its new or its old owner of the other.
+        if is_missed and event.data.client == alert.client and subscribes(hook, event):
+            due.append(event)
+    return sorted(due, key=lambda event: event.sequence)

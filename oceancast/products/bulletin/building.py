@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from oceancast.alerts.summary import LIKELY
+from oceancast.alerts.rules.summary import LIKELY
 from oceancast.forecasting.forecast import Forecast
 from oceancast.products.bulletin import site_panels
 from oceancast.products.bulletin.maps import draw_maps

@@ -5,7 +5,7 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from oceancast.alerts.journal import Journal
+from oceancast.alerts.journal.events import Dated, Event
 from oceancast.storage.store import Document
 
 KEPT = 20  # for each site
@@ -21,17 +21,16 @@ class PastAlert(BaseModel):
 class PastAlerts(Document):
     sites: dict[str, list[PastAlert]] = Field(default_factory=dict)  # the newest first
 
-    def updated(self, journal: Journal | None, names: Collection[str]) -> "PastAlerts":
+    def updated(self, events: list[Event], names: Collection[str]) -> "PastAlerts":
         """Add the journal's events, and keep only the sites named."""
         sites = {name: self.sites.get(name, []) for name in names}
-        events = (
-            [*journal.events, *(s.last_event for s in journal.alerts.values())] if journal else []
-        )
-        for event in sorted(events, key=lambda event: event.sequence):
-            known = sites.get(name := event.data.get("site") or "")
-            if known is None or any(alert.id == event.id for alert in known):
+        for event in events:
+            known = sites.get(name := event.data.site or "")
+            if known is None or not isinstance(event.data, Dated):
                 continue
-            day, headline = event.data["issued"], event.data["headline"]
+            if any(alert.id == event.id for alert in known):
+                continue
+            day, headline = event.data.issued, event.data.headline
             sites[name] = [
                 PastAlert(id=event.id, day=day, kind=event.kind, headline=headline),
                 *known,

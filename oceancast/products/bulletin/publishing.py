@@ -5,7 +5,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from oceancast.alerts.journal import Journal
+from oceancast.alerts.active import past_events
+from oceancast.alerts.journal.journal import Journal
 from oceancast.config import Region
 from oceancast.products.bulletin.pages import OWN, render_pages
 from oceancast.products.bulletin.panel import readable
@@ -31,7 +32,9 @@ def write_bulletin(region: Region, status: Status, journal: Journal | None, now:
     sections = read_sections(folder, region, status, now)
     views = site_views(region, sections, journal)
     past = folder.load(PAST_ALERTS, PastAlerts) or PastAlerts()
-    past = past.updated(journal, [view.name for view in views])
+    past = past.updated(
+        past_events(region, journal) if journal else [], [view.name for view in views]
+    )
     beside = folder.names()
     files = render_pages(
         region, status, sections, views, past, is_judged=journal is not None, beside=beside

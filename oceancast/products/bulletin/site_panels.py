@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from oceancast.alerts.summary import Outlook, SiteSummary, last_of
+from oceancast.alerts.rules.summary import Outlook, SiteSummary, Spell, last_of
 from oceancast.products.bulletin.panel import Course, Reading, Risk, Series, SitePanel
 from oceancast.products.bulletin.quantity import Quantity, within_tenths
 from oceancast.sites import Located
@@ -52,7 +52,7 @@ def _risks(outlook: Outlook) -> Iterator[Risk]:
         return
     is_active = outlook.last >= 0 and history.active[outlook.last]
     for level, limit in enumerate(outlook.limits or [None], 1):
-        spell = chances.spell(level)
+        spell = chances.spell(level) or Spell(0, 0, outlasts_forecast=False)
         yield Risk(
             rule=outlook.rule,
             level=level,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from oceancast.alerts.journal import Journal, Standing
+from oceancast.alerts.active import ActiveAlert, active_alerts
+from oceancast.alerts.journal.journal import Journal
 from oceancast.config import Region
 from oceancast.config.alerting import AREA
 from oceancast.names import site_page
@@ -27,7 +28,7 @@ class State(Enum):
 class SiteView:
     name: str
     outlooks: list[SiteOutlook]  # one for each product
-    alerts: list[Standing]  # those that stand, worst first
+    alerts: list[ActiveAlert]  # those that stand, worst first
     is_judged: bool  # False if the state of the alerts cannot be read
 
     @property
@@ -42,7 +43,7 @@ class SiteView:
     def state(self) -> State:
         """An alert stands through a gap in the data, but silence then proves nothing."""
         if self.alerts:
-            return State[self.alerts[0].alert.level.upper()]
+            return State[self.alerts[0].alert.stage.upper()]
         first = self.outlooks[0] if self.outlooks else None
         if not self.is_judged or first is None or first.is_blind or first.section.is_expired:
             return State.UNKNOWN
@@ -53,12 +54,12 @@ class SiteView:
         """What the site is warned of, and what is watched for."""
         names: dict[State, list[str]] = {self.state: []}
         for one in self.alerts:
-            names.setdefault(State[one.alert.level.upper()], []).append(alert_name(one))
+            names.setdefault(State[one.alert.stage.upper()], []).append(alert_name(one))
         return names
 
     @property
     def rank(self) -> tuple[int, int, int, int, str]:
-        worst = self.alerts[0].alert.category if self.alerts else 0
+        worst = self.alerts[0].alert.level if self.alerts else 0
         concern = self.outlooks[0].concern if self.outlooks else 0
         state = list(State).index(self.state)
         return state, -len(self.alerts), -worst, -concern, self.name.casefold()
@@ -70,10 +71,10 @@ def site_views(region: Region, sections: list[Section], journal: Journal | None)
     for section in sections:
         for site in section.panel.sites:
             outlooks[site.name].append(SiteOutlook(section, site))
-    standing = journal.active if journal else []
-    for one in sorted(standing, key=lambda s: (s.alert.level != "warning", -s.alert.category)):
+    standing = active_alerts(region, journal) if journal else []
+    for one in sorted(standing, key=lambda s: (s.alert.stage != "warning", -s.alert.level)):
         alerts[one.alert.site].append(one)
-    names = {site.name for site in region.sites} or {*outlooks, *alerts}
+    names = {site.name for site in region.sites} or {*outlooks, *alerts} - {*region.owners()}
     names |= {AREA} & {*outlooks, *alerts}
     views = [SiteView(name, outlooks[name], alerts[name], journal is not None) for name in names]
     return sorted(views, key=lambda view: view.rank)

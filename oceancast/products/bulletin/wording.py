@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from oceancast.alerts.journal import Standing
+from oceancast.alerts.active import ActiveAlert
 from oceancast.config.alerting import CATEGORIES
 from oceancast.products.bulletin.panel import Reading, Risk, SitePanel
 from oceancast.products.bulletin.quantity import Quantity
@@ -37,14 +37,14 @@ def _phrase(rule: str, limit: float | None, which: int) -> str:
     return PHRASES[rule][which].replace("{} ", f"{number}\N{NO-BREAK SPACE}")
 
 
-def alert_name(standing: Standing) -> str:
+def alert_name(standing: ActiveAlert) -> str:
     """Name an alert in a word or three."""
     alert = standing.alert
     if alert.limit_degc is not None:
         return _phrase(alert.rule, alert.limit_degc, 2).removeprefix("at ")
     if alert.rule in ("heatwave", "area"):
-        is_graded = alert.level == "warning" and alert.category
-        return f"{CATEGORIES[alert.category - 1]} heatwave" if is_graded else "Heatwave"
+        is_graded = alert.stage == "warning" and alert.level
+        return f"{CATEGORIES[alert.level - 1]} heatwave" if is_graded else "Heatwave"
     return {"limit": "Over its limit", "coral": "Coral heat stress"}.get(
         alert.rule, "High chlorophyll"
     )

@@ -7,28 +7,34 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oceancast.alerts.replay import replay, track_record
+from oceancast.alerts.rules.replay import PastForecast, replay, site_subjects, track_record
 from oceancast.config.alerting import Heatwaves
 from support.waters import CALM, degrees, group, summary
 
 
-def messages(days, *, foresight=False, **rules):
+def logs(days, *, foresight=False, **rules):
     """The forecast is either perfect, or always calm."""
     truth = np.nan_to_num(degrees(days + "." * 45), nan=10.5)
     site = group(days, **rules)
+    futures = (truth[n + 1 : n + 46] if foresight else degrees("." * 45) for n in range(len(days)))
     forecasts = (
-        (day, truth[None, None, n + 1 : n + 46] if foresight else np.full((1, 1, 45), 10.5))
-        for n, day in enumerate(site.observations.days.date)
+        PastForecast(day, future[None, None], future[None])
+        for day, future in zip(site.observations.days.date, futures, strict=True)
     )
-    return list(replay(site, forecasts, Heatwaves()))
+    return replay(site_subjects(site), forecasts, Heatwaves())
 
 
-def position(entry):
-    return entry.change.alert.changed.timetuple().tm_yday - 1
+def messages(days, *, rule=None, outlooks=False, **options):
+    changes = [c for log in logs(days, **options) for c in log.changes if rule in (None, log.rule)]
+    return [change for change in changes if outlooks or change.kind != "outlook"]
+
+
+def position(change):
+    return change.alert.told.timetuple().tm_yday - 1
 
 
 def timeline(days, **options):
-    return [(entry.change.kind, position(entry)) for entry in messages(days, **options)]
+    return [(change.kind, position(change)) for change in messages(days, **options)]
 
 
 def test_one_id_from_watch_to_all_clear():
@@ -40,8 +46,8 @@ def test_one_id_from_watch_to_all_clear():
         ("all_clear", 36),
     ]
     log = messages(days, foresight=True)
-    assert len({entry.change.alert.id for entry in log}) == 1
-    record = track_record(log)
+    assert len({change.alert.id for change in log}) == 1
+    record = track_record(logs(days, foresight=True))
     assert (record.watches, record.hits, record.days_of_warning) == (1, 1, 14)
 
 
@@ -74,7 +80,7 @@ def test_filters_delay_the_warning(rules, first):
 
 def test_an_absolute_limit_has_alerts_of_its_own():
     log = messages(CALM + "x" + CALM, limit_degc=14)
-    assert [(e.change.kind, e.change.alert.rule) for e in log] == [
+    assert [(e.kind, e.alert.rule) for e in log] == [
         ("warning", "limit"),
         ("all_clear", "limit"),
     ]
@@ -95,10 +101,10 @@ def test_a_site_that_reports_late_keeps_its_run_of_hot_days():
 def test_any_weather_gives_a_well_formed_log(spells, foresight):
     days = CALM + "".join(kind * length for kind, length in spells)
     lives = {}
-    for entry in messages(days, foresight=foresight):
-        lives.setdefault(entry.change.alert.id, []).append(entry.change.kind)
-        if entry.change.kind == "all_clear":
-            assert days[position(entry)] == "."
+    for change in messages(days, foresight=foresight):
+        lives.setdefault(change.alert.id, []).append(change.kind)
+        if change.kind == "all_clear":
+            assert days[position(change)] == "."
     for number, life in enumerate(lives.values(), 1):
         ending = "(all_clear )" + "?" * (number == len(lives))
         assert re.fullmatch(f"(watch )?(warning (update )*)?{ending}", " ".join(life) + " ")

@@ -12,56 +12,59 @@ import pandas as pd
 
 from oceancast.arrays import Floats, Indices
 from oceancast.config.alerting import Site
-from oceancast.heatwaves.calendar import DAYS, day_numbers
 from oceancast.heatwaves.rules import bridge_gaps
+from oceancast.steps import Step
 
 BRIDGED_DAYS = 3
-LONGEST_FORECAST_DAYS = 45
+LONGEST_FORECAST = 45  # steps
+
+
+def calendar_of(days: pd.DatetimeIndex, step: Step = Step.DAY) -> pd.DatetimeIndex:
+    """Return the observed steps, and then those that a forecast can have."""
+    return step.calendar(days[0], step.shift(days[-1], LONGEST_FORECAST))
 
 
 @dataclass(frozen=True)
 class Water:
     """Which water a site's numbers describe."""
 
-    description: str  # such as "modelled sea surface temperature"
+    description: str  # in few words, such as "your logger at 5 m"
     distance_km: float | None = None  # from the site to its cell
     caveat: str = ""  # a short sentence that every alert carries
     identity: str = ""  # when this changes, alerts are judged anew, as after a change of settings
+    is_logged: bool = False  # then its forecast goes on from the sea while its readings are late
 
 
 @dataclass(frozen=True)
-class Curves:
-    """The baseline's mean and heatwave threshold, over (place, day of the year)."""
+class Baseline:
+    """What is usual at some places, on each step of `calendar_of` their observations."""
 
-    mean: Floats
+    normal: Floats  # over (place, step)
     threshold: Floats
-    identity: str = ""  # changes when the baseline or the archive does
+    mmm: Floats  # over (place,): the maximum monthly mean, for corals
+    identity: str = ""  # changes when the baseline's settings or the archive do
 
     @classmethod
-    def unknown(cls, places: int) -> "Curves":
-        return cls(*np.full((2, places, DAYS), np.nan, np.float32))
+    def unknown(cls, places: int, days: pd.DatetimeIndex) -> "Baseline":
+        blank = np.full((places, len(days) + LONGEST_FORECAST), np.nan, np.float32)
+        return cls(blank, blank, blank[:, 0])
+
+    def take(self, rows: Indices) -> "Baseline":
+        return Baseline(self.normal[rows], self.threshold[rows], self.mmm[rows], self.identity)
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Consecutive days at some places, up to the day before a forecast's first."""
+    """Consecutive days, or months, at some places, up to the one before a forecast's first."""
 
     days: pd.DatetimeIndex
     values: Floats  # over (place, day); NaN where missing or held back
-    curves: Curves
+    baseline: Baseline
+    step: Step = Step.DAY
 
     @cached_property
     def calendar(self) -> pd.DatetimeIndex:
-        """The observed days, and then the forecast's. `normal` and `threshold` span it."""
-        return pd.date_range(self.days[0], periods=len(self.days) + LONGEST_FORECAST_DAYS)
-
-    @cached_property
-    def normal(self) -> Floats:
-        return self.curves.mean[:, day_numbers(self.calendar)].astype(np.float32)
-
-    @cached_property
-    def threshold(self) -> Floats:
-        return self.curves.threshold[:, day_numbers(self.calendar)].astype(np.float32)
+        return calendar_of(self.days, self.step)
 
     @cached_property
     def bridged(self) -> Floats:
@@ -69,8 +72,7 @@ class Observations:
         return bridge_gaps(self.values, BRIDGED_DAYS, ends=False).astype(np.float32)
 
     def take(self, rows: Indices) -> "Observations":
-        curves = Curves(self.curves.mean[rows], self.curves.threshold[rows], self.curves.identity)
-        return Observations(self.days, self.values[rows], curves)
+        return Observations(self.days, self.values[rows], self.baseline.take(rows), self.step)
 
     def leading_to(self, paths: Floats, end: int, count: int) -> Floats:
         """Return up to `count` days before position `end`, bridged to the trajectories' start.
@@ -105,4 +107,4 @@ class SiteGroup:
     sites: Sequence[Site]
     waters: Sequence[Water]
     observations: Observations
-    trajectories: Trajectories | None = None  # None when the forecast failed
+    trajectories: Trajectories | None = None  # None without a forecast

@@ -1,21 +1,25 @@
 """The one summary of a site, from which its alerts, tables and charts take every number."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from oceancast.alerts.history import History
-from oceancast.alerts.rules import RULES, Rule, Timing, chances
-from oceancast.alerts.sites import SiteGroup, Water
-from oceancast.alerts.state import RuleName
+from oceancast.alerts.rules.chlorophyll import Chlorophyll
+from oceancast.alerts.rules.coral import Coral
+from oceancast.alerts.rules.heatwave import Heatwave
+from oceancast.alerts.rules.history import History
+from oceancast.alerts.rules.limits import ColdLimit, Limit
+from oceancast.alerts.rules.rule import Rule, Timing, chances
+from oceancast.alerts.rules.water import SiteGroup, Water
 from oceancast.arrays import Floats, Indices
-from oceancast.config.alerting import Site
+from oceancast.config.alerting import RuleName, Site
 from oceancast.heatwaves.rules import Levels
 
+RULES: tuple[type[Rule], ...] = (Heatwave, Limit, ColdLimit, Coral, Chlorophyll)
 LIKELY = 0.5
 
 
@@ -40,11 +44,15 @@ class Chances:
     within: Sequence[float]  # by level: on some day within reach
     reach: int  # how many days a watch looks ahead
 
-    def spell(self, level: int = 1) -> Spell:
-        daily = self.daily[level - 1]
-        onset = int(np.argmax(daily >= min(LIKELY, daily[: self.reach].max())))
-        days = int(np.logical_and.accumulate(daily[onset:] >= LIKELY).sum())
-        return Spell(onset, days, onset + days == len(daily))
+    def spell(self, level: int = 1) -> Spell | None:
+        """Return None if no trajectory reaches the level within reach."""
+        if not self.within[level - 1]:
+            return None
+        daily = self.daily[level - 1].tolist()
+        needed = min(LIKELY, max(daily[: self.reach]))
+        onset = next(lead for lead, chance in enumerate(daily) if chance >= needed)
+        end = next((n for n in range(onset, len(daily)) if daily[n] < LIKELY), len(daily))
+        return Spell(onset, end - onset, end == len(daily))
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,11 @@ class Outlook:
     days: Sequence[date]  # those of `history`, and then the forecast's
     history: History
     settings: str  # a fingerprint of all that defines this alert
+    levels: int
     limits: tuple[float, ...] = ()  # the temperature of each level, if levels are such
-    can_judge: bool = True  # a heatwave cannot be judged without a threshold
+    can_judge: bool = True  # not with too short a past to say what is usual
     chances: Chances | None = None  # None without a forecast
+    series: Mapping[str, Floats] = field(default_factory=dict)  # by lead, for the site's table
 
     @property
     def key(self) -> str:
@@ -83,6 +93,7 @@ class SiteSummary:
     low: Floats
     high: Floats
     outlooks: Sequence[Outlook]
+    sea: "SiteSummary | None" = None  # that of its cell, if the site has a series of its own
 
     @property
     def issued(self) -> date:
@@ -94,12 +105,11 @@ class SiteSummary:
         """The position of the site's last reading, or -1."""
         return last_of(np.isfinite(self.observed))
 
-    @cached_property
-    def peak(self) -> Reading | None:
-        """The highest value of the forecast."""
+    def extreme(self, rule: RuleName = "heatwave") -> Reading | None:
+        """Return the highest value of the forecast, or for a cold limit the lowest."""
         if not len(self.expected):
             return None
-        lead = int(self.expected.argmax())
+        lead = int(self.expected.argmin() if rule == "cold" else self.expected.argmax())
         return Reading(self.day_ahead(lead), float(self.expected[lead]))
 
     def day_ahead(self, lead: int) -> date:
@@ -117,34 +127,32 @@ def summarise(group: SiteGroup, reach: int) -> list[SiteSummary]:
     for rule, rows, observed in graded(group):
         own = observed
         if ahead:
-            levels = rule.forecast(ahead.paths[:, rows], len(past.days))
-            own = with_chances(own, levels, list(map(rule.levels, rule.sites)), reach)
+            paths = ahead.paths[:, rows]
+            own = with_forecast(
+                own, rule.forecast(paths, len(past.days)), rule.series(paths), reach
+            )
         for row, outlook in zip(rows, own, strict=True):
             outlooks[row].append(outlook)
     none = np.empty((len(group.sites), 0), np.float32)
     expected, low, high = (ahead.expected, ahead.low, ahead.high) if ahead else (none, none, none)
     days = list(past.calendar.date)
+    series = past.values, past.baseline.normal, past.baseline.threshold, expected, low, high
     return [
-        SiteSummary(
-            site,
-            group.waters[row],
-            days,
-            *(past.values[row], past.normal[row], past.threshold[row]),
-            *(expected[row], low[row], high[row]),
-            outlooks[row],
+        SiteSummary(site, water, days, values, usual, threshold, mean, p10, p90, own)
+        for site, water, own, values, usual, threshold, mean, p10, p90 in zip(
+            group.sites, group.waters, outlooks, *series, strict=True
         )
-        for row, site in enumerate(group.sites)
     ]
 
 
 def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
     """Yield each rule that some site has, those sites' rows, and their outlooks, less chances."""
-    days = list(group.observations.calendar.date)
+    past, days = group.observations, list(group.observations.calendar.date)
     for kind in RULES:
-        rows = np.flatnonzero([kind.applies(site) for site in group.sites])
-        if not len(rows):
+        rows = np.flatnonzero([kind.levels(site) for site in group.sites])
+        if kind.step is not past.step or not len(rows):
             continue
-        rule = kind([group.sites[row] for row in rows.tolist()], group.observations.take(rows))
+        rule = kind([group.sites[row] for row in rows.tolist()], past.take(rows))
         history, can_judge = rule.history(), rule.can_judge().tolist()
         outlooks = [
             Outlook(
@@ -154,6 +162,7 @@ def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
                 days,
                 history[n],
                 rule.settings(site, group.waters[row]),
+                rule.levels(site),
                 rule.limits(site),
                 can_judge[n],
             )
@@ -162,18 +171,30 @@ def graded(group: SiteGroup) -> Iterator[tuple[Rule, Indices, list[Outlook]]]:
         yield rule, rows, outlooks
 
 
-def with_chances(
-    outlooks: list[Outlook], levels: Levels, counts: list[int], reach: int
+def with_forecast(
+    outlooks: list[Outlook], levels: Levels, series: Mapping[str, Floats], reach: int
 ) -> list[Outlook]:
-    """Add what `levels` over (member, site, lead) say. Each site has `counts` levels."""
-    daily = chances(levels, max(counts))
-    within = chances(levels[..., :reach].max(axis=-1), max(counts)).T.tolist()
+    """Add what `levels` over (member, site, lead) say, and each site's row of `series`."""
+    most = max(outlook.levels for outlook in outlooks)
+    daily, within = chances(levels, most), chances_within(levels, most, reach).tolist()
     return [
-        replace(outlook, chances=Chances(daily[:count, n], within[n][:count], reach))
+        replace(
+            outlook,
+            chances=Chances(daily[: outlook.levels, n], within[n][: outlook.levels], reach),
+            series={name: rows[n] for name, rows in series.items()},
+        )
         if outlook.can_judge
         else outlook
-        for n, (outlook, count) in enumerate(zip(outlooks, counts, strict=True))
+        for n, outlook in enumerate(outlooks)
     ]
+
+
+def chances_within(levels: Levels, most: int, reach: int) -> Floats:
+    """Return the chance of each level on some day within reach, over (site, level)."""
+    highest = levels[..., 0].copy()
+    for lead in range(1, min(reach, levels.shape[-1])):  # max() is slow along a short last axis
+        np.maximum(highest, levels[..., lead], out=highest)
+    return chances(highest, most).T
 
 
 def last_of(flags: np.ndarray) -> int:

@@ -58,7 +58,8 @@ def backfill(config: Path, first: date | None = None, last: date | None = None) 
             with locked(state(region), f"cycle-{chain.name}"):
                 _replay(plan_run(region, chain, chain.step.last_day(day)), faults)
         with locked(state(region), f"cycle-{chain.name}"):
-            publishing.verify(plan_run(region, chain, None))
+            publishing.verify(run := plan_run(region, chain, None))
+            publishing.update_history(run)
     upkeep.report(region)
     if faults:
         raise faults[0]
@@ -137,6 +138,8 @@ def _issue(run: Run, faults: list[Exception]) -> None:
         alerting.announce(run.region, run.chain)
     with _going_on(faults):
         publishing.verify(run)
+    with _going_on(faults):
+        publishing.update_history(run)
     if not faults:
         mark_finished(run, forecast.release.fingerprint)
 

@@ -7,6 +7,7 @@ import xarray as xr
 
 from oceancast.products import release, stac
 from oceancast.storage.published import FORECAST
+from oceancast.storage.runs import Run
 from oceancast.tasks.step import step
 from oceancast.verification import scoreboard
 
@@ -40,3 +41,10 @@ def publish(forecast: "Forecast", product: xr.Dataset, files: Path) -> None:
     run = forecast.run
     stac.write_item(run.region, run.chain, forecast.release, product, files)
     release.publish(run, forecast.release, files)
+
+
+@step("update history")
+def update_history(run: Run) -> None:
+    from oceancast.products.history import updating
+
+    updating.update_history(run.region, run.chain, run)

@@ -4,6 +4,7 @@ import logging
 from datetime import date, datetime, timedelta
 
 from oceancast.config import Region
+from oceancast.products.history.updating import update_history
 from oceancast.products.release import write_lists
 from oceancast.storage.archive import archives
 from oceancast.storage.locks import locked
@@ -29,6 +30,7 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
         for archive in archives(region, chain):
             archive.expire(cited, now - timedelta(SNAPSHOT_DAYS))
         _retire_models(region, chain, index)
+        update_history(region, chain)
 
 
 def _retire_products(region: Region, chain: Chain) -> Index:

@@ -9,14 +9,26 @@ import pystac
 import xarray as xr
 
 from oceancast.config import Region
+from oceancast.products.history.ledger import CUBE, FILLED, SITES
 from oceancast.products.labels import title
 from oceancast.storage.published import FORECAST, ITEM, Index, Release, product_folder
-from oceancast.storage.store import products
+from oceancast.storage.store import Store, products
 from oceancast.variables import Chain
 
 FORECAST_EXTENSION = "https://stac-extensions.github.io/forecast/v0.2.0/schema.json"
 CATALOGUE, COLLECTION = "catalog.json", "collection.json"
-MEDIA_TYPES = {".nc": "application/x-netcdf", ".csv": "text/csv", ".png": "image/png"}
+MEDIA_TYPES = {
+    ".nc": "application/x-netcdf",
+    ".csv": "text/csv",
+    ".png": "image/png",
+    ".parquet": "application/vnd.apache.parquet",
+    ".zarr": "application/vnd.zarr; version=3",
+}
+HISTORY = {
+    CUBE: "All past forecasts, over (forecast_reference_time, lead, place)",
+    SITES: "All past forecasts at the sites, as a folder of Parquet files",
+    FILLED: "The gap-filled record, with its flags and errors",
+}
 WHOLE_EARTH = [-180.0, -90.0, 180.0, 90.0]
 
 
@@ -65,6 +77,7 @@ def write_catalogue(region: Region, chain: Chain, index: Index) -> None:
             pystac.TemporalExtent([period]),
         ),
         license="other",
+        assets=history_assets(folder),
     )
     links = [("root", f"../{CATALOGUE}"), ("parent", f"../{CATALOGUE}")]
     links += [("item", f"./{release.folder}/{ITEM}") for release in runs.values()]
@@ -79,6 +92,17 @@ def write_catalogue(region: Region, chain: Chain, index: Index) -> None:
         if "." not in name and products(region).exists(f"{name}/{COLLECTION}")
     ]
     products(region).write(CATALOGUE, _linked(catalogue, links))
+
+
+def history_assets(folder: Store) -> dict[str, pystac.Asset]:
+    """Describe those datasets over all of a chain's runs that are there."""
+    return {
+        Path(name).stem: pystac.Asset(
+            f"./{name}", about, media_type=MEDIA_TYPES[Path(name).suffix], roles=["data"]
+        )
+        for name, about in HISTORY.items()
+        if folder.exists(f"{name}/zarr.json" if name == CUBE else name)
+    }
 
 
 def _linked(entry: pystac.STACObject, links: list[tuple[str, str]]) -> bytes:

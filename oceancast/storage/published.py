@@ -72,9 +72,14 @@ def is_published(run: Run, release: Release) -> bool:
     return is_listed and is_uploaded(run.region, run.chain, release)
 
 
-def read_forecast(region: Region, chain: Chain, release: Release) -> xr.Dataset | None:
-    """Return a published forecast, or None if its folder has been deleted."""
+def read_forecast(
+    region: Region, chain: Chain, release: Release, names: list[str] | None = None
+) -> xr.Dataset | None:
+    """Return a published forecast, or only some `names`. None if its folder has been deleted."""
     content = product_folder(region, chain).read(f"{release.folder}/{FORECAST}")
     if content is None:
         return None
-    return xr.load_dataset(content, engine="netcdf4", decode_timedelta=False)
+    with xr.open_dataset(content, engine="netcdf4", decode_timedelta=False) as forecast:
+        return (
+            forecast[[name for name in names if name in forecast]] if names else forecast
+        ).load()

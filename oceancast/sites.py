@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from oceancast.arrays import Doubles
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError, InputError
@@ -83,6 +84,14 @@ def at_sites(field: xr.DataArray, sites: Sequence[Located]) -> xr.DataArray:
     return taken.assign_coords(site=[s.site.name for s in sites]).transpose("time", "site")
 
 
+def distances_km(lats: Doubles, lons: Doubles, lat: float, lon: float) -> Doubles:
+    """Return the great-circle distance of each position from one."""
+    north, east = np.radians(lats - lat), np.radians(lons - lon)
+    narrowing = np.cos(np.radians(lats)) * np.cos(np.radians(lat))
+    haversine = np.sin(north / 2) ** 2 + narrowing * np.sin(east / 2) ** 2
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine)))
+
+
 def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
     if site.name in names:
         return names.index(site.name), None
@@ -96,13 +105,8 @@ def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, fl
     if site.lat is None or site.lon is None or "lat" not in cells.coords:
         remedy = f"Name it as the table does: {', '.join(names)}" if names else "Give lat and lon"
         raise ConfigError(f"The site {site.name!r} cannot be placed. {remedy}.")
-    lat, lon = np.radians([cells["lat"].to_numpy(), cells["lon"].to_numpy()])
-    own_lat, own_lon = np.radians([site.lat, site.lon])
-    haversine = (
-        np.sin((lat - own_lat) / 2) ** 2
-        + np.cos(lat) * np.cos(own_lat) * np.sin((lon - own_lon) / 2) ** 2
-    )
-    distances = np.nan_to_num(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine)), nan=np.inf)
+    distances = distances_km(cells["lat"].to_numpy(), cells["lon"].to_numpy(), site.lat, site.lon)
+    distances = np.nan_to_num(distances, nan=np.inf)
     cell = int(distances.argmin())
     if distances[cell] > site.max_distance_km:
         raise ConfigError(

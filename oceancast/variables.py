@@ -59,6 +59,19 @@ VARIABLES = {
 # answer away, and there is no other long record to learn from, so it is read from the past only.
 FORECAST_WEATHER = ("u10", "v10", "wind_speed", "tcc", "shortwave")
 PAST_WEATHER = ("t2m", *FORECAST_WEATHER)
+ALIASES = {  # tried when the config does not name a variable
+    "thetao": (
+        "sst",
+        "analysed_sst",
+        "CRW_SST",
+        "sea_surface_temperature",
+        "tos",
+        "temp",
+        "temperature",
+    ),
+    "bottomT": ("tob",),
+    "chlor_a": ("chl", "chla", "chl_a", "chlorophyll", "chlorophyll_a"),
+}
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,17 @@ PROVIDERS = {
         tables=("colour",),
         credit="Ocean colour data from NASA's Ocean Biology DAAC",
     ),
+    "erddap": Provider(
+        "oceancast.sources.erddap.source:Erddap",
+        tables=("physics", "colour"),
+        credit="",  # each data set has its own
+    ),
+    "oisst": Provider(
+        "oceancast.sources.oisst.source:Oisst",
+        tables=("physics",),
+        credit="NOAA OISST version 2.1 (doi:10.25921/RE9P-PT57)",
+        temperature="satellite sea surface temperature",
+    ),
     "files": Provider(
         "oceancast.sources.files.source:Files",
         tables=("physics", "colour"),

@@ -10,7 +10,6 @@ from pydantic import Field, field_validator, model_validator
 from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Client, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
 from oceancast.config.feeds import Feed
-from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
@@ -32,8 +31,8 @@ class Physics(PhysicsSource, ChainOptions):
     @property
     def description(self) -> str:
         """Say what kind of data this is. Of files, only their credit is known."""
-        known = PROVIDERS[self.source].temperature
-        return known or f"sea temperature from {self.credit or 'the files supplied'}"
+        unnamed = self.dataset.rpartition("/")[2] if self.dataset else "the files supplied"
+        return self.origin.temperature or f"sea temperature from {self.credit or unnamed}"
 
 
 class Colour(ColourSource, ChainOptions):
@@ -132,6 +131,7 @@ class Region(Section):
     def feeds(self, chain: Chain) -> dict[str, Feed]:
         """Return what a chain reads, by role, the sea first."""
         section = self.section(chain)
+        sensor = section.sensors[0] if isinstance(section, Colour) else None
         sea = Feed(
             name=chain.name,
             source=section.source,
@@ -140,7 +140,7 @@ class Region(Section):
             target=chain.target,
             settings=section,
             bbox=self.bbox,
-            identity=(section.sensors[0] if isinstance(section, Colour) else None,),
+            identity=(section.dataset or sensor,),
         )
         return {"sea": sea}
 

@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
-from oceancast.config.providers import PROVIDERS
+from oceancast.config.erddap import Dataset
+from oceancast.config.providers import PROVIDERS, Provider
 from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.variables import COLOUR, PHYSICS
 
@@ -17,9 +18,20 @@ class SourceTable(Section):
 
     source: str
     paths: tuple[Location, ...] = ()
+    dataset: str | None = None  # of an ERDDAP server
     variables: dict[str, str] = Field(default_factory=dict)  # our name = the name in the files
     start: date | None = None  # earlier steps are not ingested
     reading: ReadOptions = DEFAULT_OPTIONS  # of files
+
+    @property
+    def origin(self) -> Provider | Dataset:
+        """What knows the data's credit, and its kind."""
+        return Dataset.named(self.dataset) if self.dataset else PROVIDERS[self.source]
+
+    @field_validator("dataset")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        return name and Dataset.named(name).url
 
     @field_validator("source")
     @classmethod
@@ -43,6 +55,8 @@ class SourceTable(Section):
             )
         if bool(self.paths) != (self.source == "files"):
             raise ValueError('paths = [...] goes with source = "files", which needs it')
+        if bool(self.dataset) != (self.source == "erddap"):
+            raise ValueError('dataset = "..." goes with source = "erddap", which needs it')
         return self
 
 

@@ -1,7 +1,6 @@
 """The words that every form of a product shares: its title, its caveat and its credit."""
 
 from oceancast.config import Region
-from oceancast.config.providers import PROVIDERS
 from oceancast.variables import VARIABLES, Chain
 
 
@@ -21,4 +20,4 @@ def credit(region: Region, chain: Chain) -> str:
     if region.simulated:
         return "Made from a SIMULATED sea; not a forecast of any real one"
     section = region.section(chain)
-    return section.credit or PROVIDERS[section.source].credit
+    return section.credit or section.origin.credit

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TypeVar
 
-from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
+from tenacity import RetryCallState, Retrying, retry_if_not_exception_type, stop_after_attempt
 
 from oceancast.errors import CredentialsError, OceancastError, SourceError
 
@@ -17,8 +17,19 @@ T = TypeVar("T")
 
 ATTEMPTS = 3
 FIRST_PAUSE_SECONDS = 2.0
+LONGEST_PAUSE_SECONDS = 300
 QUERY_SECONDS = 120.0
 DOWNLOAD_SECONDS = 1800.0
+
+
+class TryLaterError(Exception):
+    """A server is busy or down, and may have said how many seconds to wait."""
+
+    def __init__(self, status: int, retry_after: str) -> None:
+        self.status = status
+        self.seconds = (
+            min(int(retry_after), LONGEST_PAUSE_SECONDS) if retry_after.isdecimal() else 0
+        )
 
 
 def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
@@ -29,7 +40,7 @@ def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
     retrying = Retrying(
         retry=retry_if_not_exception_type(OceancastError),
         stop=stop_after_attempt(ATTEMPTS),
-        wait=wait_exponential(FIRST_PAUSE_SECONDS),
+        wait=_pause,
         reraise=True,
     )
     try:
@@ -37,8 +48,9 @@ def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
     except OceancastError:
         raise
     except Exception as error:  # noqa: BLE001 - the clients' errors share no base class
+        cause = error.status if isinstance(error, TryLaterError) else type(error).__name__
         raise SourceError(
-            f"{what} failed {ATTEMPTS} times ({type(error).__name__}). The service may be down or "
+            f"{what} failed {ATTEMPTS} times ({cause}). The service may be down or "
             "updating; the next run tries again."
         ) from None
     return result
@@ -53,6 +65,12 @@ def unless_a_predictor_fails(names: Collection[str], target: str) -> Iterator[No
         if target in names or isinstance(error, CredentialsError):
             raise
         log.warning("Going on without new %s. %s", ", ".join(names), error)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.seconds if isinstance(error, TryLaterError) else 0
+    return max(asked, FIRST_PAUSE_SECONDS * 2.0 ** (state.attempt_number - 1))
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:

@@ -45,6 +45,11 @@ def require_size(places: int, step: Step) -> None:
         )
 
 
+def on_archive(record: xr.Dataset, held: Contents | None, step: Step) -> xr.Dataset:
+    places = archive_space(space.space_of(record), held, step)
+    return xr.Dataset({name: on_space(field, places) for name, field in record.items()})
+
+
 def on_space(field: xr.DataArray, wanted: xr.Dataset) -> xr.DataArray:
     found = space.space_of(field.to_dataset())
     places = space.locate(wanted, found)

@@ -1,6 +1,6 @@
 import pytest
 
-from oceancast.sources import calls
+from oceancast.sources import calls, web
 from support.providers import providers
 
 
@@ -18,4 +18,5 @@ def world(stand_in, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(calls, "FIRST_PAUSE_SECONDS", 0.0)
+    monkeypatch.setattr(web, "PAUSE_SECONDS", 0.0)
     return served

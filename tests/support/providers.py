@@ -1,4 +1,4 @@
-"""NASA and Copernicus as their clients meet them, behind a loopback proxy that never forwards."""
+"""The providers as their clients meet them, behind a loopback proxy that never forwards."""
 
 import base64
 import datetime as dt
@@ -21,7 +21,14 @@ PASSWORD = "a-password-for-the-stand-in"
 FILES_HOST = "obdaac-tea.earthdatacloud.nasa.gov"
 SST_HOST = "oceandata.sci.gsfc.nasa.gov"
 BUCKETS_HOST = "s3.waw3-1.cloudferro.com"
+PSL_HOST = "psl.noaa.gov"
+OISST_HOSTS = (
+    "noaa-cdr-sea-surface-temp-optimum-interpolation-pds.s3.amazonaws.com",
+    "www.ncei.noaa.gov",
+)
 HOSTS = (
+    *(PSL_HOST, *OISST_HOSTS, "coastwatch.pfeg.noaa.gov", "coastwatch.noaa.gov"),
+    *("pae-paha.pacioos.hawaii.edu", "oceanwatch.pifsc.noaa.gov"),
     *("urs.earthdata.nasa.gov", "cmr.earthdata.nasa.gov", FILES_HOST, SST_HOST),
     *("auth.marine.copernicus.eu", BUCKETS_HOST, "stac.marine.copernicus.eu"),
 )
@@ -42,6 +49,7 @@ class Providers:
     faults: dict = field(default_factory=dict)
     granules: dict = field(default_factory=dict)  # name: (short name, revision, bytes)
     datasets: dict = field(default_factory=dict)  # id: (STAC item, Zarr files)
+    servers: dict = field(default_factory=dict)  # host: a call that answers its URLs
 
     def reset(self):
         self.__init__()
@@ -52,6 +60,8 @@ class Providers:
             if part in url and replies:
                 return replies.pop(0)
         parts = urlsplit(url)
+        if parts.hostname in self.servers:
+            return self.servers[parts.hostname](url)
         if parts.hostname.endswith("nasa.gov"):
             return self._nasa(parts, headers)
         return self._copernicus(parts.path, body)
@@ -236,6 +246,7 @@ def providers(folder):
                 "HTTPS_PROXY": proxy,
                 "HTTP_PROXY": proxy,
                 "REQUESTS_CA_BUNDLE": str(certificate),
+                "SSL_CERT_FILE": str(certificate),
                 "EARTHDATA_USERNAME": "a-user",
                 "EARTHDATA_PASSWORD": PASSWORD,
                 "COPERNICUSMARINE_SERVICE_USERNAME": "a-user",

@@ -17,4 +17,5 @@ def shelf(data):
 
 def grid(data):
     with xr.open_dataset(data / "physics/tasmania_oisst.nc") as sea:
-        return sea.sst.sel(time=slice("2013", "2015"))[:, :8, -8:].load()
+        sst = sea.sst.rename(latitude="lat", longitude="lon")
+        return sst.sel(time=slice("2013", "2015"))[:, :8, -8:].load()

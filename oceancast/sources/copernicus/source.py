@@ -8,14 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.errors import SourceError
-from oceancast.readers.space import space_of
 from oceancast.sources.backfill import announce, batched
 from oceancast.sources.base import Source, listing, steps_in
 from oceancast.sources.calls import unless_a_predictor_fails
 from oceancast.sources.copernicus import client
 from oceancast.sources.copernicus.client import Dataset
 from oceancast.sources.offsets import Terms, fit_offset, remove_offset, stored_offset
-from oceancast.sources.places import archive_space, count_cells, on_space
+from oceancast.sources.places import count_cells, on_archive
 from oceancast.steps import Step, times_of
 from oceancast.storage.archive.reading import REVISED_DAYS
 from oceancast.storage.archive.writing import Batch, Fields
@@ -145,6 +144,4 @@ class Copernicus(Source):
         return overlap
 
     def _read(self, dataset: Dataset, days: pd.DatetimeIndex) -> xr.Dataset:
-        record = client.fetch(dataset, days, self.box)
-        places = archive_space(space_of(record), self.held, Step.DAY)
-        return xr.Dataset({name: on_space(field, places) for name, field in record.items()})
+        return on_archive(client.fetch(dataset, days, self.box), self.held, Step.DAY)

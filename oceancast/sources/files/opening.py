@@ -14,14 +14,9 @@ from oceancast.readers.inputs import Selection
 from oceancast.readers.source_file import SourceFile
 from oceancast.steps import FEWEST_STEPS, Step
 from oceancast.storage.archive import Archive
+from oceancast.variables import ALIASES
 
 log = logging.getLogger(__name__)
-
-ALIASES = {  # tried when the config does not name a variable
-    "thetao": ("sst", "analysed_sst", "sea_surface_temperature", "tos", "temp", "temperature"),
-    "bottomT": ("tob",),
-    "chlor_a": ("chl", "chla", "chl_a", "chlorophyll", "chlorophyll_a"),
-}
 
 
 def open_selections(

@@ -1,0 +1,1 @@
+"""Any gridded data set of an ERDDAP server."""

@@ -20,10 +20,11 @@ verify = step("verify past forecasts")(scoreboard.verify_forecasts)
 @step("write files")
 def write_files(forecast: "Forecast", files: Path) -> tuple[xr.Dataset, list[str]]:
     """Return the forecast as its file holds it, and the name of each site's table."""
-    from oceancast.products import netcdf, site_tables
+    from oceancast.products import netcdf, site_tables, trajectories
 
     product = netcdf.build_product(forecast)
     netcdf.write_product(product, files / FORECAST)
+    trajectories.write_trajectories(forecast.outlooks, product, forecast.run.chain, files)
     return product, site_tables.write_site_tables(
         forecast.run, product, forecast.sites, forecast.outlooks, files
     )
@@ -47,4 +48,5 @@ def publish(forecast: "Forecast", product: xr.Dataset, files: Path) -> None:
 def update_history(run: Run) -> None:
     from oceancast.products.history import updating
 
-    updating.update_history(run.region, run.chain, run)
+    for view in run.region.views():
+        updating.update_history(view, run.chain, run)

@@ -27,8 +27,8 @@ AtPlace = Annotated[
 DaskAddress = Annotated[str | None, typer.Option(help="A Dask scheduler; by default, threads.")]
 
 
-def day_option(help: str) -> Any:
-    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
+def day_option(help: str, *names: str) -> Any:
+    return typer.Option(*names, formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
 
 
 def quieten_prefect() -> None:

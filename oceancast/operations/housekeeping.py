@@ -30,7 +30,8 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
         for archive in archives(region, chain):
             archive.expire(cited, now - timedelta(SNAPSHOT_DAYS))
         _retire_models(region, chain, index)
-        update_history(region, chain)
+        for view in region.views():
+            update_history(view, chain)
 
 
 def _retire_products(region: Region, chain: Chain) -> Index:

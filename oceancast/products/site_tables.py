@@ -13,6 +13,8 @@ from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
 from oceancast.alerts.wording import level_name
 from oceancast.arrays import Floats
 from oceancast.fingerprint import fingerprint
+from oceancast.products.history.ledger import SITES
+from oceancast.products.history.sites import to_parquet
 from oceancast.products.labels import credit
 from oceancast.sites import Located
 from oceancast.spreadsheet import to_csv, to_csv_parts
@@ -34,7 +36,9 @@ def write_site_tables(
     if sites:
         (files / "sites").mkdir()
         table = _forecasts(run, product, sites, {summary.site.name: summary for summary in daily})
-        tables = to_csv_parts(_rounded(table), product.sizes["time"])
+        table = _rounded(table)
+        (files / SITES).write_bytes(to_parquet(table, run.chain))
+        tables = to_csv_parts(table, product.sizes["time"])
         for name, content in zip(names, tables, strict=True):
             (files / name).write_bytes(content)
     if daily:

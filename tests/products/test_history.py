@@ -14,7 +14,7 @@ from oceancast.operations.housekeeping import clean_up
 from oceancast.products.history.updating import update_history
 from oceancast.storage.published import product_folder, read_forecast, read_index
 from oceancast.storage.runs import plan_run
-from oceancast.storage.store import Store
+from oceancast.storage.store import Store, state
 from oceancast.variables import COLOUR, PHYSICS
 from support import regions
 from support.published import FIRST, GRID, publish, value
@@ -68,6 +68,7 @@ def test_each_date_stands_once_and_no_replay_displaces_a_live_run(store_url):
     expected = [(0, 1, "replay"), (1, 1, "unsorted"), (2, 1, "live"), (3, 2, "live")]
     cube, table = open_cube(region), read_sites(region)
     assert held(cube) == in_table(table) == expected
+    assert cube.sst.dtype == "f4"
     assert cube.sst.dims == ("forecast_reference_time", "lead", "lat", "lon")
     assert cube.time.sel(forecast_reference_time=FIRST, lead=45) == np.datetime64("2020-02-15")
     assert table.groupby("site").size().to_dict() == {"=Bay": 180, "NA": 180}
@@ -146,7 +147,7 @@ def test_older_runs_follow_a_change_of_places_and_a_lost_ledger(tmp_path):
     update_history(region, PHYSICS)
     publish(region, 1, places={"site": ["new", "a"]})
     update_history(region, PHYSICS)
-    product_folder(region, PHYSICS).delete("history.json")
+    state(region).delete("history")
     update_history(region, PHYSICS)
     cube = open_cube(region)
     assert held(cube.sel(site="a")) == [(0, 1, "live"), (1, 1, "live")]
@@ -155,6 +156,15 @@ def test_older_runs_follow_a_change_of_places_and_a_lost_ledger(tmp_path):
     publish(region, 2, places=GRID)
     update_history(region, PHYSICS)
     assert open_cube(region).sst.count(["lead", "lat", "lon"]).to_numpy().tolist() == [0, 0, 270]
+
+
+def test_a_site_that_is_given_to_a_client_leaves_every_file_of_the_table(tmp_path):
+    region = region_in(tmp_path)
+    publish(region, 0, sites=("Bay", "Pens"))
+    update_history(region, PHYSICS)
+    private = region_in(tmp_path, sites=[{"name": "Bay"}, {"name": "Pens", "client": "farm"}])
+    update_history(private.view(None), PHYSICS)
+    assert set(read_sites(region).site) == {"Bay"}
 
 
 def test_the_runs_of_the_first_release_join_and_its_chlorophyll_is_filled(data, tmp_path):

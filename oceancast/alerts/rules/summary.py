@@ -93,6 +93,7 @@ class SiteSummary:
     low: Floats
     high: Floats
     outlooks: Sequence[Outlook]
+    paths: Floats | None = None  # the trajectories, over (member, lead)
     sea: "SiteSummary | None" = None  # that of its cell, if the site has a series of its own
 
     @property
@@ -137,10 +138,11 @@ def summarise(group: SiteGroup, reach: int) -> list[SiteSummary]:
     expected, low, high = (ahead.expected, ahead.low, ahead.high) if ahead else (none, none, none)
     days = list(past.calendar.date)
     series = past.values, past.baseline.normal, past.baseline.threshold, expected, low, high
+    courses = ahead.paths.swapaxes(0, 1) if ahead else [None] * len(group.sites)
     return [
-        SiteSummary(site, water, days, values, usual, threshold, mean, p10, p90, own)
-        for site, water, own, values, usual, threshold, mean, p10, p90 in zip(
-            group.sites, group.waters, outlooks, *series, strict=True
+        SiteSummary(site, water, days, values, usual, threshold, mean, p10, p90, own, members)
+        for site, water, own, members, values, usual, threshold, mean, p10, p90 in zip(
+            group.sites, group.waters, outlooks, courses, *series, strict=True
         )
     ]
 

@@ -8,12 +8,10 @@ root says which: the set that is not named is brought up to date, and then the r
 
 import json
 
-import xarray as xr
-
 from oceancast.config import Region
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.encoding import ROOT, CubeEncoder, fields_of, places_of
-from oceancast.products.history.ledger import CUBE, LEDGER, Chunks, Ledger
+from oceancast.products.history.ledger import CUBE, Chunks, Ledger, save_ledger
 from oceancast.storage.published import Release, product_folder, read_forecast
 from oceancast.storage.store import Store
 from oceancast.variables import Chain
@@ -25,55 +23,52 @@ TRIM_SHARE = 0.1
 
 def update_cube(region: Region, chain: Chain, runs: list[Release], ledger: Ledger) -> None:
     """Make the cube hold `runs`, on the places of the last. It may be killed at any point."""
-    folder = product_folder(region, chain)
-    cube = folder / CUBE
+    cube = product_folder(region, chain) / CUBE
     separator, committed = _committed(cube, chain)
-    if not committed:
-        ledger.cube.clear()
-    shown = ledger.cube.setdefault(separator, Chunks())
+    shown = ledger.cube.get(separator, Chunks())
+    if committed != _identity(shown):  # the ledger is of no help, so all is written anew
+        ledger.cube, shown = {}, Chunks()
     spare = ledger.cube.get(OTHER[separator])
     if spare and (spare.places, spare.runs[:1]) != (shown.places, shown.runs[:1]):
-        del ledger.cube[OTHER[separator]]  # it has expired dates, and nothing that could be reused
-        folder.save(LEDGER, ledger)
+        del ledger.cube[OTHER[separator]]  # it holds what has expired, and nothing to reuse
+        save_ledger(region, chain, ledger)
         _delete_chunks(cube, OTHER[separator])
     expired = [run for run in shown.runs if run.issued < runs[0].issued]
     if len(expired) >= TRIM_SHARE * len(shown.runs):
         expired = []
-    if shown.runs == expired + runs and committed == _identity(shown):
+    if shown.runs == expired + runs:
         return
-
-    def read(release: Release) -> xr.Dataset | None:
-        return read_forecast(region, chain, release, fields_of(chain))
-
-    newest = read(runs[-1])
+    newest = read_forecast(region, chain, runs[-1], fields_of(chain))
     if newest is None:  # its folder was deleted, and housekeeping will take it off the list
         return
-    places = places_of(newest, chain)
-    wanted = Chunks(places=fingerprint(places.to_dict()["coords"]))
-    reusable = shown.runs if shown.places == wanted.places else []
-    wanted.runs = (expired if reusable else []) + runs
+
+    places = fingerprint(places_of(newest, chain).to_dict()["coords"])
+    reusable = shown.runs if shown.places == places else []
+    wanted = Chunks(places=places, runs=(expired if reusable else []) + runs)
     only_grows = bool(reusable) and wanted.runs[: len(reusable)] == reusable
     target = separator if only_grows or not committed else OTHER[separator]
     done = _common_start(ledger.cube.get(target, Chunks()), wanted)
-    ledger.cube[target] = Chunks(places=wanted.places, runs=wanted.runs[:done])
     if not only_grows:
-        folder.save(LEDGER, ledger)  # before any chunk that it lists is overwritten
+        ledger.cube[target] = Chunks(places=places, runs=wanted.runs[:done])
+        save_ledger(region, chain, ledger)  # before any chunk that it listed is overwritten
     if not done:
         _delete_chunks(cube, target)
 
-    encoder = CubeEncoder(newest, places, chain, wanted.runs, target, _identity(wanted))
-    slots = {release.folder: (slot, release) for slot, release in enumerate(reusable)}
-    for slot, release in list(enumerate(wanted.runs))[done:]:
-        old, held = slots.get(release.folder, (0, None))
-        keys = zip(encoder.keys(slot, target), encoder.keys(old, separator), strict=True)
-        copied = {new: cube.read(key) or b"" for new, key in keys} if held == release else {}
-        if copied and all(copied.values()):
-            cube.write_all(copied)
+    encoder = CubeEncoder(newest, chain, wanted.runs, target, _identity(wanted))
+    old_slots = {run.model_dump_json(): slot for slot, run in enumerate(reusable)}
+    for slot, run in list(enumerate(wanted.runs))[done:]:
+        if (old := old_slots.get(run.model_dump_json())) is not None:
+            keys = zip(encoder.keys(slot, target), encoder.keys(old, separator), strict=True)
+            cube.write_all({new: content for new, key in keys if (content := cube.read(key))})
+        elif run == runs[-1]:
+            cube.write_all(encoder.chunks(slot, newest))
         else:
-            cube.write_all(encoder.chunks(slot, newest if release == runs[-1] else read(release)))
+            cube.write_all(
+                encoder.chunks(slot, read_forecast(region, chain, run, fields_of(chain)))
+            )
     cube.write_all(encoder.coordinates)
     ledger.cube[target] = wanted
-    folder.save(LEDGER, ledger)
+    save_ledger(region, chain, ledger)
     cube.write_all(encoder.array_metadata)
     cube.write(ROOT, encoder.root)
 

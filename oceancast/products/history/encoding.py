@@ -48,13 +48,12 @@ class CubeEncoder:
     def __init__(
         self,
         newest: xr.Dataset,
-        places: xr.Dataset,
         chain: Chain,
         runs: list[Release],
         separator: str,
         identity: str,
     ) -> None:
-        self.chain, self.places = chain, places
+        self.chain, self.places = chain, places_of(newest, chain)
         self.dims = newest[chain.published_as].dims[1:]
         skeleton = self._skeleton(runs)
         skeleton.attrs = {k: newest.attrs[k] for k in KEPT_ATTRIBUTES if k in newest.attrs}
@@ -110,7 +109,7 @@ class CubeEncoder:
         valid = issued.to_numpy().astype(f"M8[{chain.step.letter}]")[:, None] + leads
         shape = (len(runs), len(leads), *(sizes[dim] for dim in self.dims))
         sides = [min(CHUNK_SIDES[str(dim)], sizes[dim]) for dim in self.dims]
-        blank = da.full(shape, np.nan, "f4", chunks=(1, len(leads), *sides))
+        blank = da.full(shape, np.nan, dtype="f4", chunks=(1, len(leads), *sides))
         cube = xr.Dataset(
             dict.fromkeys(fields_of(chain), ((ISSUED, "lead", *self.dims), blank)),
             {

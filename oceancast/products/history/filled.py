@@ -11,7 +11,7 @@ from oceancast.fingerprint import fingerprint
 from oceancast.gapfill.whole import FEWEST_STEPS
 from oceancast.products.fields import descriptions
 from oceancast.products.history.encoding import places_of
-from oceancast.products.history.ledger import FILLED, LEDGER, Ledger
+from oceancast.products.history.ledger import FILLED, Ledger, save_ledger
 from oceancast.products.labels import credit
 from oceancast.products.netcdf import write_product
 from oceancast.storage.published import Release, product_folder, read_forecast
@@ -38,7 +38,7 @@ def update_filled(run: Run, release: Release, ledger: Ledger) -> None:
         write_product(_described(gapfill.fill(observed), run), Path(scratch, FILLED))
         folder.write(FILLED, Path(scratch, FILLED).read_bytes())
     ledger.filled = identity
-    folder.save(LEDGER, ledger)
+    save_ledger(region, chain, ledger)
 
 
 def _described(filled: xr.Dataset, run: Run) -> xr.Dataset:

@@ -4,10 +4,11 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
+from oceancast.config import Region
 from oceancast.storage.published import Index, Release
-from oceancast.storage.store import Document
+from oceancast.storage.store import Document, state
+from oceancast.variables import Chain
 
-LEDGER = "history.json"
 CUBE, SITES, FILLED = "forecasts.zarr", "sites.parquet", "filled.nc"
 
 
@@ -23,7 +24,20 @@ class Ledger(Document):
 
     cube: dict[str, Chunks] = Field(default_factory=dict)  # by the separator in their keys
     sites: dict[date, Release] = Field(default_factory=dict)
+    withheld: str = ""  # a digest of the sites that were left out of those
     filled: str = ""  # a digest of the observations
+
+
+def read_ledger(region: Region, chain: Chain) -> Ledger:
+    return state(region).load(_key(region, chain), Ledger) or Ledger()
+
+
+def save_ledger(region: Region, chain: Chain, ledger: Ledger) -> None:
+    state(region).save(_key(region, chain), ledger)
+
+
+def _key(region: Region, chain: Chain) -> str:
+    return "/".join(filter(None, ["history", region.audience, f"{chain.product}.json"]))
 
 
 def standing_runs(index: Index) -> list[Release]:

@@ -4,11 +4,12 @@ import io
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
 from oceancast.config import Region
+from oceancast.fingerprint import fingerprint
 from oceancast.products.history.encoding import fields_of
-from oceancast.products.history.ledger import LEDGER, SITES, Ledger, mode_of
+from oceancast.products.history.ledger import SITES, Ledger, mode_of, save_ledger
 from oceancast.spreadsheet import FORMULA
 from oceancast.steps import Step
 from oceancast.storage.published import Release, product_folder
@@ -30,47 +31,47 @@ def schema_of(chain: Chain) -> pa.Schema:
             ("time", pa.timestamp("ms")),
             *((name, pa.float32()) for name in numbers),
             ("water", pa.string()),
-            ("run", pa.timestamp("ms")),
-            ("version", pa.int32()),
-            ("run_mode", pa.string()),
         ]
     )
 
 
-def to_parquet(table: pd.DataFrame, chain: Chain, release: Release) -> bytes:
-    """Encode the rows of a run's site tables."""
-    schema, content = schema_of(chain), io.BytesIO()
-    table = table.rename(columns={"issued": "forecast_reference_time"}).assign(
-        run=pd.Timestamp(release.issued), version=release.version, run_mode=mode_of(release)
-    )
-    columns = [
-        pa.array(table[field.name]).cast(field.type)
-        if field.name in table
-        else pa.nulls(len(table), field.type)
-        for field in schema
-    ]
-    parquet.write_table(pa.table(columns, schema), content, ROWS_IN_GROUP, compression="zstd")
-    return content.getvalue()
+def to_parquet(table: pd.DataFrame, chain: Chain) -> bytes:
+    """Encode the rows of one run's site tables, for its own folder."""
+    return _encoded(_conformed(table, chain))
 
 
 def update_sites(region: Region, chain: Chain, runs: list[Release], ledger: Ledger) -> None:
-    """Copy in each run's rows, and delete those of runs that are gone."""
+    """Copy in each run's rows, and delete those of runs that are gone.
+
+    A site that has since been given to another client is taken out of every file.
+    """
     folder = product_folder(region, chain)
     dataset, wanted = folder / SITES, {run.issued: run for run in runs}
-    present, before = set(dataset.names()), ledger.sites
+    others = sorted(site for site, owner in region.owners().items() if owner != region.audience)
+    present = set(dataset.names())
     for name in present - {f"{day}.parquet" for day in wanted}:
         dataset.delete(name)
+    held = ledger.sites if ledger.withheld == fingerprint(others) else {}
     for day, release in wanted.items():
-        if before.get(day) != release or f"{day}.parquet" not in present:
-            own = folder / release.folder
-            dataset.write(f"{day}.parquet", own.read(SITES) or _from_csv(own, chain, release))
-    if before != wanted:
-        ledger.sites = wanted
-        folder.save(LEDGER, ledger)
+        if held.get(day) != release or f"{day}.parquet" not in present:
+            rows = _rows_of(folder / release.folder, chain)
+            rows = rows.filter(~compute.field("site").isin(pa.array(others, pa.string())))
+            for name, value in (
+                ("run", pa.scalar(pd.Timestamp(day), pa.timestamp("ms"))),
+                ("version", pa.scalar(release.version, pa.int32())),
+                ("run_mode", pa.scalar(mode_of(release))),
+            ):
+                rows = rows.append_column(name, pa.repeat(value, len(rows)))
+            dataset.write(f"{day}.parquet", _encoded(rows))
+    if held != wanted:
+        ledger.sites, ledger.withheld = wanted, fingerprint(others)
+        save_ledger(region, chain, ledger)
 
 
-def _from_csv(run: Store, chain: Chain, release: Release) -> bytes:
-    """Gather the rows of a run with no Parquet file: one of release 0.1.0, or one with no sites."""
+def _rows_of(run: Store, chain: Chain) -> pa.Table:
+    """Read a run's Parquet file, or in a run of release 0.1.0 its CSV files."""
+    if content := run.read(SITES):
+        return parquet.read_table(pa.BufferReader(content))
     tables = [
         pd.read_csv(
             io.BytesIO(run.read(f"sites/{name}") or b""),
@@ -81,7 +82,24 @@ def _from_csv(run: Store, chain: Chain, release: Release) -> bytes:
         )
         for name in run.names("sites")
     ]
-    return to_parquet(pd.concat(tables or [pd.DataFrame()], ignore_index=True), chain, release)
+    return _conformed(pd.concat(tables or [pd.DataFrame()], ignore_index=True), chain)
+
+
+def _conformed(table: pd.DataFrame, chain: Chain) -> pa.Table:
+    table, schema = table.rename(columns={"issued": "forecast_reference_time"}), schema_of(chain)
+    columns = [
+        pa.array(table[field.name]).cast(field.type)
+        if field.name in table
+        else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema)
+
+
+def _encoded(rows: pa.Table) -> bytes:
+    content = io.BytesIO()
+    parquet.write_table(rows, content, ROWS_IN_GROUP, use_dictionary=["site", "water", "run_mode"])
+    return content.getvalue()
 
 
 def _as_typed(name: str) -> str:

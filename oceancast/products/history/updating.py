@@ -5,7 +5,7 @@ from dataclasses import replace
 from oceancast.config import Region
 from oceancast.products import stac
 from oceancast.products.history.cube import update_cube
-from oceancast.products.history.ledger import LEDGER, Ledger, standing_runs
+from oceancast.products.history.ledger import read_ledger, standing_runs
 from oceancast.products.history.sites import update_sites
 from oceancast.storage.published import product_folder, read_index
 from oceancast.storage.runs import Run
@@ -20,13 +20,13 @@ def update_history(region: Region, chain: Chain, run: Run | None = None) -> None
     folder, index = product_folder(region, chain), read_index(region, chain)
     if not index.runs:
         return
-    ledger, runs = folder.load(LEDGER, Ledger) or Ledger(), standing_runs(index)
+    ledger, runs = read_ledger(region, chain), standing_runs(index)
     listed = stac.history_assets(folder)
     update_sites(region, chain, runs, ledger)
     update_cube(region, chain, runs, ledger)
     if run and chain == COLOUR and run.issued >= runs[-1].issued:
         from oceancast.products.history.filled import update_filled
 
-        update_filled(replace(run, issued=runs[-1].issued), index.runs[-1], ledger)
+        update_filled(replace(run, region=region, issued=runs[-1].issued), index.runs[-1], ledger)
     if stac.history_assets(folder).keys() != listed.keys():
         stac.write_catalogue(region, chain, index)

@@ -1,0 +1,1 @@
+"""How well the forecasts did at one site: `oceancast verify`."""

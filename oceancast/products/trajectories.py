@@ -40,7 +40,10 @@ def write_trajectories(
             "forecast_reference_time": ("site", issued),
             "water": ("site", [site.water.description for site, _ in sites]),
         },
-        {"Conventions": "CF-1.11", "title": f"{product.title}: equally likely trajectories at the sites"}
+        {
+            "Conventions": "CF-1.11",
+            "title": f"{product.title}: equally likely trajectories at the sites",
+        }
         | {key: product.attrs[key] for key in SHARED},
     )
     trajectories["water"].attrs["long_name"] = "which water is forecast"

@@ -16,11 +16,11 @@ from oceancast.names import site_page
 from oceancast.operations.reporting import publish_status
 from oceancast.products.bulletin.coast import Box, land_in
 from oceancast.products.bulletin.panel import newest_panel
-from oceancast.products.bulletin.quantity import Quantity
+from oceancast.products.bulletin.quantity import MINUS, Quantity
 from oceancast.products.bulletin.site_panels import degrees
 from oceancast.storage.store import Store, products, state
 from oceancast.variables import COLOUR, PHYSICS
-from support.bulletins import FARMS, TODAY, YESTERDAY, Service
+from support.bulletins import FARMS, THRESHOLD, TODAY, YESTERDAY, Service
 from support.regions import files_under
 
 
@@ -68,10 +68,46 @@ def test_a_page_and_its_alert_quote_the_same_numbers(service):
     assert f"{TODAY:%a} {day(1)} 18.7 18.5\N{EN DASH}18.8 >99% <1%" in page
 
 
+def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):
+    pens = {"name": "Pens", "water": "hot", "logger": "a.csv", "depth_m": 5}
+    service = Service(tmp_path, [pens | {"limit_degc": [18, 19, 22]}], grid=False).run()
+    site, page = sites_of(service)["Pens"], text(service.folder, site_page("Pens"))
+    assert site.sea[-3:] == [pytest.approx(site.water.observed[-3] - 2), None, None]
+    assert "Pens at 5 m Warning Strong heatwave, 18 °C or more" in page
+    assert "is likely to reach 19 °C from about" in page
+    assert re.search(r"≥18 °C 99% ≥19 °C \d+% ≥22 °C 1%", page)
+    assert "In tests on past years" not in page
+
+
+def test_a_cold_limit_is_told_of_as_a_fall(tmp_path):
+    pens = {"name": "Pens", "water": "freezing", "cold_limit_degc": -0.5}
+    page = text(Service(tmp_path, [pens], grid=False).run().folder, site_page("Pens"))
+    assert f"is likely to fall to {MINUS}0.5 °C from about {day(8)}" in page
+    assert f"Watch {MINUS}0.5 °C or less" in page
+    assert re.search(rf"{day(12)} {MINUS}1.\d {MINUS}1.\d to {MINUS}0.\d", page)
+
+
+def test_a_reef_gets_its_heat_stress_and_bleaching_chances(tmp_path):
+    reef = {"name": "Reef", "water": "hot", "coral": True}
+    service = Service(tmp_path, [reef], grid=False).run()
+    site, page = sites_of(service)["Reef"], text(service.folder, site_page("Reef"))
+    hotspots = np.array(site.water.observed) - THRESHOLD
+    assert site.stress.observed[-1] == pytest.approx(hotspots[hotspots >= 1].sum() / 7, abs=0.02)
+    assert "Coral heat stress" in page
+    assert "is likely to reach bleaching alert 1 from about" in page
+
+
+def test_a_chlorophyll_alert_is_shown_against_its_own_normal(tmp_path):
+    service = Service(tmp_path, [{"name": "Bay", "chlorophyll": True}], chains=[COLOUR])
+    page = text(service.run_colour(last=(0.4, 0.6, 0.9, 2.0)).folder, site_page("Bay"))
+    assert "Warning High chlorophyll" in page
+    assert "chlorophyll was 2.0 mg/m³, 4.0 times normal" in page
+
+
 def test_stored_temperatures_round_as_the_exact_ones_do():
     exact = np.random.default_rng(0).uniform(-2, 35, 5000).astype(np.float32)
     written = list(map(Quantity(PHYSICS).number, *degrees(exact)))
-    assert written == [f"{value:z.1f}".replace("-", "\N{MINUS SIGN}") for value in exact]
+    assert written == [f"{value:z.1f}".replace("-", MINUS) for value in exact]
 
 
 def test_past_forecasts_meet_their_observations_across_a_missed_run(service):

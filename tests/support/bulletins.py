@@ -2,6 +2,7 @@
 
 import tempfile
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.summary import summarise
 from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
 from oceancast.operations.reporting import publish_status
@@ -33,6 +35,7 @@ WATERS = {
     "hot": lambda day: 18.6 + 0.06 * np.clip(day, -40, 15) - 0.1 * np.clip(day - 15, 0, None),
     "warming": lambda day: 16.5 + 0.3 * np.clip(day, -3, 7),
     "calm": lambda day: 15.8 + 0.2 * np.sin(day / 4),
+    "freezing": lambda day: 1.0 - 0.2 * np.clip(day, -10, 12),
     "silent": lambda day: np.where((day > -12) & (day <= 0), np.nan, 15.5),
 }
 FARMS = [
@@ -44,7 +47,7 @@ FARMS = [
 
 
 def many_sites(count):
-    kinds, random = [*WATERS, *["calm"] * 16], np.random.default_rng(0)
+    kinds, random = ["hot", "warming", "silent", "calm", *["calm"] * 16], np.random.default_rng(0)
     return [
         {
             "name": f"Lease {n}",
@@ -55,6 +58,12 @@ def many_sites(count):
         }
         for n in range(count)
     ]
+
+
+def _logged(summary):
+    """The sea around a logger is 2 degC cooler, and two days behind it."""
+    sea = replace(summary, observed=summary.observed[:-2] - 2)
+    return replace(summary, water=Water("your logger at 5 m", 7.0, is_logged=True), sea=sea)
 
 
 class Service:
@@ -89,6 +98,8 @@ class Service:
         waters = [Water("sea temperature from a test", 7.0)] * len(truth)
         summaries = summarise(SiteGroup(self.region.sites, waters, past, ahead), 10)
 
+        summaries = [_logged(one) if one.site.logger else one for one in summaries]
+
         product = self._product(PHYSICS, issued, unskilled=range(36, 46))
         sst = product["sst"] + bias
         product = product.assign(
@@ -97,12 +108,13 @@ class Service:
             sst_p90=sst + 0.5,
             sst_anomaly=sst - NORMAL,
             heatwave_probability=(sst - NORMAL).clip(0, 2) / 2,
+            dhw=(sst - THRESHOLD).clip(0) * 3,
             heatwave_threshold=sst * 0 + THRESHOLD,
         )
         return self._forecast(PHYSICS, issued, as_of, outlooks=summaries), product
 
-    def run_colour(self, *, unskilled=range(3, 11), filled=0.93):
-        """Publish last month's chlorophyll. Cloud has hidden the sea for four months."""
+    def run_colour(self, *, unskilled=range(3, 11), filled=0.93, last=(np.nan,) * 4):
+        """Publish last month's chlorophyll. By default, cloud has hidden the last four months."""
         issued = COLOUR.step.shift(TODAY, -1).date()
         product = self._product(COLOUR, issued, unskilled)
         value = 10 ** ((product["chlor_a"] - 17) / 4)
@@ -115,10 +127,15 @@ class Service:
             lower_tercile_probability=value * 0 + 0.1,
             input_filled=value[0].notnull().drop_vars("time"),
         ).assign_attrs(filled_share=filled)
-        months = COLOUR.step.calendar(COLOUR.step.shift(issued, -23), issued)
-        seen = xr.DataArray([0.4, 0.6, 0.9, 0.5] * 5 + [np.nan] * 4, {"time": months})
+        months = COLOUR.step.calendar(COLOUR.step.shift(issued, -71), issued)
+        seen = xr.DataArray([0.4, 0.6, 0.9, 0.5] * 17 + list(last), {"time": months})
         observed = seen * xr.ones_like(product["input_filled"], float)
-        return self.publish(self._forecast(COLOUR, issued, None, observed=observed), product)
+        sites = [site for site in self.region.sites if site.chlorophyll]
+        past = monthly_observations(months, np.tile(seen.to_numpy(), (len(sites), 1)), "")
+        summaries = summarise(SiteGroup(sites, [Water("")] * len(sites), past), 10) if sites else []
+        judge_sites(self.region, summaries, chain=COLOUR)
+        forecast = self._forecast(COLOUR, issued, None, observed=observed, outlooks=summaries)
+        return self.publish(forecast, product)
 
     def publish(self, forecast, product, report=True):
         run, name = forecast.run, forecast.run.chain.published_as

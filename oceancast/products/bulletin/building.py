@@ -63,7 +63,10 @@ def _sites(
     for n, one in enumerate(located):
         site = by_name[one.site.name]
         site.table, (site.lat, site.lon), site.depth_m = tables[n], places[n], one.site.depth_m
-        site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
+        if not site.is_logged:  # of which the cell's record says nothing
+            site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
+    for summary in () if quantity.is_daily else forecast.outlooks:
+        site_panels.add_monthly_baseline(by_name[summary.site.name], summary)
     return sites
 
 

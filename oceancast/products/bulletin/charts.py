@@ -16,13 +16,15 @@ def forecast_chart(site: SitePanel, section: Section) -> Markup:
     return as_script(
         _course(site, site.water, section)
         | {
-            "observedLabel": "Logger" if site.sea else "Observed",
+            "observedLabel": "Logger" if site.is_logged else "Observed",
             "sea": site.sea,
             "normal": site.normal,
             "threshold": site.threshold,
             "limits": [risk.limit for risk in site.risks if risk.rule in TEMPERATURE_LIMITS],
             "chances": [
-                [wording.heading(risk), risk.daily] for risk in site.risks if risk.rule != "coral"
+                [wording.heading(risk), risk.daily]
+                for risk in site.risks
+                if risk.rule != "coral" and not risk.is_remote
             ],
         }
     )
@@ -37,7 +39,7 @@ def stress_chart(site: SitePanel, section: Section) -> Markup:
             "floor": 0,
             "observedLabel": "So far",
             "limits": [risk.limit for risk in risks],
-            "limitLabel": "Alert level",
+            "limitLabel": "Alert from",
             "chances": [[wording.heading(risk), risk.daily] for risk in risks],
         }
     )
@@ -61,6 +63,7 @@ def axes(section: Section) -> dict[str, Any]:
     quantity = section.quantity
     return {
         "issued": section.panel.issued,
+        "coming": section.coming,
         "step": quantity.chain.step,
         "units": quantity.units,
         "log": quantity.is_log,
@@ -70,7 +73,8 @@ def axes(section: Section) -> dict[str, Any]:
 
 
 def _course(site: SitePanel, course: Course, section: Section) -> dict[str, Any]:
-    return axes(section) | vars(course) | {"issued": site.issued}
+    coming = section.coming if site.issued == section.panel.issued else 0
+    return axes(section) | vars(course) | {"issued": site.issued, "coming": coming}
 
 
 def as_script(content: Any) -> Markup:

@@ -28,6 +28,7 @@ MOST_CLASSES = 14
 
 CHANCES = {
     "heatwave_probability": ("Chance of a heatwave", AMP),
+    "bleaching_alert_probability": ("Chance of a bleaching alert", MATTER),
     "upper_tercile_probability": ("Chance of above normal", ALGAE),
     "lower_tercile_probability": ("Chance of below normal", MATTER),
 }

@@ -50,7 +50,6 @@ def describe_map(sections: list[Section], sites: list[SiteView]) -> Map | None:
                 "name": section.quantity.chain.published_as,
                 "folder": f"{section.folder}/maps",
                 "horizon": section.panel.horizon,
-                "coming": section.coming,
                 "grid": section.panel.grid,
             }
             for section in sections

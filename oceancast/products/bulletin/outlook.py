@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from oceancast.config.alerting import AREA
 from oceancast.products.bulletin import charts, wording
-from oceancast.products.bulletin.panel import SitePanel
+from oceancast.products.bulletin.panel import Risk, SitePanel
 from oceancast.products.bulletin.quantity import NOTHING, Quantity
 from oceancast.products.bulletin.sections import Section
 from oceancast.products.bulletin.sparkline import sparkline
@@ -78,7 +78,11 @@ class SiteOutlook:
 
     @cached_property
     def has_range(self) -> bool:
-        return any(self.site.water.low)
+        return any(low is not None for low in self.site.water.low)
+
+    @cached_property
+    def tabled(self) -> list[Risk]:
+        return [risk for risk in self.site.risks if not risk.is_remote]
 
     @property
     def tables(self) -> list[Markup]:
@@ -91,12 +95,12 @@ class SiteOutlook:
         heads = _row_heads(self.quantity, self.site.issued, tuple(section.panel.unskilled))
         columns = [heads, [f"<td><b>{number(value)}</b>" for value in water.expected]]
         if self.has_range:
-            dash = " to " if min(filter(None, water.low)) < 0 else NOTHING
+            dash = " to " if min(filter(None, water.low), default=0) < 0 else NOTHING
             ranges = zip(water.low, water.high, strict=True)
             columns.append([f"<td>{number(low)}{dash}{number(high)}" for low, high in ranges])
         if self.site.stress:
             columns.append([f"<td>{number(value)}" for value in self.site.stress.expected])
-        columns += [[CHANCE_CELLS[n] for n in risk.daily] for risk in self.site.risks]
+        columns += [[CHANCE_CELLS[n] for n in risk.daily] for risk in self.tabled]
         rows = list(map("".join, zip(*columns, strict=False)))
         parts = rows[:SHOWN_ROWS], rows[SHOWN_ROWS:]
         return [Markup("\n".join(part)) for part in parts if part]

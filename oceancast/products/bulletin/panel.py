@@ -29,7 +29,7 @@ class Course(BaseModel):
 class Reading(BaseModel):
     day: date
     value: float
-    anomaly: float | None = None
+    anomaly: float | None = None  # for a concentration, a ratio
 
 
 class Risk(BaseModel):
@@ -43,6 +43,11 @@ class Risk(BaseModel):
     onset: int = 0  # the lead, from 0, at which it first becomes likely
     days: int = 0  # for how long it then stays so
     under_way: bool = False
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether a limit is out of reach on every day, so that a table needs no column for it."""
+        return self.limit is not None and not any(self.daily)
 
 
 class SitePanel(BaseModel):
@@ -61,6 +66,8 @@ class SitePanel(BaseModel):
     caveat: str = ""
     identity: str = ""  # changes when the water does, as when a logger is added
     filled: bool = False  # whether the last input here was gap-filled
+    is_logged: bool = False
+    is_filtered: bool = False  # whether only some heatwave days count for it
     sea: Series = Field(default_factory=list)  # around a logger, beside `water.observed`
     normal: Series = Field(default_factory=list)
     threshold: Series = Field(default_factory=list)

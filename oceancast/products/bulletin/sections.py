@@ -41,14 +41,11 @@ class Section:
     def folder(self) -> str:
         return f"{self.status.product}/{self.release.folder}"
 
-    @cached_property
-    def last_day(self) -> date:
-        return self.quantity.chain.step.last_day(self.panel.issued)
-
-    @property
-    def age(self) -> str:
-        days = max((self.today - self.last_day).days, 0)
-        return "under a day" if days == 0 else f"{days} day{'' if days == 1 else 's'}"
+    def age(self, issued: date) -> tuple[date, str]:
+        """Return the last day of a step, and how long ago that was."""
+        last_day = issued if self.quantity.is_daily else self.quantity.chain.step.last_day(issued)
+        days = (self.today - last_day).days
+        return last_day, "under a day" if days < 1 else f"{days} day{'' if days == 1 else 's'}"
 
     @cached_property
     def coming(self) -> int:

@@ -18,6 +18,7 @@ from oceancast.steps import Step, times_of
 PAST_STEPS = {Step.DAY: 60, Step.MONTH: 18}
 REMEMBERED_LEADS = {Step.DAY: (1, 3, 7), Step.MONTH: (1, 3)}
 COMPARED_STEPS = {Step.DAY: 7, Step.MONTH: 1}
+BLEACHING_WEEKS = {2: 4.0, 3: 8.0}  # the coral rule's levels that are NOAA's Alert Levels 1 and 2
 
 
 def daily_site(summary: SiteSummary) -> SitePanel:
@@ -29,9 +30,9 @@ def daily_site(summary: SiteSummary) -> SitePanel:
         *(summary.normal[shown], summary.threshold[shown]),
         np.array([summary.observed[summary.last], summary.anomaly(summary.last)]),
     )
-    last_day = summary.days[summary.last]
+    site, last_day = summary.site, summary.days[summary.last]
     return SitePanel(
-        name=summary.site.name,
+        name=site.name,
         issued=summary.issued,
         water=Course(observed=observed, expected=expected, low=low, high=high),
         last=None if value is None else Reading(day=last_day, value=value, anomaly=anomaly),
@@ -41,17 +42,41 @@ def daily_site(summary: SiteSummary) -> SitePanel:
         caveat=summary.water.caveat,
         identity=summary.water.identity,
         distance_km=summary.water.distance_km,
+        is_logged=summary.water.is_logged,
+        is_filtered=bool(
+            site.months or site.min_degc is not None or site.min_category != "Moderate"
+        ),
+        sea=_sea(summary, past),
+        stress=_stress(summary, past),
         risks=[risk for outlook in summary.outlooks for risk in _risks(outlook)],
     )
 
 
+def _sea(summary: SiteSummary, past: int) -> Series:
+    """Lay the sea around a logger on the logger's own days, which may end earlier or later."""
+    if (sea := summary.sea) is None:
+        return []
+    seen = dict(zip(sea.days, *degrees(sea.observed), strict=False))
+    return [seen.get(day) for day in summary.days[: len(summary.observed)][-past:]]
+
+
+def _stress(summary: SiteSummary, past: int) -> Course | None:
+    coral = next((outlook for outlook in summary.outlooks if "dhw" in outlook.series), None)
+    if coral is None or coral.history.measure is None:
+        return None
+    ahead = (coral.series[name] for name in ("dhw", "dhw_p10", "dhw_p90"))
+    observed, expected, low, high = degrees(coral.history.measure[-past:], *ahead)
+    return Course(observed=observed, expected=expected, low=low, high=high)
+
+
 def _risks(outlook: Outlook) -> Iterator[Risk]:
-    """Each of a site's limits is a risk of its own. A heatwave's categories are not."""
+    """Each limit and each bleaching alert is a risk of its own. A heatwave's categories are not."""
     chances, history = outlook.chances, outlook.history
     if chances is None:
         return
     is_active = outlook.last >= 0 and history.active[outlook.last]
-    for level, limit in enumerate(outlook.limits or [None], 1):
+    limits = BLEACHING_WEEKS if outlook.rule == "coral" else dict(enumerate(outlook.limits, 1))
+    for level, limit in limits.items() or [(1, None)]:
         spell = chances.spell(level) or Spell(0, 0, outlasts_forecast=False)
         yield Risk(
             rule=outlook.rule,
@@ -61,7 +86,7 @@ def _risks(outlook: Outlook) -> Iterator[Risk]:
             within=round(100 * chances.within[level - 1]),
             onset=spell.onset,
             days=spell.days,
-            under_way=bool(is_active and (limit is None or history.level[outlook.last] >= level)),
+            under_way=bool(is_active and (level == 1 or history.level[outlook.last] >= level)),
         )
 
 
@@ -97,6 +122,17 @@ def monthly_sites(
             )
         )
     return panels
+
+
+def add_monthly_baseline(site: SitePanel, summary: SiteSummary) -> None:
+    """Show a site that has chlorophyll alerts against the normal and threshold of those alerts."""
+    end = len(summary.observed)
+    shown = slice(end - len(site.water.observed), end + len(site.water.expected))
+    site.normal, site.threshold = figures(summary.normal[shown]), figures(summary.threshold[shown])
+    if summary.last >= 0:
+        value, usual = float(summary.observed[summary.last]), float(summary.normal[summary.last])
+        ratio = None if np.isnan(usual) else value / usual
+        site.last = Reading(day=summary.days[summary.last], value=value, anomaly=ratio)
 
 
 def remember(sites: list[SitePanel], before: Mapping[str, SitePanel], quantity: Quantity) -> None:

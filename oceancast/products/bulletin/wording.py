@@ -1,14 +1,16 @@
 """Say in plain words what a site's water is doing, what is coming, and how good we have been."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from oceancast.alerts.active import ActiveAlert
 from oceancast.config.alerting import CATEGORIES
 from oceancast.products.bulletin.panel import Reading, Risk, SitePanel
-from oceancast.products.bulletin.quantity import Quantity
+from oceancast.products.bulletin.quantity import MINUS, Quantity
 from oceancast.products.bulletin.sections import Section
 
 LIKELY, LEANING, POSSIBLE = 50, 40, 20  # in per cent. A tercile's usual chance is 33.
@@ -16,38 +18,51 @@ TREND_DAYS, LEAST_TREND = 7, 0.3  # in degC
 FEWEST_SCORED = 3
 MOST_PRESSING = ("limit", "cold", "coral", "heatwave", "area")
 
-# For each rule: a table's heading, what may happen, and the state that follows.
+
+class Phrases(NamedTuple):
+    heading: str  # of a table's column
+    event: str  # that may happen
+    state: str  # that follows
+
+
+DEGREES = "{}\N{NO-BREAK SPACE}°C"
 PHRASES = {
-    "limit": ("≥{} °C", "reach {} °C", "at {} °C or more"),
-    "cold": ("≤{} °C", "fall to {} °C", "at {} °C or less"),
-    "coral": ("≥{} °C-weeks", "reach {} °C-weeks of heat stress", "over {} °C-weeks of stress"),
-    "heatwave": ("Heatwave", "enter a heatwave", "in a heatwave"),
-    "area": ("Heatwave", "enter a heatwave", "in a heatwave"),
-    "upper_tercile": ("Above normal", "be above normal", "above normal"),
-    "lower_tercile": ("Below normal", "be below normal", "below normal"),
+    "limit": Phrases(f"≥{DEGREES}", f"reach {DEGREES}", f"at {DEGREES} or more"),
+    "cold": Phrases(f"≤{DEGREES}", f"fall to {DEGREES}", f"at {DEGREES} or less"),
+    "coral": Phrases("Coral alert {}", "reach bleaching alert {}", "at bleaching alert {}"),
+    "heatwave": Phrases("Heatwave", "enter a heatwave", "in a heatwave"),
+    "area": Phrases("Heatwave", "enter a heatwave", "in a heatwave"),
+    "upper_tercile": Phrases("Above normal", "be above normal", "above normal"),
+    "lower_tercile": Phrases("Below normal", "be below normal", "below normal"),
+}
+PLAIN_NAMES = {
+    "limit": "Over its limit",
+    "coral": "Coral heat stress",
+    "chlorophyll": "High chlorophyll",
 }
 
 
 def heading(risk: Risk) -> str:
-    return _phrase(risk.rule, risk.limit, 0)
+    return _phrases(risk.rule, risk.level, risk.limit).heading
 
 
-def _phrase(rule: str, limit: float | None, which: int) -> str:
-    number = "" if limit is None else f"{limit:g}".replace("-", "\N{MINUS SIGN}")
-    return PHRASES[rule][which].replace("{} ", f"{number}\N{NO-BREAK SPACE}")
+@lru_cache(maxsize=256)
+def _phrases(rule: str, level: int, limit: float | None) -> Phrases:
+    number = level - 1 if rule == "coral" else limit or 0
+    written = f"{number:g}".replace("-", MINUS)
+    return Phrases(*(phrase.format(written) for phrase in PHRASES[rule]))
 
 
 def alert_name(standing: ActiveAlert) -> str:
     """Name an alert in a word or three."""
     alert = standing.alert
-    if alert.limit_degc is not None:
-        return _phrase(alert.rule, alert.limit_degc, 2).removeprefix("at ")
     if alert.rule in ("heatwave", "area"):
         is_graded = alert.stage == "warning" and alert.level
         return f"{CATEGORIES[alert.level - 1]} heatwave" if is_graded else "Heatwave"
-    return {"limit": "Over its limit", "coral": "Coral heat stress"}.get(
-        alert.rule, "High chlorophyll"
-    )
+    if alert.limit_degc is None and (alert.rule != "coral" or alert.level < 2):
+        return PLAIN_NAMES[alert.rule]
+    name = _phrases(alert.rule, alert.level, alert.limit_degc).state.removeprefix("at ")
+    return f"{name[0].upper()}{name[1:]}"
 
 
 def chance(per_cent: int) -> str:
@@ -58,6 +73,8 @@ def chance(per_cent: int) -> str:
 def anomaly(reading: Reading, quantity: Quantity) -> str:
     if reading.anomaly is None:
         return ""
+    if quantity.is_log:
+        return f"{quantity.number(reading.anomaly)} times normal"
     if abs(reading.anomaly) < 0.05:
         return "normal for the season"
     side = "above" if reading.anomaly > 0 else "below"
@@ -97,7 +114,7 @@ def _of_risk(risk: Risk, site: SitePanel, section: Section) -> Iterator[tuple[in
     if not risk.under_way and risk.within < POSSIBLE:
         return
     when, days = section.quantity.when, section.quantity.ahead(site.issued)
-    event, state = (_phrase(risk.rule, risk.limit, which) for which in (1, 2))
+    _, event, state = _phrases(risk.rule, risk.level, risk.limit)
     odds, is_own = f"({chance(risk.within)} chance)", risk.limit is not None
     horizon = when(days[section.panel.reach - 1])
     if not risk.under_way and risk.within >= LIKELY:
@@ -134,7 +151,7 @@ def _month(site: SitePanel, section: Section) -> str:
     risk = max(site.risks, key=lambda risk: risk.daily[lead], default=None)
     if risk is None:
         return f"should be about {value} in {month}"
-    state, odds = _phrase(risk.rule, None, 2), risk.daily[lead]
+    state, odds = _phrases(risk.rule, 1, None).state, risk.daily[lead]
     if odds < LEANING:
         return f"should be near normal in {month}, at about {value}"
     verb = "is likely to be" if odds >= LIKELY else "leans"

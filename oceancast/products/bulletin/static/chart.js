@@ -40,9 +40,9 @@ function linesOf(chart, steps) {
     { kind: "band", label: "Likely range", values: ahead(chart.high), width: 0 },
     { kind: "band", values: ahead(chart.low), width: 0 },
     { kind: "normal", label: "Normal", values: along(chart.normal), width: 1.5, dash: [2, 3], quoted: true },
-    ...(past ? ["strong", "severe", "extreme"] : []).map((name, n) => (
+    ...(past && chart.step === "day" ? ["strong", "severe", "extreme"] : []).map((name, n) => (
       { kind: "threshold", name, values: category(n + 2), width: 0.75, dash: [2, 4], auto: false })),
-    { kind: "threshold", label: "Heatwave threshold", values: along(chart.threshold), width: 1.5, dash: [6, 4], quoted: true },
+    { kind: "threshold", label: `${chart.step === "day" ? "Heatwave" : "Alert"} threshold`, values: along(chart.threshold), width: 1.5, dash: [6, 4], quoted: true },
     { kind: "sea", label: "Sea nearby", values: along(chart.sea), width: 1.5, quoted: true },
     { kind: "observed", label: chart.observedLabel ?? "Observed", values: along(chart.observed), width: 2 },
     { kind: "forecast", label: "Forecast", values: ahead(chart.expected), width: 2.5 },
@@ -62,7 +62,7 @@ function drawChart(box, chart) {
   const whole = [steps[0], steps.at(-1)];
   const near = chart.step === "day" && past && chart.expected ? [Math.max(-14, whole[0]), 14] : whole;
   let span = box.clientWidth < 560 ? near : whole;
-  let current = chart.expected ? 1 : 0;
+  let current = chart.expected ? chart.coming + 1 : 0;
 
   const readout = element("div", "readout");
   const frame = element("div", "plot");

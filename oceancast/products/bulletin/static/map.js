@@ -42,8 +42,8 @@
     const layers = product.grid.layers.filter((layer) => layer.scale);
     const group = Object.assign(element("optgroup"), { label: product.title });
     for (const layer of layers) {
-      const isShared = products.length > 1 && layer.name !== product.name && layer.name !== "dhw" && !layer.name.startsWith("heatwave");
-      group.append(new Option(isShared ? `${product.title}: ${layer.title.toLowerCase()}` : layer.title, layer.name));
+      const needsTitle = product !== products[0] && layer.name !== product.name;
+      group.append(new Option(needsTitle ? `${product.title}: ${layer.title.toLowerCase()}` : layer.title, layer.name));
       shown.set(layer.name, { product, layer });
     }
     byId("layer").append(group);

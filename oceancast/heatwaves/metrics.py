@@ -20,6 +20,7 @@ INTENSITIES = tuple(
     for statistic in ("max", "mean", "var", "cumulative")
 )
 RATES = ("rate_onset", "rate_decline")
+GROUP = 8  # flags in a 64-bit word
 
 
 class Timeline(NamedTuple):
@@ -43,7 +44,9 @@ def measure_events(
     measures = np.empty((most, len(INTENSITIES) + len(RATES)))
     judged = np.zeros((int(timeline.years[-1]) + 1, LANES), np.int64)
     hot = _hot_days(series, mean, threshold, timeline, judged)
-    found = _scan(series, mean, threshold, slopes, timeline, hot, counts, measures)
+    # Over (group, day, lane in the group), so that one lane's days fit in the processor's cache.
+    grouped = hot.view(np.uint64).T.copy().view(np.bool_).reshape(-1, len(hot), GROUP)
+    found = _scan(series, mean, threshold, slopes, timeline, grouped, counts, measures)
     return counts[:found].copy(), measures[:found].copy(), judged
 
 
@@ -77,7 +80,7 @@ def _scan(
     days, rows, elapsed = len(series), timeline.curve_rows, timeline.elapsed
     event, found = np.empty((4, days)), 0
     for lane in range(LANES):
-        flags, number = hot[:, lane], 0
+        flags, number = hot[lane // GROUP, :, lane % GROUP], 0
         first, stop = next_event(flags, 0)
         while first < stop:
             number += 1

@@ -13,12 +13,12 @@ from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
 from oceancast.alerts.wording import level_name
 from oceancast.arrays import Floats
 from oceancast.fingerprint import fingerprint
-from oceancast.products.history.ledger import SITES
 from oceancast.products.history.sites import to_parquet
 from oceancast.products.labels import credit
 from oceancast.sites import Located
 from oceancast.spreadsheet import to_csv, to_csv_parts
 from oceancast.steps import Step
+from oceancast.storage.published import SITES
 from oceancast.storage.runs import Run
 
 OUTLOOK = "heatwave-outlook.csv"

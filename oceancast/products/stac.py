@@ -9,9 +9,17 @@ import pystac
 import xarray as xr
 
 from oceancast.config import Region
-from oceancast.products.history.ledger import CUBE, FILLED, SITES
 from oceancast.products.labels import title
-from oceancast.storage.published import FORECAST, ITEM, Index, Release, product_folder
+from oceancast.storage.published import (
+    CUBE,
+    FILLED,
+    FORECAST,
+    ITEM,
+    SITES,
+    Index,
+    Release,
+    product_folder,
+)
 from oceancast.storage.store import Store, products
 from oceancast.variables import Chain
 

@@ -1,6 +1,7 @@
 """The sites' trajectories: the very ones that their chances and alerts were counted from."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def write_trajectories(
     trajectories["water"].attrs["long_name"] = "which water is forecast"
     for key in attrs.keys() & trajectories.variables.keys():
         trajectories[key].attrs = {k: v for k, v in attrs[key].items() if k != "bounds"}
-    encoding = {
+    encoding: dict[str, Any] = {
         name: PACKING,
         **dict.fromkeys(("time", "forecast_reference_time"), TIME | {"_FillValue": None}),
         **{key: {"dtype": "S1"} for key in ("site", "water")},

@@ -11,6 +11,7 @@ from oceancast.storage.store import Document, Store, products
 from oceancast.variables import Chain
 
 FORECAST, ITEM, CHECKSUMS, RECEIPT = "forecast.nc", "item.json", "SHA256SUMS", "run.json"
+CUBE, SITES, FILLED = "forecasts.zarr", "sites.parquet", "filled.nc"  # over all of a chain's runs
 
 
 class Release(Document):

@@ -11,8 +11,8 @@ import json
 from oceancast.config import Region
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.encoding import ROOT, CubeEncoder, fields_of, places_of
-from oceancast.products.history.ledger import CUBE, Chunks, Ledger, save_ledger
-from oceancast.storage.published import Release, product_folder, read_forecast
+from oceancast.products.history.ledger import Chunks, Ledger, save_ledger
+from oceancast.storage.published import CUBE, Release, product_folder, read_forecast
 from oceancast.storage.store import Store
 from oceancast.variables import Chain
 

@@ -62,7 +62,7 @@ class CubeEncoder:
         store = MemoryStore(self._memory)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-            skeleton.to_zarr(  # type: ignore[call-overload]
+            skeleton.to_zarr(
                 store,
                 compute=False,
                 zarr_format=3,

@@ -11,10 +11,10 @@ from oceancast.fingerprint import fingerprint
 from oceancast.gapfill.whole import FEWEST_STEPS
 from oceancast.products.fields import descriptions
 from oceancast.products.history.encoding import places_of
-from oceancast.products.history.ledger import FILLED, Ledger, save_ledger
+from oceancast.products.history.ledger import Ledger, save_ledger
 from oceancast.products.labels import credit
 from oceancast.products.netcdf import write_product
-from oceancast.storage.published import Release, product_folder, read_forecast
+from oceancast.storage.published import FILLED, Release, product_folder, read_forecast
 from oceancast.storage.runs import Run
 from oceancast.variables import VARIABLES
 

@@ -9,8 +9,6 @@ from oceancast.storage.published import Index, Release
 from oceancast.storage.store import Document, state
 from oceancast.variables import Chain
 
-CUBE, SITES, FILLED = "forecasts.zarr", "sites.parquet", "filled.nc"
-
 
 class Chunks(BaseModel):
     """What one of the cube's two sets of chunks holds."""

@@ -9,10 +9,10 @@ from pyarrow import compute, parquet
 from oceancast.config import Region
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.encoding import fields_of
-from oceancast.products.history.ledger import SITES, Ledger, mode_of, save_ledger
+from oceancast.products.history.ledger import Ledger, mode_of, save_ledger
 from oceancast.spreadsheet import FORMULA
 from oceancast.steps import Step
-from oceancast.storage.published import Release, product_folder
+from oceancast.storage.published import SITES, Release, product_folder
 from oceancast.storage.store import Store
 from oceancast.variables import Chain
 

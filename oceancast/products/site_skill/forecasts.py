@@ -9,20 +9,20 @@ from pyarrow import dataset
 
 from oceancast.model_store.serving import serving_model
 from oceancast.products.history.encoding import ISSUED, ROOT, fields_of
-from oceancast.products.history.ledger import CUBE, SITES
 from oceancast.products.site_skill.place import Place
-from oceancast.storage.published import product_folder
+from oceancast.storage.published import CUBE, SITES, product_folder
 from oceancast.storage.store import S3_OPTIONS, Store
 
 
 def published(place: Place, starts: pd.DatetimeIndex) -> list[pd.DataFrame]:
     """Take a site's own published numbers, and its cell's from runs that did not have the site."""
     region, chain = place.run.region, place.run.chain
-    folder = product_folder(region.view(place.site and place.site.client), chain)
+    folder = product_folder(region.view(place.site.client if place.site else None), chain)
     own = _site_rows(folder, place.name, starts)
     if "site" not in place.labels:
         folder = product_folder(region.view(None), chain)
-    return [*own, *_cell_rows(folder, place, starts.difference(own[0]["run"]) if own else starts)]
+    others = starts[~starts.isin(own[0]["run"])] if own else starts
+    return [*own, *_cell_rows(folder, place, others)]
 
 
 def hindcast(place: Place, starts: pd.DatetimeIndex) -> list[pd.DataFrame]:

@@ -1,7 +1,7 @@
 """A site or position in a run's archive, and what the archive holds there."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 import xarray as xr
@@ -20,7 +20,7 @@ class Place:
     run: Run
     name: str
     site: Site | None  # if the config has it
-    labels: dict[str, object]  # its cell's lat and lon, or its name in a table
+    labels: dict[str, Any]  # its cell's lat and lon, or its name in a table
 
     @classmethod
     def find(cls, run: Run, where: str) -> Self:
@@ -55,7 +55,8 @@ class Place:
             self.take(run.archive.read(run.snapshot, [target], batch)[target]).to_series()
             for batch in _batches(steps.intersection(run.calendar))
         ]
-        return pd.concat(parts).reindex(steps)
+        observed: pd.Series = pd.concat(parts).reindex(steps)
+        return observed
 
     def provider_forecasts(self, init_times: pd.DatetimeIndex) -> pd.Series | None:
         """Return the provider's own forecasts by (init_time, lead), if any are archived."""

@@ -62,7 +62,7 @@ def describe(history: SiteHistory, chain: Chain, lead: int, provider: str) -> st
             continue
         lines += ["", f"{heading}: root-mean-square error, in {unit}", _table(table, chain, lead)]
         if lead in table.index:
-            lines.append(_sentence(table.loc[lead], lead, chain))
+            lines.append(_sentence(table.T[lead], lead, chain))
         if len(beside := score_by_lead(pairs, chain, ["oceancast", "provider"])):
             shown = beside.drop(columns=["bias", "coverage"]).rename(columns={"provider": provider})
             lines += [f"Where {provider}'s own forecast is archived:", _table(shown, chain, lead)]
@@ -74,7 +74,7 @@ def _table(table: pd.DataFrame, chain: Chain, lead: int) -> str:
     shown = (table if shown.empty else shown).reset_index(names=f"{chain.step}s ahead")
     shown = shown.rename(columns={"count": "forecasts", "coverage": "in 10-90%"})
     formats = {"in 10-90%": "{:.0%}".format, "bias": "{:+.2f}".format}
-    return shown.to_string(index=False, float_format="%.2f", formatters=formats)  # type: ignore[arg-type]
+    return shown.to_string(index=False, float_format="%.2f", formatters=formats)
 
 
 def _sentence(row: pd.Series, lead: int, chain: Chain) -> str:

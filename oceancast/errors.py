@@ -29,6 +29,10 @@ class CredentialsError(SourceError):
     """A provider's credentials are missing or were refused, so trying again cannot help."""
 
 
+class FeedError(SourceError):
+    """The weather, a logger or a depth is not up to date. The sea's own input is."""
+
+
 def require_format(found: int, known: int, what: str) -> None:
     """Refuse what a newer release stored."""
     if found > known:

@@ -1,9 +1,12 @@
 """The streams of data that a chain reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from oceancast.config.alerting import Site
 from oceancast.config.sources import SourceTable
 from oceancast.steps import Step
+
+SURFACE_M = 1.0  # a depth or a level within this is the surface
 
 
 @dataclass(frozen=True)
@@ -18,3 +21,21 @@ class Feed:
     settings: SourceTable = field(compare=False)
     bbox: tuple[float, float, float, float] | None = None
     identity: tuple[object, ...] = ()  # a change in these, the source or the box starts an archive
+    site: Site | None = field(default=None, compare=False)  # if it is only this one's depth
+
+    def at_depth_of(self, site: Site) -> "Feed":
+        """Narrow the sea's feed to its temperature at one site's place and depth."""
+        named = {k: v for k, v in self.settings.variables.items() if k == self.target}
+        reading = self.settings.reading.model_copy(update={"depth_m": site.depth_m})
+        return replace(
+            self,
+            name="depth",
+            variables=("thetao",),
+            settings=self.settings.model_copy(update={"variables": named, "reading": reading}),
+            identity=(site.name, site.lat, site.lon, site.depth_m),
+            site=site,
+        )
+
+
+def depth_role(site: Site) -> str:
+    return f"depth of {site.name}"

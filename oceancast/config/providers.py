@@ -9,6 +9,7 @@ class Provider:
     tables: tuple[str, ...]  # the tables of a config file that may name it
     credit: str
     temperature: str = ""  # what kind of sea temperature it gives, in an alert's words
+    level_source: str = ""  # the subclass that reads one site's depth, if it has more levels
 
 
 PROVIDERS = {
@@ -18,6 +19,7 @@ PROVIDERS = {
         credit="Generated using E.U. Copernicus Marine Service Information "
         "(doi:10.48670/moi-00021, doi:10.48670/moi-00016)",
         temperature="modelled sea surface temperature",
+        level_source="oceancast.sources.copernicus.level:CopernicusLevel",
     ),
     "earthdata": Provider(
         "oceancast.sources.earthdata.source:Earthdata",
@@ -39,5 +41,6 @@ PROVIDERS = {
         "oceancast.sources.files.source:Files",
         tables=("physics", "colour"),
         credit="Made from files supplied by the operator",
+        level_source="oceancast.sources.files.level:FileLevel",
     ),
 }

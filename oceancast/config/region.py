@@ -9,7 +9,8 @@ from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Client, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
-from oceancast.config.feeds import Feed
+from oceancast.config.feeds import SURFACE_M, Feed, depth_role
+from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
@@ -142,7 +143,16 @@ class Region(Section):
             bbox=self.bbox,
             identity=(section.dataset or sensor,),
         )
-        return {"sea": sea}
+        feeds = {"sea": sea}
+        for site in self.sites_at_depth if chain is PHYSICS else ():
+            if PROVIDERS[section.source].level_source:
+                feeds[depth_role(site)] = sea.at_depth_of(site)
+        return feeds
+
+    @property
+    def sites_at_depth(self) -> list[Site]:
+        """The sites below the surface that have no logger, and so rely on the source's levels."""
+        return [site for site in self.sites if (site.depth_m or 0) > SURFACE_M and not site.logger]
 
     @field_validator("bbox")
     @classmethod

@@ -12,7 +12,7 @@ import xarray as xr
 
 from oceancast.arrays import Flags
 from oceancast.config import Region
-from oceancast.errors import ConfigError, InputError, SourceError
+from oceancast.errors import ConfigError, FeedError, InputError, SourceError
 from oceancast.ingest.screening import newly_accepted, screen
 from oceancast.sites import locate_sites
 from oceancast.sources.base import Source, open_source
@@ -20,6 +20,7 @@ from oceancast.steps import Step
 from oceancast.storage.archive import Archive, archives
 from oceancast.storage.archive.contents import Contents
 from oceancast.storage.archive.writing import Batch, Fields, commit
+from oceancast.storage.published import read_latest
 from oceancast.storage.quarantine import (
     Quarantine,
     Refusal,
@@ -43,19 +44,28 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
     A live source is read up to `as_of`. Files are read whole, and the run hides what is later. A
     source that fails stops no other, and only the sea's own input can be unfit to go on from.
     """
-    added, failures = 0, []
+    added, failures = 0, list[SourceError]()
     for archive in archives(region, chain):
         try:
             added += _update(open_source(archive, today, as_of))
-        except SourceError as error:
-            failures.append(error)
-        except (ConfigError, InputError) as error:
-            if archive.role == "sea":
+        except (ConfigError, InputError, SourceError) as error:
+            if archive.role != "sea":
+                failures.append(FeedError(f"The {archive.role} input is not up to date. {error}"))
+            elif isinstance(error, SourceError):
+                failures.append(error)
+            else:
                 raise
-            failures.append(SourceError(f"The {archive.role} input is not up to date. {error}"))
     if failures:
         raise failures[0]
     return added
+
+
+def has_caught_up(region: Region, chain: Chain, as_of: date | None) -> bool:
+    """Whether a cycle may go on after an outage. Half of a backfill would give an old forecast."""
+    held, latest = Archive(region, chain).newest(), read_latest(region, chain)
+    asked = as_of and chain.step.ended_by(as_of).date()
+    needed = min(asked or date.max, latest.issued if latest else date.max)
+    return held is not None and bool((held.steps_of(chain.target).date >= needed).any())
 
 
 def _update(source: Source) -> int:

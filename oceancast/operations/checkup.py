@@ -10,12 +10,16 @@ from oceancast.alerts.delivery.endpoints import endpoint_of
 from oceancast.cluster import on_dask
 from oceancast.config import Region
 from oceancast.config.alerting import Webhook
+from oceancast.config.feeds import depth_role
+from oceancast.config.providers import PROVIDERS
 from oceancast.errors import StoreError
 from oceancast.model_store.triples import read_triples
 from oceancast.sources.base import open_source
 from oceancast.storage.archive import Archive, archives
 from oceancast.storage.ownership import require_ownership
 from oceancast.storage.store import state
+
+SURFACE_ONLY = "it has only the surface, and the site's alerts say so"
 
 
 def checks(region: Region, config: Path) -> Iterator[tuple[str, Callable[[], str]]]:
@@ -25,6 +29,9 @@ def checks(region: Region, config: Path) -> Iterator[tuple[str, Callable[[], str
         for archive in archives(region, chain):
             name = chain.name if archive.role == "sea" else archive.role
             yield f"{name} from {archive.feed.settings.source}", partial(_source, archive)
+    if region.physics and not PROVIDERS[source := region.physics.source].level_source:
+        for site in region.sites_at_depth:
+            yield f"{depth_role(site)} from {source}", lambda: SURFACE_ONLY
     if region.colour and (triples := region.colour.triples):
         yield "triples", lambda: f"{len(read_triples(triples))} in {triples}"
     for hook in region.webhooks:

@@ -61,7 +61,10 @@ class Source(ABC):
 
 def open_source(archive: Archive, today: date, as_of: date | None = None) -> Source:
     """Import only the provider in use, since their clients are slow to load."""
-    kind: type[Source] = pkgutil.resolve_name(PROVIDERS[archive.feed.source].source)
+    provider = PROVIDERS[archive.feed.source]
+    kind: type[Source] = pkgutil.resolve_name(
+        provider.level_source if archive.feed.site else provider.source
+    )
     return kind(archive, today, as_of)
 
 

@@ -4,13 +4,16 @@ import math
 
 import xarray as xr
 
+from oceancast.config.alerting import Site
 from oceancast.config.region import Box
 from oceancast.errors import InputError
 from oceancast.readers import space
+from oceancast.sites import locate
 from oceancast.steps import Step
 from oceancast.storage.archive.contents import Contents
 
 MOST_CELLS = {Step.DAY: 70_000, Step.MONTH: 1_000_000}
+CELL_MARGIN = 1e-3  # degrees
 
 
 def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Dataset:
@@ -43,6 +46,19 @@ def require_size(places: int, step: Step) -> None:
             f"The region has {places:,} cells, and the limit for one field a {step} is "
             f"{MOST_CELLS[step]:,}. Set a smaller bbox, or split the region."
         )
+
+
+def place_of(site: Site, field: xr.DataArray) -> xr.Dataset:
+    """Return the one place of a field, over (time, place...), that has values nearest a site."""
+    if not (wet := field.notnull().any("time")).any():
+        raise InputError(f"The bbox holds no water as deep as {site.name!r}. Check its depth_m.")
+    place = locate([site], wet)[0].place
+    return space.space_of(field.to_dataset()).isel({dim: [at] for dim, at in place.items()})
+
+
+def cell_box(cell: xr.Dataset) -> Box:
+    lat, lon = cell["lat"].item(), cell["lon"].item()
+    return lon - CELL_MARGIN, lat - CELL_MARGIN, lon + CELL_MARGIN, lat + CELL_MARGIN
 
 
 def on_archive(record: xr.Dataset, held: Contents | None, step: Step) -> xr.Dataset:

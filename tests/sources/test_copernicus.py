@@ -10,9 +10,10 @@ import pytest
 
 from oceancast.demo.sea import Sea
 from oceancast.errors import CredentialsError, SourceError
-from oceancast.ingest.updating import ingest
+from oceancast.ingest.updating import has_caught_up, ingest
 from oceancast.operations.checkup import checks
 from oceancast.sources import calls
+from oceancast.storage.levels import read_levels
 from oceancast.variables import PHYSICS
 from support import regions
 from support.providers import PASSWORD, Reply
@@ -42,9 +43,9 @@ def publish(world, today=TODAY, truth=TRUTH, history_end="2023-01-31", version="
         world.publish(dataset, "202406", live[names], updated=f"{today}T12:05:00Z")
 
 
-def region(store, variables=("thetao",)):
+def region(store, variables=("thetao",), **more):
     physics = {"source": "copernicus", "variables": list(variables)}
-    return regions.region(store, bbox=[113.25, 18.25, 113.75, 18.75], physics=physics)
+    return regions.region(store, bbox=[113.25, 18.25, 113.75, 18.75], physics=physics, **more)
 
 
 def assert_is_the_truth(region, until, truth=INSIDE):
@@ -167,6 +168,7 @@ def test_a_backfill_resumes_after_an_outage(world, tmp_path):
         ingest(sea, PHYSICS, TODAY)
     assert not isinstance(outage.value, CredentialsError)
     assert archived(sea).sizes["time"] == 400
+    assert [has_caught_up(sea, PHYSICS, day) for day in (None, date(2021, 6, 1))] == [False, True]
 
     world.faults.clear()
     assert ingest(sea, PHYSICS, TODAY) == archived(sea).sizes["time"] - 400
@@ -180,6 +182,18 @@ def test_a_predictor_that_is_down_does_not_stop_the_target(world, tmp_path):
     ingest(sea, PHYSICS, TODAY)
     last = archived(sea).isel(time=-1)
     assert (bool(last.thetao.count()), bool(last.so.count())) == (True, False)
+
+
+def test_a_sites_depth_is_fetched_for_the_nearest_cell_that_is_so_deep(world, tmp_path):
+    sites = [{"name": "Pens", "lat": 18.5, "lon": 113.26, "depth_m": 5}]
+    sea = region(tmp_path, sites=sites)
+    publish(world)
+    assert dict(checks(sea, tmp_path))["depth of Pens from copernicus"]() == "the level at 5.08 m"
+    ingest(sea, PHYSICS, TODAY)
+    levels = read_levels(sea, TODAY)
+    assert (levels.site.item(), levels.depth.item()) == ("Pens", 5.08)
+    expected = TRUTH.thetao.isel(lon=5).sel(lat=18.5, time=slice(None, "2023-04-09")) - 3
+    np.testing.assert_allclose(levels[:, 0], expected, atol=2e-3)
 
 
 def test_as_of_fetches_nothing_later(world, tmp_path):

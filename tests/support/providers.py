@@ -95,9 +95,10 @@ class Providers:
         """Serve a record as Copernicus does: Zarr 2, float32 axes, and elevation for depth."""
         record = record.rename(lat="latitude", lon="longitude")
         for name in {"thetao", "so", "uo", "vo"} & set(record):
-            levels = np.array([-1.541375, -0.49402499], "f4")
+            levels = np.array([-5.078224, -1.541375, -0.49402499], "f4")
             record[name] = record[name].expand_dims(elevation=levels, axis=1).copy()
-            record[name][:, 0] -= 3
+            record[name][:, :2] -= 3
+            record[name][:, 0, :, :5] = np.nan  # the west is shallow
         stamps = record.time.to_numpy().astype("datetime64[ms]").astype(int).tolist()
         views = {"time": {"min": stamps[0], "max": stamps[-1], "step": 86_400_000}}
         for axis in ("latitude", "longitude"):

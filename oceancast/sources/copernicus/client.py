@@ -75,8 +75,10 @@ def describe(dataset_id: str, names: dict[str, str]) -> Dataset:
     return calls.patiently(f"Looking up {dataset_id}", ask, calls.QUERY_SECONDS)
 
 
-def fetch(dataset: Dataset, days: pd.DatetimeIndex, box: Box) -> xr.Dataset:
-    """Return a record of those of the days that the dataset holds."""
+def fetch(
+    dataset: Dataset, days: pd.DatetimeIndex, box: Box, depth_m: float = TOP_LEVEL_METRES
+) -> xr.Dataset:
+    """Return those of the days that the dataset holds, at the nearest level, which is `level_m`."""
     username, password = credentials()
     west = (box[0] + 180) % 360 - 180
 
@@ -92,8 +94,8 @@ def fetch(dataset: Dataset, days: pd.DatetimeIndex, box: Box) -> xr.Dataset:
                 maximum_longitude=west + ((box[2] - box[0]) % 360 or 360) + MARGIN_DEGREES,
                 minimum_latitude=box[1] - MARGIN_DEGREES,
                 maximum_latitude=box[3] + MARGIN_DEGREES,
-                minimum_depth=TOP_LEVEL_METRES,
-                maximum_depth=TOP_LEVEL_METRES,
+                minimum_depth=depth_m,
+                maximum_depth=depth_m,
                 start_datetime=days[0],
                 end_datetime=days[-1] + pd.Timedelta(hours=23),
                 raise_if_updating=True,
@@ -109,9 +111,12 @@ def fetch(dataset: Dataset, days: pd.DatetimeIndex, box: Box) -> xr.Dataset:
         return opened.isel(time=times_of(opened).isin(days)).load()
 
     found = calls.patiently(f"Reading {dataset.id}", load, calls.DOWNLOAD_SECONDS)
+    about = {"level_m": round(found["depth"].item(0), 2)} if "depth" in found.coords else {}
     found = found.isel(depth=0, missing_dims="ignore").reset_coords(drop=True).drop_encoding()
     found = found.rename(latitude="lat", longitude="lon").transpose("time", "lat", "lon")
     found = found.assign_coords(lon=space.eastward(found["lon"].to_numpy().astype(float), box))
     found = found.isel(lon=np.isfinite(found["lon"].to_numpy())).sortby(["lat", "lon"])
-    record = xr.Dataset({ours: found[theirs] for ours, theirs in dataset.names.items()})
+    record = xr.Dataset(
+        {ours: found[theirs] for ours, theirs in dataset.names.items()}, attrs=about
+    )
     return space.snapped(record).astype(np.float32)

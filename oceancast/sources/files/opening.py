@@ -8,25 +8,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from oceancast.config.feeds import Feed
 from oceancast.errors import InputError
 from oceancast.readers import inputs
 from oceancast.readers.inputs import Selection
 from oceancast.readers.source_file import SourceFile
 from oceancast.steps import FEWEST_STEPS, Step
-from oceancast.storage.archive import Archive
 from oceancast.variables import ALIASES
 
 log = logging.getLogger(__name__)
 
 
 def open_selections(
-    archive: Archive, paths: list[Path], faults: dict[Path, str] | None = None, *, first: bool
+    feed: Feed,
+    paths: list[Path],
+    faults: dict[Path, str] | None = None,
+    *,
+    first: bool = False,
+    is_new: bool = False,
 ) -> list[Selection]:
     """A file's fault is noted in `faults`, or without that is raised.
 
     On the `first` reading, the files must hold the target and every variable that the config names.
+    For an archive that `is_new`, they must also be enough for a forecast.
     """
-    feed, named = archive.feed, archive.feed.settings.variables
+    named = feed.settings.variables
     choices = {
         name: (named[name],) if name in named else (name, *ALIASES.get(name, ()))
         for name in feed.variables
@@ -45,7 +51,6 @@ def open_selections(
     held = {name for selection in selections for name in selection.names}
     needed = [name for name in choices if name == feed.target or name in named or not held]
     absent = sorted(set(needed) - held, key=lambda name: (name != feed.target, name))
-    is_new = first and archive.head() is None
     if is_new and absent and faults:
         raise InputError("{}: {}".format(*min(faults.items())))
     if first and absent and not faults:

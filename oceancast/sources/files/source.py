@@ -28,7 +28,7 @@ MOST_DELETED_DAYS = 62  # from the end of a file; one that lost more is taken to
 
 
 class SeenFile(BaseModel):
-    stamp: str
+    stamp: str = ""
     first: date = date.max
     last: date = date.min
 
@@ -45,7 +45,9 @@ class Files(Source):
 
     def check(self) -> str:
         paths = find_files(self.feed.settings.paths)
-        self._selections = found = open_selections(self.archive, paths, first=True)
+        self._selections = found = open_selections(
+            self.feed, paths, first=True, is_new=not self.held
+        )
         self._places()
         names = ", ".join(n for n in self.feed.variables if any(n in s.names for s in found))
         first, last = min(s.times.min() for s in found), max(s.times.max() for s in found)
@@ -57,7 +59,7 @@ class Files(Source):
         future = self.as_of if self.as_of and self.as_of > self.today else None  # of a simulation
         ended = step.ended_by(future or self.today - date.resolution).date()
         stamps = {path: _stamp(path) for path in find_files(self.feed.settings.paths)}
-        known = {path: seen.files.get(str(path), SeenFile(stamp="")) for path in stamps}
+        known = {path: seen.files.get(str(path), SeenFile()).model_copy() for path in stamps}
         changed = [path for path in stamps if known[path].stamp != stamps[path]]
         again = [r.time for r in quarantine.refused] if changed or quarantine.has_appeal else []
         if seen.until < (last := min(ended, max(file.last for file in known.values()))):
@@ -66,7 +68,8 @@ class Files(Source):
             return
 
         log.info("Reading %d changed file(s)", len(changed))
-        opened = open_selections(self.archive, changed, self.faults, first=not seen.files)
+        first, is_new = not seen.files, not self.held
+        opened = open_selections(self.feed, changed, self.faults, first=first, is_new=is_new)
         spans = {s.file.path: _span(s, known[s.file.path].last) for s in opened}
         again += [day for span in spans.values() for day in step.calendar(*span).date]
         times = self._observed(again, ended)
@@ -75,20 +78,16 @@ class Files(Source):
             for path, file in known.items()
             if path not in changed and within(times, (file.first, file.last)).any()
         ]
-        self._selections = opened + open_selections(
-            self.archive, overlapping, self.faults, first=False
-        )
+        self._selections = opened + open_selections(self.feed, overlapping, self.faults)
         self._spans = {s.file.path: _span(s) for s in self._selections} | spans
         if self._selections:
             yield listing(times, self.feed.variables, "", "", revised=True)
 
         for selection in self._selections:
-            first, last = _span(selection)
-            known[selection.file.path] = SeenFile(stamp="", first=first, last=last)
+            file = known[selection.file.path]
+            file.first, file.last = _span(selection)
         for path, file in known.items():  # an unreadable file is tried at every run
-            known[path] = file.model_copy(
-                update={"stamp": "" if path in self.faults else stamps[path]}
-            )
+            file.stamp = "" if path in self.faults else stamps[path]
         after = Seen(settings=seen.settings, until=ended, files={str(p): known[p] for p in known})
         if after != seen:
             state(self.archive.region).save(self._key, after)
@@ -112,9 +111,8 @@ class Files(Source):
             seen = state(self.archive.region).load(self._key, Seen) if self.held else None
         except StoreError:
             return nothing
-        return (
-            seen if seen and seen.settings == nothing.settings and seen.until > ORIGIN else nothing
-        )
+        is_current = seen and seen.settings == nothing.settings and seen.until > ORIGIN
+        return seen if seen and is_current else nothing
 
     def _observed(self, days: list[date], ended: date) -> pd.DatetimeIndex:
         """A file can run on into today or a forecast, which must not pass for the sea."""

@@ -86,6 +86,7 @@ class Batch:
     unreadable: list[tuple[pd.Timestamp, str, str, str]] = field(default_factory=list)
     """The step, variable, source and fault of each field that could not be had."""
     suspects: pd.DataFrame | None = None  # all of the archive's, if they have changed
+    level_m: float | None = None  # the depth of the fields, if they are not of the surface
 
 
 def commit(archive: Archive, batch: Batch) -> None:
@@ -126,6 +127,8 @@ def _describe(before: Contents, batch: Batch) -> None:
     ends = about["span"] + [f"{f.times[at]:%Y-%m-%d}" for f in batch.fields for at in (0, -1)]
     about["span"] = [min(ends), max(ends)] if ends else []
     about["variables"] = list(dict.fromkeys(about["variables"] + [f.name for f in batch.fields]))
+    if batch.level_m is not None:
+        about["level_m"] = batch.level_m
     placed = batch.fields[0].values if batch.fields else batch.forecasts
     if placed is not None:
         about["places"] = {

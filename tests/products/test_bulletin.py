@@ -147,13 +147,14 @@ def test_chlorophyll_says_which_way_and_how_much_was_seen(tmp_path):
         assert f"ikely to be above normal in {TODAY:%B} (62% chance)" in page
         assert "93% of the sea was not seen" in page
         assert f"{seen:%B %Y}" in page
-    assert "At months 3\N{EN DASH}10, our forecast has proved no better than the normal" in page
+    assert "At months 3\N{EN DASH}10, our forecast has not proved better than the normal" in page
 
 
-def test_a_month_without_skill_is_given_no_lean(tmp_path):
+def test_a_month_without_skill_is_never_called_likely(tmp_path):
     service = Service(tmp_path, [{"name": "Off Muscat"}], chains=[COLOUR])
     page = text(service.run_colour(unskilled=range(1, 11)).folder, "index.html")
-    assert f"Cannot be forecast for {TODAY:%B} better than by what is normal" in page
+    assert f"Leans above normal in {TODAY:%B} (62% chance), but such forecasts have no" in page
+    assert "Off Muscat No alerts set" in page
     assert "likely" not in page.lower()
 
 
@@ -172,6 +173,13 @@ def test_a_run_that_was_not_drawn_leaves_the_one_before_it_in_view(service, spoi
     page = text(service.end_cycle().folder, site_page("North pens"))
     assert "The last update went wrong" in page
     assert f"On {day(-1)} the water was" in page
+
+
+def test_chlorophyll_alone_does_not_vouch_for_the_temperature(tmp_path):
+    service = Service(tmp_path, chains=[PHYSICS, COLOUR]).run_colour(last=[0.5] * 4)
+    page = text(service.folder, "index.html")
+    assert "There is no temperature forecast to show" in page
+    assert "4 not known" in page
 
 
 def test_every_site_has_a_page_before_any_forecast(service):

@@ -60,6 +60,11 @@ def many_sites(count):
     ]
 
 
+def _cell(site):
+    lat, lon = site.lat or -44.0, site.lon or 149.0
+    return {"lat": int(abs(LAT - lat).argmin()), "lon": int(abs(LON - lon).argmin())}
+
+
 def _logged(summary):
     """The sea around a logger is 2 degC cooler, and two days behind it."""
     sea = replace(summary, observed=summary.observed[:-2] - 2)
@@ -185,7 +190,7 @@ class Service:
 
     def _forecast(self, chain, issued, as_of, **more):
         located = [
-            Located(site, {"lat": n % len(LAT), "lon": -1} if self.grid else {"site": n}, n, 7.0)
+            Located(site, _cell(site) if self.grid else {"site": n}, n, 7.0)
             for n, site in enumerate(self.region.sites)
         ]
         leads = list(chain.reported_leads)

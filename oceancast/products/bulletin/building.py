@@ -1,5 +1,6 @@
 """Gather what the bulletin shows of one run, into that run's local folder."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from oceancast.alerts.rules.summary import LIKELY
 from oceancast.forecasting.forecast import Forecast
 from oceancast.products.bulletin import site_panels
 from oceancast.products.bulletin.maps import draw_maps
-from oceancast.products.bulletin.panel import PANEL, Panel, SitePanel, newest_panel
+from oceancast.products.bulletin.panel import PANEL, Panel, Place, SitePanel, newest_panel
 from oceancast.products.bulletin.quantity import Quantity
 from oceancast.sites import Located
 from oceancast.storage.published import Release, product_folder, read_forecast
@@ -56,13 +57,11 @@ def _sites(
         sites = site_panels.monthly_sites(product, forecast.observed, located, quantity)
     by_name, leads = {site.name: site for site in sites}, np.array(forecast.version.leads) - 1
     errors = site_panels.at_sites(product["skill_rmse_by_place"].isel(time=leads), located)
-    filled, places = (
-        site_panels.at_sites(product["input_filled"], located),
-        _places(product, located),
-    )
+    filled, cells = site_panels.at_sites(product["input_filled"], located), _cells(product, located)
     for n, one in enumerate(located):
-        site = by_name[one.site.name]
-        site.table, (site.lat, site.lon), site.depth_m = tables[n], places[n], one.site.depth_m
+        site, own = by_name[one.site.name], one.site
+        site.table, site.depth_m, site.cell = tables[n], own.depth_m, cells[n]
+        site.place = cells[n] if own.lat is None or own.lon is None else (own.lat, own.lon)
         if not site.is_logged:  # of which the cell's record says nothing
             site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
     for summary in () if quantity.is_daily else forecast.outlooks:
@@ -70,14 +69,13 @@ def _sites(
     return sites
 
 
-def _places(product: xr.Dataset, located: list[Located]) -> list[tuple[float | None, float | None]]:
-    """A site that the config does not place may be placed by its table."""
-    places = [(one.site.lat, one.site.lon) for one in located]
-    if "site" in product.dims and "lat" in product.coords:
-        lats, lons = (site_panels.at_sites(product[axis], located) for axis in ("lat", "lon"))
-        for n in np.flatnonzero(np.isfinite(lats + lons)):
-            places[n] = (float(lats[n]), float(lons[n])) if places[n][0] is None else places[n]
-    return places
+def _cells(product: xr.Dataset, located: list[Located]) -> list[Place | None]:
+    """Return where each site's cell lies. A table may not say."""
+    if "lat" not in product.coords:
+        return [None] * len(located)
+    axes = xr.broadcast(product["lat"], product["lon"])
+    cells = np.column_stack([site_panels.at_sites(axis, located) for axis in axes]).astype(float)
+    return [None if math.isnan(lat + lon) else (lat, lon) for lat, lon in cells.round(4).tolist()]
 
 
 def _leanings(product: xr.Dataset) -> list[tuple[int, int]]:

@@ -26,14 +26,13 @@ def describe_map(sections: list[Section], sites: list[SiteView]) -> Map | None:
     boxes, marks = list(map(box_of, grids)), []
     for view in sites:
         site = view.outlooks[0].site if view.outlooks else None
-        if site and site.lat is not None and site.lon is not None:
+        if site and site.place:
+            lat, lon = site.place
             # Longitudes are brought into one turn of the Earth, for a region across the dateline.
-            centre = (boxes[0].west + boxes[0].east) / 2 if boxes else site.lon
-            lon = site.lon + 360 * round((centre - site.lon) / 360)
-            boxes.append(Box(lon, site.lat, lon, site.lat))
-            marks.append(
-                [view.name, view.page, view.state.name.lower(), view.state.value, site.lat, lon]
-            )
+            lon += 360 * round((boxes[0].west + boxes[0].east - 2 * lon) / 720) if boxes else 0
+            boxes.append(Box(lon, lat, lon, lat))
+            state = view.state.name.lower(), view.state.value
+            marks.append([view.name, view.page, *state, [lat, lon], site.cell])
     if not boxes:
         return None
     box = Box(*np.min(boxes, axis=0)[:2].tolist(), *np.max(boxes, axis=0)[2:].tolist())
@@ -56,6 +55,5 @@ def describe_map(sections: list[Section], sites: list[SiteView]) -> Map | None:
             if section.panel.grid
         ],
     }
-    return Map(
-        layout, pack(to_json([ring.points.tolist() for ring in land_in(reach, COAST_PIXELS)]))
-    )
+    land = [ring.points.tolist() for ring in land_in(reach, COAST_PIXELS)]
+    return Map(layout, pack(to_json(land)))

@@ -33,6 +33,12 @@ class SiteOutlook:
     def is_blind(self) -> bool:
         return self.site.last is None or self.section.is_old(self.site.last.day)
 
+    @property
+    def can_judge(self) -> bool:
+        """Whether an alert would have been raised, had one been due."""
+        has_rule = any(self.site.threshold) or (self.quantity.is_daily and bool(self.site.risks))
+        return has_rule and not self.is_blind and not self.section.is_expired
+
     @cached_property
     def sentence(self) -> str:
         subject = "the water" if self.quantity.is_daily else self.quantity.title.lower()

@@ -17,7 +17,7 @@ from oceancast.products.bulletin.map_view import describe_map
 from oceancast.products.bulletin.packing import pack
 from oceancast.products.bulletin.past_alerts import PastAlerts
 from oceancast.products.bulletin.quantity import full_date
-from oceancast.products.bulletin.sections import Section
+from oceancast.products.bulletin.sections import Section, lacks_forecast
 from oceancast.products.bulletin.site_views import SiteView, most_moved
 from oceancast.products.status import Status
 
@@ -54,6 +54,7 @@ def render_pages(
         "status": status,
         "sections": sections,
         "is_judged": is_judged,
+        "lacks_forecast": lacks_forecast(region, sections),
         "has_map": chart is not None or any(section.panel.pictures for section in sections),
         "footer": [labels.credit(region, section.quantity.chain) for section in sections],
     }

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 PANEL = "panel.json"
 RUNS_TRIED = 5  # in search of one whose drawing did not fail
 Series = list[float | None]
+Place = tuple[float, float]  # latitude and longitude
 
 
 class Course(BaseModel):
@@ -58,8 +59,8 @@ class SitePanel(BaseModel):
     water: Course
     last: Reading | None = None
     table: str | None = None
-    lat: float | None = None
-    lon: float | None = None
+    place: Place | None = None
+    cell: Place | None = None
     depth_m: float | None = None
     distance_km: float | None = None
     description: str = ""  # which water this is

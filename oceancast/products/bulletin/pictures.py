@@ -16,7 +16,7 @@ INK, NO_DATA, LAND, COAST = range(15, 19)
 BASE_COLOURS = [
     *(f"#{3 * f'{255 - 16 * n:02x}'}" for n in range(16)),
     "#c9d1d7",
-    "#e6e0d0",
+    "#ddd6c3",
     "#5d5848",
 ]
 

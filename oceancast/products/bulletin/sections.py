@@ -17,6 +17,7 @@ from oceancast.storage.store import Store
 from oceancast.verification.scoreboard import SCOREBOARD, Scoreboard
 
 MUCH_FILLED = 0.2  # of the sea. Less is told only at the places that were filled.
+UNPROVEN = "but such forecasts have no proven skill"
 
 
 class Notice(NamedTuple):
@@ -98,13 +99,11 @@ class Section:
         if not self.panel.leanings:
             return ""
         month = self.quantity.when(self.quantity.ahead(self.panel.issued)[self.coming])
-        if self.coming + 1 in self.panel.unskilled:
-            return f"For {month}, we can say no more than what is normal for the month."
         high, low = self.panel.leanings[self.coming]
-        return (
-            f"In {month}, {self.quantity.title.lower()} is likely to be above normal over {high}% "
-            f"of the sea, and below normal over {low}%."
-        )
+        shares = f"above normal over {high}% of the sea, and below normal over {low}%"
+        if self.coming + 1 in self.panel.unskilled:
+            return f"In {month}, {self.quantity.title.lower()} leans {shares}, {UNPROVEN}."
+        return f"In {month}, {self.quantity.title.lower()} is likely to be {shares}."
 
     @property
     def cover(self) -> Picture | None:
@@ -116,6 +115,11 @@ class Section:
         label = "SIMULATED" if self.region.simulated else ""
         parts = label, self.region.name, slug(site), self.status.product, stem, self.panel.issued
         return f"{'-'.join(map(str, filter(None, parts)))}.{suffix}"
+
+
+def lacks_forecast(region: Region, sections: list[Section]) -> bool:
+    """Whether there is nothing to show of the product on which most alerts rest."""
+    return not sections or sections[0].quantity.chain != region.chains[0]
 
 
 def read_sections(folder: Store, region: Region, status: Status, now: datetime) -> list[Section]:

@@ -145,7 +145,7 @@ def remember(sites: list[SitePanel], before: Mapping[str, SitePanel], quantity: 
         past, old = len(site.water.observed), before.get(site.name)
         size, leads = past + len(site.water.expected), REMEMBERED_LEADS[step]
         site.earlier = {lead: [None] * min(past + lead, size) for lead in leads}
-        if old and (old.identity, old.lat, old.lon) == (site.identity, site.lat, site.lon):
+        if old and (old.identity, old.cell) == (site.identity, site.cell):
             if (dates := (old.issued, site.issued)) not in gaps:
                 gaps[dates] = step.between(*dates)
             start = len(old.water.observed) + gaps[dates] - past

@@ -11,7 +11,7 @@ from oceancast.config import Region
 from oceancast.config.alerting import AREA
 from oceancast.names import site_page
 from oceancast.products.bulletin.outlook import SiteOutlook
-from oceancast.products.bulletin.sections import Section
+from oceancast.products.bulletin.sections import Section, lacks_forecast
 from oceancast.products.bulletin.wording import alert_name
 
 
@@ -22,6 +22,7 @@ class State(Enum):
     WATCH = "Watch"
     UNKNOWN = "Not known"
     QUIET = "No alert"
+    UNSET = "No alerts set"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class SiteView:
     name: str
     outlooks: list[SiteOutlook]  # one for each product
     alerts: list[ActiveAlert]  # those that stand, worst first
-    is_judged: bool  # False if the state of the alerts cannot be read
+    has_rules: bool
+    is_judged: bool  # not if the alerts cannot be read, or the region's first product is missing
 
     @property
     def title(self) -> str:
@@ -44,12 +46,12 @@ class SiteView:
         """An alert stands through a gap in the data, but silence then proves nothing."""
         if self.alerts:
             return State[self.alerts[0].alert.stage.upper()]
-        first = self.outlooks[0] if self.outlooks else None
-        if not self.is_judged or first is None or first.is_blind or first.section.is_expired:
-            return State.UNKNOWN
-        return State.QUIET
+        if not self.has_rules:
+            return State.UNSET
+        is_known = self.is_judged and self.outlooks and self.outlooks[0].can_judge
+        return State.QUIET if is_known else State.UNKNOWN
 
-    @property
+    @cached_property
     def standing(self) -> dict[State, list[str]]:
         """What the site is warned of, and what is watched for."""
         names: dict[State, list[str]] = {self.state: []}
@@ -61,8 +63,8 @@ class SiteView:
     def rank(self) -> tuple[int, int, int, int, str]:
         worst = self.alerts[0].alert.level if self.alerts else 0
         concern = self.outlooks[0].concern if self.outlooks else 0
-        state = list(State).index(self.state)
-        return state, -len(self.alerts), -worst, -concern, self.name.casefold()
+        state, alike = list(State).index(self.state), len(self.standing[self.state])
+        return state, -alike, -worst, -concern, self.name.casefold()
 
 
 def site_views(region: Region, sections: list[Section], journal: Journal | None) -> list[SiteView]:
@@ -76,7 +78,9 @@ def site_views(region: Region, sections: list[Section], journal: Journal | None)
         alerts[one.alert.site].append(one)
     names = {site.name for site in region.sites} or {*outlooks, *alerts} - {*region.owners()}
     names |= {AREA} & {*outlooks, *alerts}
-    views = [SiteView(name, outlooks[name], alerts[name], journal is not None) for name in names]
+    ruled = names if region.physics else {site.name for site in region.sites if site.chlorophyll}
+    is_judged = journal is not None and not lacks_forecast(region, sections)
+    views = [SiteView(n, outlooks[n], alerts[n], n in ruled, is_judged) for n in names]
     return sorted(views, key=lambda view: view.rank)
 
 

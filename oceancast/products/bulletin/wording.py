@@ -11,7 +11,7 @@ from oceancast.alerts.active import ActiveAlert
 from oceancast.config.alerting import CATEGORIES
 from oceancast.products.bulletin.panel import Reading, Risk, SitePanel
 from oceancast.products.bulletin.quantity import MINUS, Quantity
-from oceancast.products.bulletin.sections import Section
+from oceancast.products.bulletin.sections import UNPROVEN, Section
 
 LIKELY, LEANING, POSSIBLE = 50, 40, 20  # in per cent. A tercile's usual chance is 33.
 TREND_DAYS, LEAST_TREND = 7, 0.3  # in degC
@@ -133,8 +133,8 @@ def _of_risk(risk: Risk, site: SitePanel, section: Section) -> Iterator[tuple[in
 def _trend(site: SitePanel, section: Section) -> str:
     quantity, days = section.quantity, section.quantity.ahead(site.issued)
     lead = min(section.coming + TREND_DAYS, len(days)) - 1
-    first, then = site.water.expected[0], site.water.expected[lead]
-    start, when = site.last.value if site.last else first, quantity.when(days[lead])
+    start = site.water.observed[-1] or site.water.expected[0]
+    then, when = site.water.expected[lead], quantity.when(days[lead])
     if start is None or then is None or lead + 1 in section.panel.unskilled:
         return "cannot be forecast better than by what is normal for the season"
     if abs(then - start) < LEAST_TREND:
@@ -145,17 +145,17 @@ def _trend(site: SitePanel, section: Section) -> str:
 def _month(site: SitePanel, section: Section) -> str:
     lead, quantity = section.coming, section.quantity
     month = f"{quantity.ahead(site.issued)[lead]:%B}"
-    if lead + 1 in section.panel.unskilled:
-        return f"cannot be forecast for {month} better than by what is normal"
-    value = quantity.amount(site.water.expected[lead])
+    ending = f"at about {quantity.amount(site.water.expected[lead])}"
+    if has_no_skill := lead + 1 in section.panel.unskilled:
+        ending = UNPROVEN
     risk = max(site.risks, key=lambda risk: risk.daily[lead], default=None)
     if risk is None:
-        return f"should be about {value} in {month}"
+        return f"should be about {quantity.amount(site.water.expected[lead])} in {month}"
     state, odds = _phrases(risk.rule, 1, None).state, risk.daily[lead]
     if odds < LEANING:
-        return f"should be near normal in {month}, at about {value}"
-    verb = "is likely to be" if odds >= LIKELY else "leans"
-    return f"{verb} {state} in {month} ({chance(odds)} chance), at about {value}"
+        return f"shows no lean from normal in {month}, {ending}"
+    verb = "is likely to be" if odds >= LIKELY and not has_no_skill else "leans"
+    return f"{verb} {state} in {month} ({chance(odds)} chance), {ending}"
 
 
 def scored_lead(site: SitePanel) -> int | None:
@@ -182,10 +182,8 @@ def _scored(site: SitePanel, lead: int) -> list[tuple[float, float]]:
 
 def tested(errors: dict[int, float], quantity: Quantity) -> str:
     """Put the held-out error at the first lead, and a week or a season on, into words."""
-    first, later = (
-        min(errors),
-        min(errors, key=lambda lead: abs(lead - (7 if quantity.is_daily else 3))),
-    )
+    wanted = TREND_DAYS if quantity.is_daily else 3
+    first, later = min(errors), min(errors, key=lambda lead: abs(lead - wanted))
     return (
         f"In tests on past years, the forecast here was typically out by "
         f"{quantity.error(errors[first])} at {quantity.span(first)} ahead, and by "

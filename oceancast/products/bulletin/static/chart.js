@@ -88,7 +88,7 @@ function drawChart(box, chart) {
   function timeTicks(plot, _, first, last) {
     const strides = chart.step === "day" ? [1, 2, 7, 14, 28] : [1, 2, 3, 6, 12];
     const room = plot.bbox.width / uPlot.pxRatio / (last - first);
-    const stride = strides.find((n) => n * room > (chart.step === "day" ? 48 : 56)) ?? strides.at(-1);
+    const stride = strides.find((n) => n * room > (chart.step === "day" ? 48 : 52)) ?? strides.at(-1);
     return steps.filter((step) => step >= first && step <= last && step % stride === 0);
   }
 
@@ -184,12 +184,12 @@ function drawChart(box, chart) {
   const plot = new uPlot(
     {
       ...size(),
-      padding: [6, chart.step === "day" ? 20 : 26, 0, 0],
+      padding: [6, 22, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: { x: { time: false, range: () => span }, y: { distr: chart.log ? 3 : 1, range: valueRange } },
       axes: [
-        { ...axis, grid, size: 22, splits: timeTicks, values: (_, ticks) => ticks.map(write.short) },
+        { ...axis, grid, size: 22, splits: timeTicks, values: (_, ticks) => ticks.map((tick) => write.short(tick).replace(/ \d\d(\d\d)$/, " ’$1")) },
         { ...axis, grid, size: chart.tenths ? 32 : 40, space: 28, ...(chart.tenths && { incrs: [0.1, 0.2, 0.5, 1, 2, 5, 10] }),
           filter: (_, ticks) => ticks, ...(chart.log && { splits: valueTicks }),
           values: (_, ticks) => ticks.map((tick) => String(tick).replace("-", "−")) },

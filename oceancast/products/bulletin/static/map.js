@@ -25,12 +25,12 @@
     byId("map").classList.toggle("invented", !rings.length && products.length > 0);
   });
 
-  for (const [name, page, state, words, lat, lon] of sites.toReversed()) {
+  for (const [name, page, state, words, [lat, lon], cell] of sites.toReversed()) {
     const isFew = sites.length <= MOST_NAMED;
-    const dot = L.circleMarker([lat, lon], { radius: isFew ? 8 : sites.length > 200 ? 3.5 : 6, className: `dot ${state}` }).addTo(map);
+    const dot = L.circleMarker([lat, lon], { radius: isFew ? 8 : sites.length > 200 ? 3.5 : 6, className: `dot ${state}`, bubblingMouseEvents: false }).addTo(map);
     const link = () => Object.assign(element("a", "", name), { href: page });
     dot.bindPopup(() => element("p", "", link(), " ", element("span", `state ${state}`, words)), { closeButton: false });
-    dot.on("click", () => products.length && choose({ at: L.latLng(lat, lon) }));
+    dot.on("click", () => products.length && cell && choose({ at: L.latLng(cell) }));
     const direction = lon > (box[0] + box[2]) / 2 ? "left" : "right";
     if (isFew) dot.bindTooltip(element("span", "", name), { permanent: true, interactive: true, direction, className: "name" });
   }

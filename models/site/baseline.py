@@ -12,7 +12,6 @@ from oceancast.steps import harmonics
 
 FEWEST_DAYS = 30
 LEAP_YEAR = pd.date_range("2000-01-01", periods=DAYS)
-DECILE = float(stats.norm.ppf(0.9))  # the threshold, in standard deviations
 DAYS_A_SAMPLE = 25  # coastal anomalies last, so this many days count as one
 SEASON_WIDTH_DAYS = 20
 PRIOR_YEARS = 0.5  # that the whole year's variance counts for in each season
@@ -20,7 +19,12 @@ TREND_YEARS = 10  # a shorter record of the sea shows no trend
 
 
 def carry_baseline(
-    days: pd.DatetimeIndex, logger: Floats, sea: Floats, mean: Floats, threshold: Floats
+    days: pd.DatetimeIndex,
+    logger: Floats,
+    sea: Floats,
+    mean: Floats,
+    threshold: Floats,
+    percentile: float = 90,
 ) -> tuple[Doubles, Doubles]:
     """Return one site's mean and threshold by day of the year, given those of its sea cell.
 
@@ -47,7 +51,8 @@ def carry_baseline(
     local = departures - terms @ slopes - USUAL_COUPLING * passing
     coupled = (USUAL_COUPLING + slopes[-1]) * (threshold - mean)
     variance = _seasonal_variance(local, doy) + doubt * np.mean(local**2)
-    return mean + offset, mean + offset + np.sqrt(coupled**2 + DECILE**2 * variance)
+    own = stats.norm.ppf(percentile / 100) * np.sqrt(variance)
+    return mean + offset, mean + offset + np.hypot(coupled, own)
 
 
 def _trend(anomaly: Floats) -> Doubles:

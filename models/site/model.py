@@ -1,6 +1,8 @@
 """The site model as a whole. It learns in a moment, so nothing of it is stored."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from oceancast.models.site.correction import Correction
 from oceancast.models.site.offset import track_offsets
 from oceancast.models.site.predictors import Predictors
 from oceancast.models.site.record import HORIZON, KNOTS, SiteRecord, between_knots
-from oceancast.models.site.spread import LEVELS, Unrest, error_sizes, fit_quantiles
+from oceancast.models.site.spread import LEVELS, MEMBERS, Unrest, error_sizes, fit_quantiles
 
 LEADS = np.arange(1, HORIZON + 1)
 FREEZING_DEGC = -2.0  # of sea water, which gets no colder
@@ -48,10 +50,13 @@ class SiteModel:
         errors = (errors - correction.predict(days, KNOTS)) / sizes
         return Learned(self, correction, errors, fit_quantiles(errors))
 
+    def relearning(self, starts: Indices) -> Iterator[tuple["Learned", Indices]]:
+        """Split consecutive days into spells, and yield each with what was known on its first."""
+        for spell in np.split(starts, range(RELEARN_DAYS, len(starts), RELEARN_DAYS)):
+            yield self.learn(int(spell[0]) + 1), spell
+
     def hindcast(self, starts: Indices, leads: Indices) -> Band:
-        """Forecast from consecutive days, each from what was known by its end."""
-        spells = np.split(starts, range(RELEARN_DAYS, len(starts), RELEARN_DAYS))
-        bands = [self.learn(int(spell[0]) + 1).forecast(spell, leads) for spell in spells]
+        bands = [learned.forecast(spell, leads) for learned, spell in self.relearning(starts)]
         return Band(*map(np.concatenate, zip(*bands, strict=True)))
 
 
@@ -69,19 +74,27 @@ class Learned:
         values = expected, expected + errors[0].clip(max=0), expected + errors[1].clip(min=0)
         return Band(*(value.clip(min=FREEZING_DEGC).astype(np.float32) for value in values))
 
-    def trajectories(self, start: int) -> Floats:
-        """Return equally likely futures over (member, site, lead), with the forecast's band."""
-        starts, past = np.array([start]), np.arange(max(start - CORRELATION_DAYS, 0), start + 1)
+    def trajectories(self, starts: Indices) -> Floats:
+        """Return equally likely futures over (start, member, site, lead), true to the band."""
+        expected, sizes = self._expected(starts, LEADS)
+        quantiles = self._at_age(self.quantiles, starts, LEADS)
+        errors = np.take_along_axis(quantiles, self._ranks[None], axis=3)
+        paths = (expected[..., None] + sizes[..., None] * errors).clip(min=FREEZING_DEGC)
+        return np.asarray(paths.transpose(0, 3, 2, 1), np.float32)
+
+    @cached_property
+    def _ranks(self) -> Indices:
+        """Each member's rank over (lead, site, member). They move from day to day as errors did."""
+        past = np.arange(len(self.errors))[-CORRELATION_DAYS:]
         expected, sizes = self._expected(past, LEADS)
         missed = (self.model.record.outcomes(past, LEADS) - expected) / sizes
-        missed[past[:, None] + LEADS > start] = np.nan
-        quantiles, one = self._at_age(self.quantiles, starts, LEADS)[0], np.zeros(1, int)
-        errors = [
-            draw_errors(own.T, fit_lead_correlation(missed[..., [site]]), np.ones((1, 1)), one)
-            for site, own in enumerate(quantiles.swapaxes(0, 1))
+        missed[past[:, None] + LEADS > past[-1]] = np.nan
+        ranks = np.tile(np.arange(MEMBERS, dtype=np.float32)[:, None], HORIZON)
+        drawn = [
+            draw_errors(ranks, fit_lead_correlation(own), np.ones((1, 1)), np.zeros(1, int))
+            for own in np.split(missed, missed.shape[2], axis=2)
         ]
-        paths = (expected[-1] + sizes[-1] * np.dstack(errors)).clip(min=FREEZING_DEGC)
-        return np.asarray(paths.swapaxes(1, 2), np.float32)
+        return np.dstack(drawn).transpose(1, 2, 0).astype(int)
 
     def _expected(self, starts: Indices, leads: Indices) -> tuple[Doubles, Doubles]:
         """Return the forecast, and the size of its error."""
@@ -92,4 +105,6 @@ class Learned:
     def _at_age(self, quantiles: Doubles, starts: Indices, leads: Indices) -> Doubles:
         """Take quantiles, over (start, lead, site, level), at the days since the last reading."""
         reach = self.model.record.age[starts, None] + leads[:, None]
-        return np.asarray(np.einsum("slpk,pkq->slpq", between_knots(reach), quantiles))
+        return np.asarray(
+            np.einsum("slpk,pkq->slpq", between_knots(reach), quantiles, optimize=True)
+        )

@@ -23,6 +23,7 @@ from oceancast.alerts.track_record import read_track_record
 from oceancast.config import Region
 from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
+from oceancast.storage.own_series import own_digests
 from oceancast.storage.published import read_latest
 from oceancast.storage.runs import Run
 from oceancast.variables import Chain
@@ -60,7 +61,7 @@ def _judge_run(run: Run, summaries: list[SiteSummary] | None, today: date) -> No
 
 def _inputs(run: Run) -> str:
     rules = run.region.model_dump_json(include={"heatwaves", "sites"})
-    return fingerprint(run.input_digest(run.issued), rules)
+    return fingerprint(run.input_digest(run.issued), rules, *own_digests(run))
 
 
 def _is_newest(run: Run, journal: Journal) -> bool:

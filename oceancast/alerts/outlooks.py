@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from oceancast.alerts.own_water import with_own_water
 from oceancast.alerts.rules import area
 from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
@@ -13,6 +14,7 @@ from oceancast.alerts.rules.heatwave import grade_paths, heatwave_fields
 from oceancast.alerts.rules.summary import SiteSummary, summarise
 from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
+from oceancast.alerts.waters import cell_water
 from oceancast.arrays import Floats, Indices
 from oceancast.config import Region
 from oceancast.models.data.layout import Layout
@@ -68,7 +70,8 @@ def forecast_outlooks(
         paths = np.stack([site_paths[cell] for cell in at], axis=1)
         ahead = Trajectories(paths, expected[at], low[at], high[at])
         group = site_group(run.region, sites, grid.take(at), ahead)
-        summaries = summarise(group, run.region.heatwaves.watch_days)
+        of_cells = summarise(group, run.region.heatwaves.watch_days)
+        summaries = with_own_water(run, sites, of_cells, limits)
     if limits is None:
         return Outlooks({}, summaries, None, [NO_THRESHOLDS])
     joined = {name: np.concatenate([block[name] for block in blocks]).T for name in blocks[0]}
@@ -86,7 +89,8 @@ def observed_summaries(run: Run) -> list[SiteSummary]:
     observed = _last_year(run)
     layout, limits = observed_layout(observed), thresholds(run, times_of(observed))
     grid, located = observations_of(observed, layout, limits), locate_sites(region, layout.sea)
-    summaries = summarise(site_group(region, located, grid.take(cells_of(located))), reach)
+    of_cells = summarise(site_group(region, located, grid.take(cells_of(located))), reach)
+    summaries = with_own_water(run, located, of_cells, limits, forecast=False)
     return summaries + (_area_summary(region, layout, grid, None, np.empty(0)) if limits else [])
 
 
@@ -118,7 +122,7 @@ def observations_of(
 def site_group(
     region: Region, sites: list[Located], past: Observations, ahead: Trajectories | None = None
 ) -> SiteGroup:
-    waters = [_water(region, located.distance_km) for located in sites]
+    waters = [cell_water(region, located) for located in sites]
     return SiteGroup([located.site for located in sites], waters, past, ahead)
 
 
@@ -147,10 +151,6 @@ def _last_year(run: Run) -> xr.DataArray:
     return run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
 
 
-def _water(region: Region, distance_km: float | None = None) -> Water:
-    return Water(region.physics.description if region.physics else "", distance_km)
-
-
 def _area_summary(
     region: Region, layout: Layout, grid: Observations, ahead: Floats | None, expected: Floats
 ) -> list[SiteSummary]:
@@ -158,7 +158,9 @@ def _area_summary(
         return []
     areas, blocks = areas_of(layout), _blocks(np.arange(layout.size))
     observed = np.sum([area.observed_sums(grid.take(c), areas[c]) for c in blocks], axis=0)
-    return [area.summarise_area(observed, ahead, expected, grid, _water(region), region.heatwaves)]
+    return [
+        area.summarise_area(observed, ahead, expected, grid, cell_water(region), region.heatwaves)
+    ]
 
 
 def _blocks(cells: Indices) -> Iterator[Indices]:

@@ -12,6 +12,7 @@ from oceancast.alerts.rules.summary import SiteSummary
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.sites import locate_sites
+from oceancast.storage.archive import Archive
 from oceancast.storage.quarantine import HeldBack, held_back
 from oceancast.storage.runs import Run
 from oceancast.variables import Chain
@@ -65,10 +66,16 @@ def judge_held_back(run: Run, today: date) -> None:
 def _held_back(run: Run, today: date) -> Iterator[tuple[Site | None, HeldBack]]:
     days = run.region.heatwaves.stale_after_days
 
-    def recent(place: dict[str, int] | None) -> list[HeldBack]:
-        spells = held_back(run.archive, place)
+    def recent(place: dict[str, int] | None, archive: Archive = run.archive) -> list[HeldBack]:
+        spells = held_back(archive, place)
         return [s for s in spells if s.last >= today - timedelta(days) and s.first <= today]
 
+    logged = {site.name: site for site in run.region.sites if site.logger}
+    loggers = Archive(run.region, run.chain, "loggers")
+    if logged and recent(None, loggers) and (held := loggers.newest()):
+        for column, name in enumerate(held.space.indexes["site"]):
+            if name in logged:
+                yield from ((logged[name], s) for s in recent({"site": column}, loggers)[-1:])
     anywhere = recent(None)
     if anywhere and anywhere[-1].value is None:
         yield None, anywhere[-1]

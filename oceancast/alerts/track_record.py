@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from pydantic import Field
 from oceancast import progress
 from oceancast.alerts import outlooks
 from oceancast.alerts.journal.journal import alerts_folder
+from oceancast.alerts.own_water import own_waters
 from oceancast.alerts.rules import replay
 from oceancast.alerts.rules.replay import Log, PastForecast
 from oceancast.alerts.rules.state import TrackRecord
@@ -111,9 +112,23 @@ def preview(region: Region) -> Iterator[Replayed]:
             found = _replay_days(run, version, lambda layout, _: locate_sites(region, layout.sea))
             if not found.logs:
                 raise ConfigError("A preview needs three whole years, and a site or a grid.")
-            yield found
+            yield _with_own_water(run, found)
         elif monthly:
             yield _replay_months(plan_run(region, chain, None), lambda sea: locate(monthly, sea))
+
+
+def _with_own_water(run: Run, found: Replayed) -> Replayed:
+    """Replay the sites that have a logger or a depth on that water, in place of their cells."""
+    observed = run.observations(outlooks.PAST_DAYS, [run.chain.target])[run.chain.target]
+    sites = locate_sites(run.region, outlooks.observed_layout(observed).sea)
+    limits, own = thresholds(run, times_of(observed)), []
+    for water in own_waters(run, sites):
+        days = water.record.days
+        group = water.group(limits, len(days[days >= found.steps[0]]) + outlooks.PAST_DAYS)
+        forecasts = water.past_forecasts(days.get_indexer(found.steps))
+        own += replay.replay(replay.site_subjects(group), forecasts, run.region.heatwaves)
+    replaced = {(one.site, one.rule): one for one in own}
+    return replace(found, logs=[replaced.get((one.site, one.rule), one) for one in found.logs])
 
 
 def _stored(region: Region) -> StoredRecords:

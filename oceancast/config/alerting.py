@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
+from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 
 Category = Literal["Moderate", "Strong", "Severe", "Extreme"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)  # numbered from 1
@@ -112,6 +113,8 @@ class Site(Section):
     max_distance_km: float = Field(default=50, gt=0)
     depth_m: float | None = Field(default=None, ge=0, le=6000)
     logger: Annotated[tuple[Location, ...], BeforeValidator(_as_list)] = ()  # files, as exported
+    logger_column: str | None = None  # of the water's temperature, if its files have several
+    reading: ReadOptions = DEFAULT_OPTIONS  # of the logger's files
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None  # of the logger's days
     limit_degc: Limits = ()  # one alert, which steps up and down through them
     cold_limit_degc: Limits = ()
@@ -128,6 +131,10 @@ class Site(Section):
     def _is_whole(self) -> Self:
         if (self.lat is None) != (self.lon is None):
             raise ValueError("give both lat and lon")
+        if any("://" in path and not path.startswith("s3://") for path in self.logger):
+            raise ValueError("a logger's files lie in a folder, or under s3://bucket/prefix")
+        if self.reading.depth_m is not None:
+            raise ValueError("give depth_m beside the site's name, and not under reading")
         if self.name == AREA:
             raise ValueError(f'"{AREA}" names the region-wide alert; choose another name')
         if self.mmm_degc is not None and not self.coral:

@@ -39,3 +39,13 @@ class Feed:
 
 def depth_role(site: Site) -> str:
     return f"depth of {site.name}"
+
+
+LOGGERS = Feed(
+    name="loggers",
+    source="loggers",
+    step=Step.DAY,
+    variables=("thetao",),
+    target="thetao",
+    settings=SourceTable.model_construct(source="files"),  # each site names its own
+)

@@ -13,6 +13,7 @@ class Provider:
 
 
 PROVIDERS = {
+    "loggers": Provider("oceancast.sources.loggers.source:LoggerFiles", tables=(), credit=""),
     "copernicus": Provider(
         "oceancast.sources.copernicus.source:Copernicus",
         tables=("physics",),

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from oceancast.config.alerting import AREA, TEMPERATURE_KEYS, Client, Heatwaves, Site, Webhook
 from oceancast.config.base import Location, Section
-from oceancast.config.feeds import SURFACE_M, Feed, depth_role
+from oceancast.config.feeds import LOGGERS, SURFACE_M, Feed, depth_role
 from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
@@ -144,6 +144,8 @@ class Region(Section):
             identity=(section.dataset or sensor,),
         )
         feeds = {"sea": sea}
+        if chain is PHYSICS and any(site.logger for site in self.sites):
+            feeds["loggers"] = LOGGERS
         for site in self.sites_at_depth if chain is PHYSICS else ():
             if PROVIDERS[section.source].level_source:
                 feeds[depth_role(site)] = sea.at_depth_of(site)

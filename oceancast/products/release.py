@@ -13,6 +13,7 @@ from oceancast.config import Region
 from oceancast.fingerprint import fingerprint
 from oceancast.products import stac
 from oceancast.products.labels import credit
+from oceancast.storage.own_series import own_digests
 from oceancast.storage.published import (
     CHECKSUMS,
     FORECAST,
@@ -70,6 +71,7 @@ def _identity(run: Run, model: ModelVersion) -> str:
         settings,
         rules if run.chain.name == "physics" else None,
         credit(region, run.chain),
+        *own_digests(run),
     )
 
 

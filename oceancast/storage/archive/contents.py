@@ -14,6 +14,7 @@ steps may arrive in any order. Chunks that hold nothing are not stored.
 The group's attribute `variables` names the ledger's columns.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -122,6 +123,14 @@ class Contents:
         coords = {"time": times, **self.space.coords}
         field = xr.DataArray(self._at(name, times), coords, ("time", *self.dims), name)
         return field.assign_attrs(units=VARIABLES[name].units) if name in VARIABLES else field
+
+    def read_places(self, name: str, places: Sequence[Mapping[str, int]]) -> pd.DataFrame:
+        """Read a few places' whole series, a column each, without holding the rest of the grid."""
+        rows = self.rows(self.times)
+        axes = [np.unique([p[dim] for p in places], return_inverse=True) for dim in self.dims]
+        with explained(self.folder), decoding(self.folder):
+            block = self.array(name).oindex[rows[0] : rows[-1] + 1, *(axis[0] for axis in axes)]
+        return pd.DataFrame(np.asarray(block)[:, *(axis[1] for axis in axes)], self.times)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from oceancast.models.site.baseline import DECILE, LEAP_YEAR, carry_baseline
+from oceancast.models.site.baseline import LEAP_YEAR, carry_baseline
 from support.coasts import coast, summer
 
+DECILE = 1.2816
 SUMMER = summer(LEAP_YEAR)[:, 0]
 SEA_MEAN, SITE_MEAN = 18 + 3 * SUMMER, 15 + SUMMER
 SEA_CURVES = SEA_MEAN, SEA_MEAN + 0.7 * DECILE

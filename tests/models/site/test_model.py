@@ -96,7 +96,7 @@ def test_a_forecast_of_wind_foretells_the_upwelling():
 def test_trajectories_agree_with_the_band_and_hang_together():
     record = coast(kept=0.9)
     learned, last = SiteModel(record).learn(), last_days(record, 1)
-    paths, band = learned.trajectories(last[0]), learned.forecast(last)
+    paths, band = learned.trajectories(last)[0], learned.forecast(last)
     assert paths.shape == (200, 2, 45)
     low, high = np.quantile(paths, [0.1, 0.9], axis=0).swapaxes(1, 2)
     assert low == pytest.approx(band.low[0], abs=0.05)
@@ -116,7 +116,7 @@ def test_the_first_readings_already_move_the_forecast_to_the_site(days):
 def test_water_is_not_forecast_below_freezing():
     record = coast(years=2, sites=1)
     icy = replace(record, logger=(record.logger - 18).clip(min=-1.8))
-    assert SiteModel(icy).learn().trajectories(729).min() == -2
+    assert SiteModel(icy).learn().trajectories(np.array([729])).min() == -2
 
 
 @pytest.mark.parametrize("name", ["gru-ekan", "kd4sp"])

@@ -1,0 +1,150 @@
+"""Summarise the sites that have a series of their own, from a logger or at a depth."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.alerts.notices import is_stale
+from oceancast.alerts.rules.replay import PastForecast
+from oceancast.alerts.rules.summary import SiteSummary, summarise
+from oceancast.alerts.rules.water import (
+    Baseline,
+    Observations,
+    SiteGroup,
+    Trajectories,
+    Water,
+    calendar_of,
+)
+from oceancast.alerts.thresholds import Thresholds
+from oceancast.alerts.waters import level_water, logger_water
+from oceancast.arrays import Floats, Indices
+from oceancast.heatwaves import fit_climatology
+from oceancast.heatwaves.calendar import day_numbers
+from oceancast.models.site.baseline import FEWEST_DAYS, carry_baseline
+from oceancast.models.site.model import SiteModel
+from oceancast.models.site.record import SiteRecord
+from oceancast.sites import Located
+from oceancast.steps import times_of
+from oceancast.storage.own_series import ROLES, own_series
+from oceancast.storage.runs import Run
+
+PAST_DAYS = 366
+SITES_AT_ONCE = 64  # that learn together; it bounds memory
+OWN_BASELINE = 0.8  # a series with this share of the baseline's days needs none carried over
+
+
+def with_own_water(
+    run: Run,
+    sites: list[Located],
+    of_cells: list[SiteSummary],
+    limits: Thresholds | None,
+    *,
+    forecast: bool = True,
+) -> list[SiteSummary]:
+    """Put each such site's summary in the place of its cell's, which it keeps as `sea`."""
+    own = {}
+    for water in own_waters(run, sites):
+        group = water.group(limits)
+        if forecast:
+            group = replace(group, trajectories=water.forecast())
+        own |= {s.site.name: s for s in summarise(group, run.region.heatwaves.watch_days)}
+    return [
+        replace(own[cell.site.name], sea=cell) if cell.site.name in own else cell
+        for cell in of_cells
+    ]
+
+
+def own_waters(run: Run, sites: list[Located]) -> Iterator["OwnWater"]:
+    """Yield the loggers, and then the levels, each up to its own last day or the sea's."""
+    by_name = {located.site.name: located for located in sites}
+    for role in ROLES:
+        if (series := own_series(run, role)) is None:
+            continue
+        located = [by_name[name] for name in series.indexes["site"]]
+        held = run.archive.contents(run.snapshot)
+        sea = held.read_places(run.chain.target, [one.place for one in located])
+        days = pd.date_range(run.calendar[0], max(run.calendar[-1], times_of(series)[-1]))
+        sea_values = sea.loc[: run.calendar[-1]].reindex(days).to_numpy()
+        values = series.reindex(time=days).to_numpy()
+        for first in range(0, len(located), SITES_AT_ONCE):
+            some = np.s_[first : first + SITES_AT_ONCE]
+            record = SiteRecord(days, values[:, some], sea_values[:, some])
+            levels = series["depth"][some].to_numpy() if role == "depth" else None
+            yield OwnWater(run, located[some], record, levels)
+
+
+@dataclass(frozen=True)
+class OwnWater:
+    run: Run
+    sites: list[Located]
+    record: SiteRecord
+    levels: Floats | None  # the depth of each, unless they are loggers
+
+    def group(self, limits: Thresholds | None, count: int = PAST_DAYS) -> SiteGroup:
+        """Gather the last `count` days, with no forecast."""
+        days = self.record.days[-count:]
+        baseline = (
+            self._baseline(limits, days) if limits else Baseline.unknown(len(self.sites), days)
+        )
+        past = Observations(days, self.record.logger[-count:].T, baseline)
+        return SiteGroup([located.site for located in self.sites], self._waters(), past)
+
+    def forecast(self) -> Trajectories:
+        learned, last = SiteModel(self.record).learn(), np.array([len(self.record.days) - 1])
+        return Trajectories(
+            learned.trajectories(last)[0], *(x[0].T for x in learned.forecast(last))
+        )
+
+    def past_forecasts(self, starts: Indices) -> Iterator[PastForecast]:
+        """Forecast from consecutive past days, each from the readings up to it."""
+        model = SiteModel(replace(self.record, normal_days=int(starts[0]) + 1))
+        for learned, spell in model.relearning(starts):
+            expected = learned.forecast(spell).expected.swapaxes(1, 2)
+            days = self.record.days[spell].date
+            yield from map(PastForecast, days, learned.trajectories(spell), expected)
+
+    def _waters(self) -> list[Water]:
+        if self.levels is not None:
+            return list(map(level_water, self.sites, self.levels.tolist()))
+        run, days = self.run, self.record.days
+        return [
+            logger_water(
+                located.site,
+                is_late=is_stale(run.region, run.chain, days[-1 - age].date(), days[-1].date()),
+                sea_is_late=is_stale(run.region, run.chain, run.issued, days[-1].date()),
+            )
+            for located, age in zip(self.sites, self.record.age[-1].tolist(), strict=True)
+        ]
+
+    def _baseline(self, limits: Thresholds, days: pd.DatetimeIndex) -> Baseline:
+        of_sea = limits.curves[self.run.issued.year]
+        curves, mmm = [], []
+        for column, located in enumerate(self.sites):
+            sea = [of_sea[name].isel(located.place).to_numpy() for name in ("seas", "thresh")]
+            curves.append(self._curves(column, limits, *sea))
+            sea_mmm = np.nan if limits.mmm is None else limits.mmm.isel(located.place).item()
+            mmm.append(sea_mmm + curves[-1][0].max() - sea[0].max())
+        by_day = np.array(curves, np.float32)[..., day_numbers(calendar_of(days))]
+        return Baseline(by_day[:, 0], by_day[:, 1], np.array(mmm, np.float32), limits.identity)
+
+    def _curves(
+        self, column: int, limits: Thresholds, mean: Floats, threshold: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return a site's mean and threshold by day of the year.
+
+        A carried baseline learns once a month, so that it does not shift under a standing alert.
+        """
+        days, own = self.record.days, self.record.logger[:, column]
+        percentile, (first, last) = self.run.region.heatwaves.percentile, limits.years
+        if np.isfinite(own[days.slice_indexer(str(first), str(last))]).mean() >= OWN_BASELINE:
+            fitted = fit_climatology(
+                xr.DataArray(own, {"time": days}), (first, last), percentile=percentile
+            )
+            return fitted["seas"].to_numpy(), fitted["thresh"].to_numpy()
+        enough = np.isfinite(own).cumsum().searchsorted(FEWEST_DAYS) + 1
+        known = np.s_[: max(len(days) - days[-1].day, enough)]
+        sea = self.record.sea[known, column]
+        return carry_baseline(days[known], own[known], sea, mean, threshold, percentile)

@@ -19,6 +19,7 @@ LEADS = np.arange(1, HORIZON + 1)
 FREEZING_DEGC = -2.0  # of sea water, which gets no colder
 RELEARN_DAYS = 90  # in a hindcast; the service learns at every cycle
 CORRELATION_DAYS = 730
+FEWEST_ERRORS = 300
 
 
 class Band(NamedTuple):
@@ -81,6 +82,18 @@ class Learned:
         errors = np.take_along_axis(quantiles, self._ranks[None], axis=3)
         paths = (expected[..., None] + sizes[..., None] * errors).clip(min=FREEZING_DEGC)
         return np.asarray(paths.transpose(0, 3, 2, 1), np.float32)
+
+    def rmse(self) -> list[Doubles | None]:
+        """Return each site's past error by lead, from readings as old as its last now is.
+
+        A site with under a year of them has none, since its errors change with the season.
+        """
+        squares, found = (self.errors * self.model.sizes[: len(self.errors)]) ** 2, []
+        for own, age in zip(squares.T, self.model.record.age[len(squares) - 1], strict=True):
+            is_tried = np.isfinite(own).sum(axis=1).min() >= FEWEST_ERRORS
+            at_age = between_knots(age + LEADS)
+            found.append(at_age @ np.sqrt(np.nanmean(own, axis=1)) if is_tried else None)
+        return found
 
     @cached_property
     def _ranks(self) -> Indices:

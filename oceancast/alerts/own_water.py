@@ -45,12 +45,11 @@ def with_own_water(
     forecast: bool = True,
 ) -> list[SiteSummary]:
     """Put each such site's summary in the place of its cell's, which it keeps as `sea`."""
-    own = {}
-    for water in own_waters(run, sites):
-        group = water.group(limits)
-        if forecast:
-            group = replace(group, trajectories=water.forecast())
-        own |= {s.site.name: s for s in summarise(group, run.region.heatwaves.watch_days)}
+    own = {
+        summary.site.name: summary
+        for water in own_waters(run, sites)
+        for summary in water.summaries(limits, forecast=forecast)
+    }
     return [
         replace(own[cell.site.name], sea=cell) if cell.site.name in own else cell
         for cell in of_cells
@@ -92,11 +91,15 @@ class OwnWater:
         past = Observations(days, self.record.logger[-count:].T, baseline)
         return SiteGroup([located.site for located in self.sites], self._waters(), past)
 
-    def forecast(self) -> Trajectories:
+    def summaries(self, limits: Thresholds | None, *, forecast: bool) -> list[SiteSummary]:
+        group, reach = self.group(limits), self.run.region.heatwaves.watch_days
+        if not forecast:
+            return summarise(group, reach)
         learned, last = SiteModel(self.record).learn(), np.array([len(self.record.days) - 1])
-        return Trajectories(
-            learned.trajectories(last)[0], *(x[0].T for x in learned.forecast(last))
-        )
+        band = (values[0].T for values in learned.forecast(last))
+        ahead = Trajectories(learned.trajectories(last)[0], *band)
+        made = summarise(replace(group, trajectories=ahead), reach)
+        return [replace(one, rmse=rmse) for one, rmse in zip(made, learned.rmse(), strict=True)]
 
     def past_forecasts(self, starts: Indices) -> Iterator[PastForecast]:
         """Forecast from consecutive past days, each from the readings up to it."""

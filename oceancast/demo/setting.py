@@ -15,6 +15,7 @@ from typing import Any
 import standardwebhooks
 
 from oceancast.demo.files import write_copernicus, write_nasa
+from oceancast.demo.logger import PENS, write_loggers
 from oceancast.demo.sea import Sea
 
 CONFIG = """\
@@ -40,6 +41,14 @@ name = "Simulated Bay"
 lat = -40.6
 lon = -149.8
 
+[[sites]]
+name = "Simulated Pens"
+lat = {PENS[0]}
+lon = {PENS[1]}
+depth_m = 5
+logger = ["loggers/*.csv"]
+limit_degc = [18, 19]
+
 [[webhooks]]
 url_env = "DEMO_WEBHOOK_URL"
 secret_env = "DEMO_WEBHOOK_SECRET"
@@ -49,10 +58,12 @@ secret_env = "DEMO_WEBHOOK_SECRET"
 def write_region(folder: Path, store: str) -> tuple[Path, date]:
     """Return the config, and the simulated sea's last day."""
     sea, config = Sea(), folder / "demo.toml"
-    if not config.exists():
-        write_copernicus(sea.physics(), folder / "physics")
+    if not (config.exists() and (folder / "loggers").exists()):
+        write_copernicus(physics := sea.physics(), folder / "physics")
+        write_loggers(physics, folder / "loggers")
         write_nasa(sea.colour(), folder / "colour", ("chlor_a", "sst", "par"))
-    config.write_text(CONFIG.format(store=json.dumps(store, ensure_ascii=False)), encoding="utf-8")
+    text = CONFIG.format(store=json.dumps(store, ensure_ascii=False), PENS=PENS)
+    config.write_text(text, encoding="utf-8")
     return config, sea.end
 
 

@@ -95,6 +95,7 @@ class SiteSummary:
     outlooks: Sequence[Outlook]
     paths: Floats | None = None  # the trajectories, over (member, lead)
     sea: "SiteSummary | None" = None  # that of its cell, if the site has a series of its own
+    rmse: Floats | None = None  # then that of its own forecasts by lead, if it has made enough
 
     @property
     def issued(self) -> date:

@@ -38,6 +38,14 @@ def test_errors_are_near_the_least_possible_and_the_band_holds_four_in_five(kept
     assert coverage.mean(axis=1) == pytest.approx(0.8, abs=0.05)
 
 
+def test_the_error_that_a_site_quotes_is_that_of_its_own_forecasts():
+    record = coast(kept=0.8)
+    record.logger[:-100, 1] = np.nan
+    tried, new = SiteModel(record).learn().rmse()
+    assert tried[[0, -1]] == pytest.approx([0.6, 1.05], rel=0.08)
+    assert new is None
+
+
 def test_later_readings_change_no_earlier_forecast():
     record = replace(coast(years=2), normal_days=500)
     starts, later = np.arange(499, 730), np.arange(730)[:, None] > 620

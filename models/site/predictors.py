@@ -61,7 +61,7 @@ class Predictors:
         if (weather := self.offsets.record.weather) is None:
             return None
         ahead = starts[:, None] + np.arange(1, HORIZON + 1)
-        return weather.past[ahead.clip(max=len(weather.past) - 1), site]
+        return np.asarray(weather.past[ahead.clip(max=len(weather.past) - 1), site])
 
     def forced(self, weather: Floats | None, starts: Indices, leads: Indices, site: int) -> Floats:
         """Sum weather over (start, day, term) up to each lead, over (start, lead, predictor)."""

@@ -105,6 +105,6 @@ class Loggers:
 def _sites(loggers: xr.DataArray) -> list[Site]:
     table = loggers["site"].reset_coords().to_dataframe().filter(["lat", "lon"])
     return [
-        Site.model_construct(name=str(name), **row.dropna().to_dict())
-        for name, row in table.iterrows()
+        Site.model_construct(name=str(name), lat=row.get("lat"), lon=row.get("lon"))
+        for name, row in table.astype(object).where(table.notna(), None).iterrows()
     ]

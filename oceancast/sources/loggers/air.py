@@ -30,22 +30,26 @@ SIGNS = (
 
 def in_water(readings: pd.Series) -> pd.Series:
     """Cut the air from both ends of one deployment's readings, which are in order of time."""
-    if len(readings) < FEWEST_READINGS or readings.index.diff().median() >= DAY:
+    if len(readings) < FEWEST_READINGS or _interval(readings) >= DAY:
         return readings
     since_start = readings.index - readings.index[0]
     before_end = readings.index[-1] - readings.index
     first = _air(readings.set_axis(since_start))
     last = _air(readings.set_axis(before_end)[::-1])
-    return readings[(since_start > first) & (before_end > last)]
+    wet: pd.Series = readings[(since_start > first) & (before_end > last)]
+    return wet
+
+
+def _interval(readings: pd.Series) -> pd.Timedelta:
+    return pd.Timedelta(readings.index.to_series().diff().median())
 
 
 def _air(readings: pd.Series) -> pd.Timedelta:
     """Return how far the air reaches from one end, given readings by their distance from it."""
     length = readings.index[-1]
     readings, air = readings.loc[: LONGEST_IN_AIR + REFERENCE], -DAY
-    interval = readings.index.diff().median()
     for sign in SIGNS:
-        reach, span = min(sign.reach, length / 3), max(sign.span, 1.5 * interval)
+        reach, span = min(sign.reach, length / 3), max(sign.span, 1.5 * _interval(readings))
         following = readings[::-1].rolling(span)
         high, low = following.max()[::-1], following.min()[::-1]
         swing, is_water = high - low, (readings.index > reach) & (readings.index < length - reach)

@@ -128,8 +128,8 @@ class LoggerFiles(Source):
             self._note(tables[-1]["file"].iloc[0], str(error))
             return pd.Series(np.nan, pd.DatetimeIndex([])), known
         means, disputed = join(readings)
-        for location, days in disputed.groupby("file")["time"]:
-            self._note(str(location), _disagreement(days))
+        for file, times in disputed.groupby("file")["time"]:
+            self._note(str(file), _disagreement(times))
         withdrawn, ended = list(disputed["time"]), self._last_ended
         for table in tables:
             location, (first, last) = (
@@ -162,7 +162,8 @@ class LoggerFiles(Source):
         before = pd.DataFrame(index=pd.DatetimeIndex([]), dtype=np.float32)
         held_at: dict[str, float | None] = {}
         if held and self._days:
-            before = held.received("thetao", held.times).to_pandas()
+            received = held.received("thetao", held.times)
+            before = pd.DataFrame(received.to_numpy(), held.times, received.indexes["site"])
             held_at = dict(zip(before.columns, held.about["places"]["depth"], strict=True))
         times = before.index
         for days in self._days.values():
@@ -178,7 +179,7 @@ class LoggerFiles(Source):
         after = after[(after.ne(before) & (after.notna() | before.notna())).any(axis=1)]
         if after.empty:
             return None
-        coords = {"time": after.index.as_unit("ns"), "site": names}
+        coords = {"time": pd.DatetimeIndex(after.index).as_unit("ns"), "site": names}
         values = xr.DataArray(after.to_numpy(), coords, name="thetao")
         values.coords["depth"] = "site", np.array([held_at[name] for name in names], float)
         return Fields.of(values, np.where(after.notna().any(axis=1), ORIGIN_NAME, ""), "", False)

@@ -130,7 +130,8 @@ class Contents:
         axes = [np.unique([p[dim] for p in places], return_inverse=True) for dim in self.dims]
         with explained(self.folder), decoding(self.folder):
             block = self.array(name).oindex[rows[0] : rows[-1] + 1, *(axis[0] for axis in axes)]
-        return pd.DataFrame(np.asarray(block)[:, *(axis[1] for axis in axes)], self.times)
+        by_place = np.moveaxis(np.asarray(block), 0, -1)[tuple(axis[1] for axis in axes)]
+        return pd.DataFrame(by_place.T, self.times)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -28,7 +28,7 @@ from oceancast.models.site.model import SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.sites import Located
 from oceancast.steps import times_of
-from oceancast.storage.own_series import ROLES, own_series
+from oceancast.storage.own_series import own_series
 from oceancast.storage.runs import Run
 
 PAST_DAYS = 366
@@ -59,9 +59,7 @@ def with_own_water(
 def own_waters(run: Run, sites: list[Located]) -> Iterator["OwnWater"]:
     """Yield the loggers, and then the levels, each up to its own last day or the sea's."""
     by_name = {located.site.name: located for located in sites}
-    for role in ROLES:
-        if (series := own_series(run, role)) is None:
-            continue
+    for series in own_series(run):
         located = [by_name[name] for name in series.indexes["site"]]
         held = run.archive.contents(run.snapshot)
         sea = held.read_places(run.chain.target, [one.place for one in located])
@@ -71,7 +69,7 @@ def own_waters(run: Run, sites: list[Located]) -> Iterator["OwnWater"]:
         for first in range(0, len(located), SITES_AT_ONCE):
             some = np.s_[first : first + SITES_AT_ONCE]
             record = SiteRecord(days, values[:, some], sea_values[:, some])
-            levels = series["depth"][some].to_numpy() if role == "depth" else None
+            levels = None if located[0].site.logger else series["depth"][some].to_numpy()
             yield OwnWater(run, located[some], record, levels)
 
 

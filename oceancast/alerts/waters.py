@@ -3,9 +3,9 @@
 from oceancast.alerts.rules.water import Water
 from oceancast.config import Region
 from oceancast.config.alerting import Site
+from oceancast.config.feeds import SURFACE_M
 from oceancast.sites import Located
 
-SURFACE_M = 2  # no deeper than this, a site's water is the surface's
 MAY_DIFFER = "coastal water can differ by degrees."
 
 

@@ -132,10 +132,8 @@ class LoggerFiles(Source):
             self._note(str(file), _disagreement(times))
         withdrawn, ended = list(disputed["time"]), self._last_ended
         for table in tables:
-            location, (first, last) = (
-                table["file"].iloc[0],
-                table["time"].agg(["min", "max"]).dt.date,
-            )
+            location = table["file"].iloc[0]
+            first, last = table["time"].min().date(), table["time"].max().date()
             is_settled = last <= ended and _path(location) not in self.faults
             known[location] = SeenFile(
                 stamp=files[location] if is_settled else "", first=first, last=last

@@ -23,7 +23,6 @@ class Oisst:
     sst: xr.DataArray
     today: object
     subset_holes: list = field(default_factory=list)
-    sent_bytes: int = 0
 
     def serve(self, world):
         world.servers |= {PSL_HOST: self.subset, **dict.fromkeys(OISST_HOSTS, self.daily_file)}
@@ -56,7 +55,7 @@ class Oisst:
             "time": {"units": "days since 1800-01-01", "dtype": "f8"},
         }
         record = sst.assign_attrs(units="degC").to_dataset(name="sst")
-        return self._sent(record.to_netcdf(format="NETCDF3_CLASSIC", encoding=encoding))
+        return Reply(bytes(record.to_netcdf(format="NETCDF3_CLASSIC", encoding=encoding)))
 
     def daily_file(self, url):
         day = pd.Timestamp(re.search(r"v02r01\.(\d{8})", url)[1])
@@ -75,11 +74,7 @@ class Oisst:
             },
             "time": {"units": "days since 1978-01-01 12:00:00", "dtype": "f4"},
         }
-        return self._sent(record.to_dataset(name="sst").to_netcdf(encoding=encoding))
-
-    def _sent(self, content):
-        self.sent_bytes += len(content)
-        return Reply(bytes(content))
+        return Reply(bytes(record.to_dataset(name="sst").to_netcdf(encoding=encoding)))
 
 
 def serve_erddap(world, url, dataset):

@@ -1,0 +1,45 @@
+"""From a position to a first bulletin, against the tests' stand-in for NOAA's servers.
+
+python -m benchmarks.first_run
+
+Real OISST off Tasmania is moved forward by whole years, so that it reaches today.
+"""
+
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from benchmarks.rig import data, oceancast
+from oceancast.sources.web import PAUSE_SECONDS
+from support.open_sources import Oisst
+from support.providers import PSL_HOST, providers
+
+REAL_FILE_BYTES = 1_543_522  # of a global day; the stand-in's hold only this sea
+DAYS_MOVED = 4383  # twelve years
+
+
+def main() -> None:
+    sst = xr.load_dataset(data("physics/tasmania_oisst.nc")).sst
+    sst = sst.rename(latitude="lat", longitude="lon")
+    sst = sst.assign_coords(time=sst.indexes["time"] + pd.Timedelta(days=DAYS_MOVED))
+    with tempfile.TemporaryDirectory() as folder, providers(Path(folder)) as (world, proxy):
+        Oisst(sst, datetime.now(UTC).date()).serve(world)
+        config, env = Path(folder, "region.toml"), proxy | {"NO_PROXY": "127.0.0.1,localhost"}
+        for words in (("init", "--at=-43.1,148.2", "--output"), ("doctor",), ("run",), ("run",)):
+            world.requests.clear()
+            cost = oceancast(*words, config, env=env)
+            subsets = sum(PSL_HOST in url for url in world.requests)
+            days = len({url.split("v02r01.")[1][:8] for url in world.requests if "v02r01." in url})
+            megabytes = (days * REAL_FILE_BYTES + subsets * 366 * 100 * 4) / 1e6
+            print(
+                f"{words[0]}: {cost}, {cost.cpu_seconds:.0f} s of CPU, {subsets} subsets with "
+                f"{max(subsets - 1, 0) * PAUSE_SECONDS:.0f} s of pauses, {days} daily files, "
+                f"{megabytes:.0f} MB\n{cost.output}"
+            )
+
+
+if __name__ == "__main__":
+    main()

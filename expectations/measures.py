@@ -34,7 +34,8 @@ JUMPS = {"thetao": 3.5, "bottomT": 3.5, "so": 4.0, "zos": 2.0, "sst": 10.0, "chl
 STORM_COOLING = 1.5  # times the jump, which a storm may take off a region's temperature in a day
 FEW_PLACES = 20  # fewer can swing thrice as far, and can repeat by chance
 LATTICE = 16
-FREEZING = -1.5  # under ice, water really does stay the same
+TEMPERATURES = ("thetao", "sst", "bottomT")
+ICE_DEGC = 0.5  # under ice water really does stay the same, and brackish water rests near zero
 MIRROR_GAIN = 4.0
 
 
@@ -68,7 +69,8 @@ def measure(
         table["shortfall"] = _shortfall(coverage, history.coverage if history else None, step)
     if is_target:
         warmest, coolest = np.fmax.reduce(rows, axis=1), np.fmin.reduce(rows, axis=1)
-        uniform = (seen >= FEW_PLACES) & (warmest == coolest) & (warmest > FREEZING)
+        is_ice = (name in TEMPERATURES) & (warmest <= ICE_DEGC)
+        uniform = (seen >= FEW_PLACES) & (warmest == coolest) & ~is_ice
         table["uniform"] = uniform.astype(float)
     waived = [column for column in LIMITS if column not in UNUSABLE]
     table.loc[accepted, waived] = 0.0
@@ -169,8 +171,8 @@ def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Indices) -
     change = (now - before).reshape(len(now), -1)
     shared = np.isfinite(change).sum(axis=1)
     same = (shared > 0) & (np.nanmax(abs(change), axis=1) == 0)
-    if name in ("thetao", "sst", "bottomT"):
-        same &= np.nanmax(now, axis=(1, 2)) > FREEZING
+    if name in TEMPERATURES:
+        same &= np.nanmax(now, axis=(1, 2)) > ICE_DEGC
     distinct = (np.diff(np.sort(now.reshape(len(now), -1)), axis=1) > 0).sum(axis=1) + 1
     allowed = JUMPS.get(name, np.inf) * np.sqrt(np.maximum(gap, 1))
     middle = np.take_along_axis(np.sort(change), shared[:, None] // 2, axis=1)[:, 0]

@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit
 
 from oceancast.arrays import Doubles, Flags, Floats, Indices
+from oceancast.expectations.measures import ICE_DEGC
 from oceancast.storage.flags import Codes, Flag
 
 YEAR, HALF_SEASON = 365, 15
@@ -26,7 +27,6 @@ MOST_WARMING_DEGC, MOST_COOLING_DEGC = 4.5, 7.0
 SEASONAL_DEGC_A_DAY = 0.2
 RECOVERY_DAYS = 7  # after which the season, and no recovery, may bring a reading back to its level
 FLAT_CHANCE, FEWEST_REPEATS = 1e-8, 4
-ICE_DEGC = 0.5  # brackish water rests near zero under ice
 
 
 class _Place(NamedTuple):

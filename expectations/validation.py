@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import great_expectations as gx
 import jinja2
@@ -17,8 +18,10 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.render.view import view
 
 # Every page of the Data Docs would compile its templates anew, which is half of a validation.
+_compiled: dict[str, bytes] = {}
+_memory = SimpleNamespace(get=_compiled.get, set=_compiled.__setitem__)
 view.Environment = partial(  # type: ignore[misc,assignment]
-    jinja2.Environment, bytecode_cache=jinja2.FileSystemBytecodeCache()
+    jinja2.Environment, bytecode_cache=jinja2.MemcachedBytecodeCache(_memory)
 )
 
 

@@ -122,6 +122,14 @@ def test_a_shifted_grid_stays_refused_until_it_is_accepted(grid, tmp_path, offse
     np.testing.assert_allclose(archived(region).thetao, grid, atol=1e-5)
 
 
+@pytest.mark.parametrize(("cooler", "is_ice"), [(15, True), (8, False)])
+def test_a_grid_at_zero_is_ice_only_if_it_has_cooled_to_that(grid, tmp_path, cooler, is_ice):
+    sea = (grid[600:1000] - cooler).clip(min=0)
+    sea[JUNE - 600 :] = 0
+    kept = archived(region_of(tmp_path, sea)).thetao.count()
+    assert kept == (sea if is_ice else sea[: JUNE - 600]).size
+
+
 def test_a_storm_that_cools_a_whole_grid_passes(grid, tmp_path):
     grid[JUNE:] -= 4
     np.testing.assert_allclose(archived(region_of(tmp_path, grid)).thetao, grid, atol=1e-5)

@@ -31,23 +31,23 @@ class Servers:
     def __init__(self, box: Box) -> None:
         self.web, self.box = Web(), box
         self._mirror = Griddap(self.web, SUBSETS_MIRROR, box, Step.DAY)
-        self._down: set[str] = set()
+        self._down: dict[str, str] = {}  # why, by server
 
     def subset(self, days: pd.DatetimeIndex) -> xr.Dataset | None:
         """Return what there is of these days, which lie in one year."""
-        fault = None
         if SUBSETS not in self._down:
             try:
                 if record := self.web.record(self._subset_urls(days), NAMES, self.box, Step.DAY):
                     return _only(record, days)
             except SourceError as error:
-                log.warning("%s Trying its mirror.", fault := error)
-                self._down.add(SUBSETS)
+                log.warning("%s Trying its mirror.", error)
+                self._down[SUBSETS] = str(error)
         try:
             return self._mirror.read(NAMES, days)
-        except SourceError as error:
+        except SourceError:
+            cause = self._down.get(SUBSETS, "PSL does not have it. The next run tries again.")
             raise SourceError(
-                f"Neither NOAA PSL nor its mirror gives OISST of {days[0].year}. {fault or error}"
+                f"Neither NOAA PSL nor its mirror gives OISST of {days[0].year}. {cause}"
             ) from None
 
     def day(self, day: pd.Timestamp) -> tuple[xr.Dataset, bool] | None:
@@ -63,8 +63,8 @@ class Servers:
             except UnusableError as error:
                 fault = error
             except SourceError as error:
-                self._down.add(server)
-                if self._down.issuperset(DAILY_FILES):
+                self._down[server] = str(error)
+                if self._down.keys() >= set(DAILY_FILES):
                     raise
                 log.warning("%s Going on with its mirror.", error)
         if fault:

@@ -15,7 +15,7 @@ from oceancast.products.bulletin.quantity import Quantity, within_tenths
 from oceancast.steps import Step, times_of
 
 PICTURED_LEADS = {Step.DAY: (1, 7, 30), Step.MONTH: (1, 3, 6)}
-MOST_VALUES = 2_000_000  # of one field, which then takes a phone about 1 MB
+MOST_VALUES = 2_000_000  # of one field, which then takes a phone up to 2 MB
 MISSING = np.iinfo(np.int16).min
 
 

@@ -14,9 +14,12 @@ function element(tag, className, ...children) {
 /** Load a file that packing.py wrote. A page opened from a folder may load scripts, but not fetch. */
 async function unpack(url) {
   const script = Object.assign(document.createElement("script"), { src: url });
-  await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })));
+  await new Promise((onload, onerror) =>
+    document.head.append(Object.assign(script, { onload, onerror })),
+  );
   script.remove();
-  const bytes = Uint8Array.from(atob(script.packed), (letter) => letter.charCodeAt(0));
+  const letters = atob(script.packed);
+  const bytes = new Uint8Array(letters.length).map((_, n) => letters.charCodeAt(n));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
 }
 

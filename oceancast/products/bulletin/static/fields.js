@@ -38,9 +38,15 @@ class Fields {
 
   /** Return the cell at a point or, off the edge of the sea, the nearest beside it. */
   cellAt({ lat, lng }, isSea) {
-    const [row, column] = [this.latEdges.findLastIndex((e) => e <= lat), this.lonEdges.findLastIndex((e) => e <= lng)];
-    const around = [-1, 0, 1].flatMap((up) => [-1, 0, 1].map((right) => [row + up, column + right]));
-    const distance = ([r, c]) => Math.hypot(this.lat[r] - lat, (this.lon[c] - lng) * Math.cos((lat * Math.PI) / 180));
+    const [row, column] = [
+      this.latEdges.findLastIndex((e) => e <= lat),
+      this.lonEdges.findLastIndex((e) => e <= lng),
+    ];
+    const around = [-1, 0, 1].flatMap((up) =>
+      [-1, 0, 1].map((right) => [row + up, column + right]),
+    );
+    const distance = ([r, c]) =>
+      Math.hypot(this.lat[r] - lat, (this.lon[c] - lng) * Math.cos((lat * Math.PI) / 180));
     const cell = ([r, c]) => r * this.lon.length + c;
     if (!(row in this.lat && column in this.lon)) return null;
     const [nearest] = around
@@ -61,7 +67,10 @@ class Fields {
     };
     this.rows ??= pixels(this.latEdges).reverse();
     this.columns ??= pixels(this.lonEdges);
-    const rgba = colours.flatMap((hex) => [...[1, 3, 5].map((n) => parseInt(hex.slice(n, n + 2), 16)), 255]);
+    const rgba = colours.flatMap((hex) => [
+      ...[1, 3, 5].map((n) => parseInt(hex.slice(n, n + 2), 16)),
+      255,
+    ]);
     const palette = new Uint32Array(Uint8Array.from(rgba).buffer);
     const cells = Uint32Array.from({ length: this.size }, (_, cell) => {
       const found = value(cell);
@@ -70,7 +79,10 @@ class Fields {
     const image = new ImageData(this.columns.length, this.rows.length);
     const target = new Uint32Array(image.data.buffer);
     let n = 0;
-    for (const row of this.rows) for (const column of this.columns) target[n++] = cells[row * this.lon.length + column];
-    Object.assign(canvas, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
+    for (const row of this.rows)
+      for (const column of this.columns) target[n++] = cells[row * this.lon.length + column];
+    Object.assign(canvas, { width: image.width, height: image.height })
+      .getContext("2d")
+      .putImageData(image, 0, 0);
   }
 }

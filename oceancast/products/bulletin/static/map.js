@@ -13,37 +13,71 @@
 
   // Degrees of longitude are shortened for the region's latitude, so cells stay rectangles.
   const crs = { ...L.CRS.Simple, transformation: new L.Transformation(squeeze, 0, -1, 0) };
-  const map = L.map("map", { crs, zoomSnap: 0, attributionControl: false, maxBounds: corners(reach), maxBoundsViscosity: 1 });
+  const map = L.map("map", {
+    crs,
+    zoomSnap: 0,
+    attributionControl: false,
+    maxBounds: corners(reach),
+    maxBoundsViscosity: 1,
+  });
   map.fitBounds(corners(box));
   map.setMinZoom(map.getZoom() - 0.3).setMaxZoom(Math.max(map.getZoom() + 3, 10));
   map.createPane("field").style.zIndex = 300;
   map.createPane("land").style.zIndex = 350;
 
-  unpack(land).then((content) => content.json()).then((rings) => {
-    const points = rings.map((ring) => ring.map(([lon, lat]) => [lat, lon]));
-    L.polygon(points, { pane: "land", className: "land", interactive: false, smoothFactor: 0.4 }).addTo(map);
-    byId("map").classList.toggle("invented", !rings.length && products.length > 0);
-  });
+  unpack(land)
+    .then((content) => content.json())
+    .then((rings) => {
+      const points = rings.map((ring) => ring.map(([lon, lat]) => [lat, lon]));
+      L.polygon(points, {
+        pane: "land",
+        className: "land",
+        interactive: false,
+        smoothFactor: 0.4,
+      }).addTo(map);
+      byId("map").classList.toggle("invented", !rings.length && products.length > 0);
+    });
 
   for (const [name, page, state, words, [lat, lon], cell] of sites.toReversed()) {
     const isFew = sites.length <= MOST_NAMED;
-    const dot = L.circleMarker([lat, lon], { radius: isFew ? 8 : sites.length > 200 ? 3.5 : 6, className: `dot ${state}`, bubblingMouseEvents: false }).addTo(map);
+    const dot = L.circleMarker([lat, lon], {
+      radius: isFew ? 8 : sites.length > 200 ? 3.5 : 6,
+      className: `dot ${state}`,
+      bubblingMouseEvents: false,
+    }).addTo(map);
     const link = () => Object.assign(element("a", "", name), { href: page });
-    dot.bindPopup(() => element("p", "", link(), " ", element("span", `state ${state}`, words)), { closeButton: false });
+    dot.bindPopup(() => element("p", "", link(), " ", element("span", `state ${state}`, words)), {
+      closeButton: false,
+    });
     dot.on("click", () => products.length && cell && choose({ at: L.latLng(cell) }));
     const direction = lon > (box[0] + box[2]) / 2 ? "left" : "right";
-    if (isFew) dot.bindTooltip(element("span", "", name), { permanent: true, interactive: true, direction, className: "name" });
+    if (isFew)
+      dot.bindTooltip(element("span", "", name), {
+        permanent: true,
+        interactive: true,
+        direction,
+        className: "name",
+      });
   }
   if (!products.length) return;
 
   const shown = new Map();
   for (const product of products) {
-    Object.assign(product, { fields: new Fields(product), write: notation(product), lead: product.coming + 1 });
+    Object.assign(product, {
+      fields: new Fields(product),
+      write: notation(product),
+      lead: product.coming + 1,
+    });
     const layers = product.grid.layers.filter((layer) => layer.scale);
     const group = Object.assign(element("optgroup"), { label: product.title });
     for (const layer of layers) {
       const needsTitle = product !== products[0] && layer.name !== product.name;
-      group.append(new Option(needsTitle ? `${product.title}: ${layer.title.toLowerCase()}` : layer.title, layer.name));
+      group.append(
+        new Option(
+          needsTitle ? `${product.title}: ${layer.title.toLowerCase()}` : layer.title,
+          layer.name,
+        ),
+      );
       shown.set(layer.name, { product, layer });
     }
     byId("layer").append(group);
@@ -54,7 +88,10 @@
   const outline = L.rectangle(corners(box), { className: "chosen", interactive: false });
   const [summary, chartBox] = byId("point").children;
   const view = { name: products[0].name, at: null };
-  let charted, moveChart, playing, turn = 0;
+  let charted,
+    moveChart,
+    playing,
+    turn = 0;
 
   function choose({ lead, ...changes }) {
     Object.assign(view, changes);
@@ -64,7 +101,8 @@
     if (!playing) history.replaceState(null, "", `#layer=${layer.name}&lead=${product.lead}${at}`);
     const own = ++turn;
     draw(product, layer, () => own === turn).catch(() => {
-      byId("stamp").textContent = "This map did not load. Check your connection, or reload the page.";
+      byId("stamp").textContent =
+        "This map did not load. Check your connection, or reload the page.";
       canvas.hidden = true;
     });
   }
@@ -75,18 +113,46 @@
     const hasNoSkill = product.unskilled.includes(lead);
     byId("layer").value = layer.name;
     Object.assign(byId("lead"), { max: product.horizon, value: lead, ariaValueText: when });
-    const value = await fields.load(layer);
+    byId("stamp").replaceChildren(`${when}…`);
+    const [value, sea] = await Promise.all(
+      [layer, fields.layers[0]].map((one) => fields.load(one)),
+    );
     if (!isCurrent()) return;
     fields.paint(canvas, (cell) => value(lead, cell), layer.scale);
     canvas.hidden = false;
     overlay.setBounds(L.latLngBounds(fields.bounds));
     byId("map").classList.toggle("unskilled", hasNoSkill);
-    byId("stamp").replaceChildren(when, ...(hasNoSkill ? [element("b", "", "No better than normal")] : []));
+    byId("stamp").replaceChildren(
+      when,
+      ...(hasNoSkill ? [element("b", "", "No better than normal")] : []),
+    );
     drawLegend(layer);
-    for (const part of document.querySelectorAll("[data-product]")) part.hidden = part.dataset.product !== product.name;
+    for (const part of document.querySelectorAll("[data-product]"))
+      part.hidden = part.dataset.product !== product.name;
     if (!view.at) return;
-    const all = await Promise.all(fields.layers.map(async (one) => [one.name, await fields.load(one)]));
-    if (isCurrent()) readPoint(product, layer, Object.fromEntries(all));
+
+    const found = fields.cellAt(view.at, (cell) => sea(1, cell) !== null);
+    if (charted !== `${product.name} ${found?.cell}`) {
+      charted = undefined;
+      chartBox.hidden = true;
+      const [heading, text] = found
+        ? ["This point", "Loading its forecast…"]
+        : ["No forecast there", "That is land, or outside the region."];
+      summary.replaceChildren(element("h2", "", heading), element("p", "", text));
+    }
+    if (!found) return outline.remove();
+    outline.setBounds(found.bounds).addTo(map);
+    byId("stamp").append(element("strong", "", quote(write, layer, value(lead, found.cell))));
+    const all = await Promise.all(
+      fields.layers.map(async (one) => [one.name, await fields.load(one)]),
+    );
+    if (isCurrent()) readPoint(product, found, Object.fromEntries(all));
+  }
+
+  function quote(write, { name, units, log }, value) {
+    if (value === null) return "not known";
+    if (units === "%") return write.chance(value);
+    return `${name.endsWith("_anomaly") && !log && value > 0.05 ? "+" : ""}${write.number(value)} ${units}`;
   }
 
   function drawLegend({ scale: { breaks, colours, is_bounded }, units }) {
@@ -97,33 +163,39 @@
       part.firstChild.style.background = colour;
       return part;
     });
-    byId("legend").replaceChildren(element("div", is_bounded ? "" : "open", ...classes), element("small", "", units));
+    byId("legend").replaceChildren(
+      element("div", is_bounded ? "" : "open", ...classes),
+      element("small", "", units),
+    );
   }
 
-  function readPoint(product, layer, values) {
+  function readPoint(product, found, values) {
     const { name, write, lead } = product;
-    const found = product.fields.cellAt(view.at, (cell) => values[name](1, cell) !== null);
-    chartBox.hidden = !found;
-    if (!found) {
-      outline.remove();
-      summary.replaceChildren(element("h2", "", "No forecast there"), element("p", "", "That is land, or outside the region."));
-      return;
-    }
-    outline.setBounds(found.bounds).addTo(map);
-    const series = (field) => values[field] && Array.from({ length: product.horizon }, (_, n) => values[field](n + 1, found.cell));
-    const quote = (one) => {
-      const value = values[one.name](lead, found.cell);
-      if (value === null) return "not known";
-      if (one.units === "%") return write.chance(value);
-      const sign = one.name.endsWith("_anomaly") && !one.log && value > 0 ? "+" : "";
-      return `${sign}${write.number(value)} ${one.units}`;
-    };
+    const series = (field) =>
+      values[field] &&
+      Array.from({ length: product.horizon }, (_, n) => values[field](n + 1, found.cell));
     const lon = found.lon > 180 ? found.lon - 360 : found.lon;
     const place = `${Math.abs(found.lat).toFixed(2)}°${found.lat < 0 ? "S" : "N"} ${Math.abs(lon).toFixed(2)}°${lon < 0 ? "W" : "E"}`;
-    const facts = product.grid.layers.filter((one) => one.scale && one.name !== name).flatMap((one) => [element("dt", "", one.title), element("dd", "", quote(one))]);
-    const filled = values.input_filled?.(1, found.cell) ? [element("p", "notice caution", "This point was not seen at the last step, so its forecast starts from an estimate.")] : [];
-    summary.replaceChildren(element("h2", "", `${place}, ${write.short(lead)}`), element("dl", "facts", ...facts), ...filled);
-    byId("stamp").append(element("strong", "", quote(layer)));
+    const facts = product.grid.layers
+      .filter((one) => one.scale && one.name !== name)
+      .flatMap((one) => [
+        element("dt", "", one.title),
+        element("dd", "", quote(write, one, values[one.name](lead, found.cell))),
+      ]);
+    summary.replaceChildren(
+      element("h2", "", `${place}, ${write.short(lead)}`),
+      element("dl", "facts", ...facts),
+    );
+    if (values.input_filled?.(1, found.cell)) {
+      summary.append(
+        element(
+          "p",
+          "notice caution",
+          `Not seen here in the last ${product.step}’s data. This forecast starts from an estimate.`,
+        ),
+      );
+    }
+    chartBox.hidden = false;
     if (charted !== `${name} ${found.cell}`) {
       charted = `${name} ${found.cell}`;
       const [expected, anomaly] = [series(name), series(`${name}_anomaly`)];
@@ -167,7 +239,11 @@
     step(0);
   });
   map.on("click", (event) => choose({ at: event.latlng }));
-  map.on("keydown", ({ originalEvent: { key, target } }) => key === "Enter" && target === byId("map") && choose({ at: map.getCenter() }));
+  map.on(
+    "keydown",
+    ({ originalEvent: { key, target } }) =>
+      key === "Enter" && target === byId("map") && choose({ at: map.getCenter() }),
+  );
   addEventListener("hashchange", follow);
   follow();
 })();

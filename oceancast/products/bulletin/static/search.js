@@ -11,12 +11,16 @@
   const more = Object.assign(element("button", "", "Show more"), { type: "button", hidden: true });
   const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
   const entry = ([name, state, line]) => ({ name: fold(name), state, line });
-  const listed = [...list.children].map((line) => entry([line.querySelector("a").textContent, line.classList[1], line.outerHTML]));
+  const listed = [...list.children].map((line) =>
+    entry([line.querySelector("a").textContent, line.classList[1], line.outerHTML]),
+  );
   let loading, wanted;
 
   function everySite() {
     if (!box.dataset.all) return listed;
-    return (loading ??= unpack(box.dataset.all).then((content) => content.json()).then((sites) => sites.map(entry)));
+    return (loading ??= unpack(box.dataset.all)
+      .then((content) => content.json())
+      .then((sites) => sites.map(entry)));
   }
 
   async function search(most = BATCH) {
@@ -29,9 +33,18 @@
       return;
     }
     const words = fold(input.value).split(/\s+/).filter(Boolean);
-    const found = sites.filter(({ name, state }) => (!wanted || state === wanted) && words.every((word) => name.includes(word)));
-    list.innerHTML = found.slice(0, most).map(({ line }) => line).join(""); // as the templates escaped them
-    const count = found.length === 1 ? "1 site matches." : `${found.length.toLocaleString("en").replace(/^0/, "No")} sites match.`;
+    const found = sites.filter(
+      ({ name, state }) =>
+        (!wanted || state === wanted) && words.every((word) => name.includes(word)),
+    );
+    list.innerHTML = found
+      .slice(0, most)
+      .map(({ line }) => line)
+      .join(""); // as the templates escaped them
+    const count =
+      found.length === 1
+        ? "1 site matches."
+        : `${found.length.toLocaleString("en").replace(/^0/, "No")} sites match.`;
     report.textContent = words.length || wanted ? count : "";
     more.hidden = found.length <= most;
     rest?.remove();
@@ -39,7 +52,11 @@
   }
 
   const filters = [...document.querySelectorAll(".counts .state")].map((count) => {
-    const filter = Object.assign(element("button"), { type: "button", value: count.classList[1], ariaPressed: false });
+    const filter = Object.assign(element("button"), {
+      type: "button",
+      value: count.classList[1],
+      ariaPressed: false,
+    });
     count.replaceWith(filter);
     filter.append(count);
     filter.addEventListener("click", () => {

@@ -159,11 +159,14 @@ def _new_forecast(run: Run) -> "Forecast | None":
 
 
 def _publish(forecast: "Forecast", faults: list[Exception]) -> None:
-    with tempfile.TemporaryDirectory(prefix="oceancast-") as folder:
-        product, tables = publishing.write_files(forecast, Path(folder))
-        with _going_on(faults):
-            publishing.draw(forecast, product, tables, Path(folder))
-        publishing.publish(forecast, product, Path(folder))
+    from oceancast.forecasting.audiences import audiences
+
+    for own in audiences(forecast):
+        with tempfile.TemporaryDirectory(prefix="oceancast-") as folder:
+            product, tables = publishing.write_files(own, Path(folder))
+            with _going_on(faults):
+                publishing.draw(own, product, tables, Path(folder))
+            publishing.publish(own, product, Path(folder))
 
 
 @contextmanager

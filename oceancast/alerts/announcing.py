@@ -79,9 +79,10 @@ def words(
     headline, record = wording.headline(change, region.name, outlook.limits), ""
     if alert.is_active:  # the sea's cells say nothing of how a site's own series has fared
         record = wording.track_record(alert.rule, alert.stage, {} if site.sea else records)
-    ending = f" {url}" if url else ""
-    room = wording.LONGEST - len(f"{label(region)}{headline}. {ending}")
-    more = wording.details(change, site, outlook, today, record, room)
+    for ending in (f" {url}", "") if url else ("",):  # a link too long to fit stays in `url`
+        room = wording.LONGEST - len(f"{label(region)}{headline}. {ending}")
+        if len(more := wording.details(change, site, outlook, today, record, room)) <= room:
+            break
     return message(region, headline, more + ending) | {"url": url, "track_record": record}
 
 

@@ -84,8 +84,8 @@ def _held_back(run: Run, today: date) -> Iterator[tuple[Site | None, HeldBack]]:
     # What is held back is missing, so only the sites with a gap need be looked up.
     observed = run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
     layout, is_ahead = observed_layout(observed), anywhere[-1].last > run.issued
-    has_gap = np.isnan(layout.gather(observed[-days - 1 :])).sum(axis=0)
+    recent_days = layout.gather(observed[-days - 1 :])
     for located in locate_sites(run.region, layout.sea):
-        if not located.site.logger and (is_ahead or has_gap[located.cell]):
+        if not located.site.logger and (is_ahead or np.isnan(recent_days[:, located.cell]).any()):
             own = [spell for spell in recent(located.place) if spell.value is not None]
             yield from ((located.site, spell) for spell in own[-1:])

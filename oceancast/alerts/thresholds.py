@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from oceancast.heatwaves.calendar import (
     shortfall,
 )
 from oceancast.heatwaves.climatology import REACH
+from oceancast.steps import times_of
 from oceancast.storage.runs import Run
 from oceancast.storage.store import state
 
@@ -76,9 +78,7 @@ def thresholds(run: Run, days: pd.DatetimeIndex) -> Thresholds | None:
     curves, mmm, notes = {year: curves_of(year) for year in calendar.year.unique()}, None, [note]
     if wants_coral(run.region):
         span = coral.mmm_years(run.calendar[0], run.calendar[-1])
-        mmm = cache.fitted(
-            (span, "mmm"), lambda x: coral.maximum_monthly_mean(x, span).to_dataset()
-        )["mmm"]
+        mmm = cache.fitted((span, "mmm"), partial(_mmm, years=span))["mmm"]
         notes.append(coral.mmm_note(span))
     cache.drop_unused()
     unusual = rules.model_dump(
@@ -86,6 +86,15 @@ def thresholds(run: Run, days: pd.DatetimeIndex) -> Thresholds | None:
     )
     identity = fingerprint(run.archive.name, rules.baseline, *unusual.items())
     return Thresholds(calendar, curves, mmm, years, list(filter(None, notes)), identity)
+
+
+def _mmm(observed: xr.DataArray, years: Years) -> xr.Dataset:
+    places, series = (
+        observed.isel(time=0, drop=True),
+        observed.to_numpy().reshape(len(observed), -1),
+    )
+    mmm = coral.maximum_monthly_mean(series.T, times_of(observed), years)
+    return places.copy(data=mmm.reshape(places.shape)).to_dataset(name="mmm")
 
 
 def _baseline(run: Run, year: int) -> tuple[Years, str | None]:

@@ -63,7 +63,7 @@ def _danger(rule: RuleName, level: int, limit: float | None) -> str:
         side = "less" if rule == "cold" else "more"
         return "water past its limit" if limit is None else f"water of {limit:g} °C or {side}"
     if rule == "coral":
-        return f"coral heat stress at NOAA's {name}" if name else "coral heat stress"
+        return f"coral stress at {name}" if name else "coral stress"
     if rule == "chlorophyll":
         return "high chlorophyll"
     return f"{name.lower()} marine heatwave" if name else "marine heatwave"
@@ -78,21 +78,22 @@ def details(
 ) -> str:
     """Describe the observed day at position `today` and the forecast, in `room` characters.
 
-    What does not fit is left out, the least needed first. The facts and the caveat never are.
+    What does not fit is left out, the least needed first. The day, the odds and the caveat stay.
     """
     alert, water = change.alert, site.water
     away = f", {water.distance_km:.0f} km away" if (water.distance_km or 0) >= 0.5 else ""
     source = water.description.removeprefix("sea temperature from ")
     ranked = [
         (0, observed(site, outlook, today)),
-        (4, _span(alert, site, outlook, today)),
+        (5, _span(alert, site, outlook, today)),
         (0, NO_BLOOM_WARNING if alert.rule == "chlorophyll" else _ahead(change, site, outlook)),
-        (2, record),
-        (3, "Some recent days were missing." if has_gap(outlook, today) else ""),
-        (1, f"Source: {textwrap.shorten(source, 50, placeholder='...')}{away}."),
+        (1, _extreme(site, alert.rule) if outlook.chances and alert.is_active else ""),
+        (3, record),
+        (4, "Some recent days were missing." if has_gap(outlook, today) else ""),
+        (2, f"Source: {textwrap.shorten(source, 50, placeholder='...')}{away}."),
         (0, water.caveat),
     ]
-    for last in range(4, -1, -1):
+    for last in range(5, -1, -1):
         text = " ".join(sentence for rank, sentence in ranked if sentence and rank <= last)
         if len(text) <= room:
             break
@@ -121,9 +122,9 @@ def observed(site: SiteSummary, outlook: Outlook, today: int) -> str:
     return f"{text}."
 
 
-def extreme(site: SiteSummary, rule: RuleName) -> str:
+def _extreme(site: SiteSummary, rule: RuleName) -> str:
     if (reading := site.extreme(rule)) is None:
-        return "There is no forecast."
+        return ""
     return (
         f"{'Low' if rule == 'cold' else 'High'} of {reading.value:.1f} °C due {day(reading.day)}."
     )
@@ -148,18 +149,18 @@ def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
         return "There is no forecast."
     level, alert = told_level(change), change.alert
     spell, chance = chances.spell(level), f"{_percent(chances.within[level - 1])} chance"
-    within, peak = f"within {chances.reach} days", extreme(site, alert.rule)
+    within = f"within {chances.reach} days"
     if change.kind == "all_clear":
         return f"{chance} of {'a return' if alert.warned else 'it'} {within}."
     if alert.stage == "watch" or change.cause == HIGHER:
         onset = f", from about {day(site.day_ahead(spell.onset))}" if spell else ""
-        return f"{chance} {within}{onset}. {peak}"
+        return f"{chance} {within}{onset}."
     if not (spell and spell.days):
-        return f"{chance} of more {within}. {peak}"
+        return f"{chance} of more {within}."
     start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
     end = day(site.day_ahead(spell.onset + spell.days - 1))
     until = "beyond" if spell.outlasts_forecast and not start else "until"
-    return f"More likely than not to hold {start}{until} {end}. {peak}"
+    return f"More likely than not to hold {start}{until} {end}."
 
 
 def _percent(chance: float) -> str:

@@ -25,7 +25,7 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=module.name)
         else:
-            app.command(module.name)(command)
+            app.command(module.name.replace("_", "-"))(command)
     app.callback()(lambda: None)
     return app
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from oceancast.arrays import Floats
 from oceancast.heatwaves.calendar import Years, covered_years
@@ -33,7 +32,7 @@ class Stress(NamedTuple):
     alert_level: Levels  # an index into LEVELS
 
 
-def heat_stress(temperature: Floats, mmm: Floats, before: Stress | None = None) -> Stress:
+def grade_stress(temperature: Floats, mmm: Floats, before: Stress | None = None) -> Stress:
     """Grade temperatures over (..., place, day) against an MMM over (place,).
 
     `before` is the stress of the days that lead up to them, which many trajectories can share.
@@ -50,19 +49,19 @@ def heat_stress(temperature: Floats, mmm: Floats, before: Stress | None = None) 
     return Stress(hotspot, dhw, level)
 
 
-def measured_stress(temperature: Floats, mmm: Floats) -> dict[str, Floats]:
-    """Return the stress of whole records over (place, day), with NaN wherever it is not known.
+def measured_stress(temperature: Floats, mmm: Floats) -> list[Floats]:
+    """Return the fields of `Stress` for whole records over (place, day), NaN where not known.
 
     Gaps of up to a week are bridged. A longer one, like the record's start, leaves DHW unknown
     for 84 days, since the sum would understate it.
     """
-    stress = heat_stress(bridge_gaps(temperature, BRIDGED_DAYS, ends=False), mmm)
-    is_whole = _window_sums(np.isfinite(stress.hotspot)) == WINDOW_DAYS
-    return {
-        "hotspot": np.where(np.isfinite(temperature), stress.hotspot, np.nan),
-        "dhw": np.where(is_whole, stress.dhw, np.nan),
-        "alert_level": np.where(is_whole, stress.alert_level, np.nan),
-    }
+    hotspot, dhw, level = grade_stress(bridge_gaps(temperature, BRIDGED_DAYS, ends=False), mmm)
+    days = np.arange(1, hotspot.shape[-1] + 1)
+    unbroken = days - np.maximum.accumulate(np.where(np.isnan(hotspot), days, 0), axis=-1)
+    needed = np.where(level > 1, WINDOW_DAYS + HELD_DAYS - 1, 1)  # the lowest two need no DHW
+    known = np.isfinite(temperature), unbroken >= WINDOW_DAYS, unbroken >= needed
+    fields = zip(known, (hotspot, dhw, level), strict=True)
+    return [np.where(is_known, values, np.nan).astype(np.float32) for is_known, values in fields]
 
 
 def mmm_years(start: pd.Timestamp, end: pd.Timestamp) -> Years:
@@ -82,12 +81,12 @@ def mmm_note(years: Years) -> str | None:
     )
 
 
-def maximum_monthly_mean(temperature: xr.DataArray, years: Years) -> xr.DataArray:
+def maximum_monthly_mean(temperature: Floats, days: pd.DatetimeIndex, years: Years) -> Floats:
     """Return the warmest of the twelve monthly means, each taken along its trend to 1988.2857."""
-    days = temperature.sel(time=slice(str(years[0]), str(years[1]))).transpose("time", ...)
-    times = pd.DatetimeIndex(days.indexes["time"])
-    table = pd.DataFrame(days.to_numpy().reshape(len(times), -1))
-    by_month = table.groupby([times.month, times.year])
+    inside = (years[0] <= days.year) & (days.year <= years[1])
+    by_month = pd.DataFrame(temperature[:, inside].T).groupby(
+        [days.month[inside], days.year[inside]]
+    )
     means = by_month.mean().where(by_month.count() >= MONTH_DAYS).astype(float)
     normals = means.groupby(level=0).mean()
     if _has_trend(years):
@@ -96,8 +95,7 @@ def maximum_monthly_mean(temperature: xr.DataArray, years: Years) -> xr.DataArra
         apart = year.sub(middle, level=0)
         slope = (apart * means).groupby(level=0).sum() / (apart**2).groupby(level=0).sum()
         normals -= (slope * middle).where(means.groupby(level=0).count() >= TREND_YEARS, 0)
-    warmest = normals.max().where(normals.count() == 12).to_numpy(np.float32)
-    return days.isel(time=0, drop=True).copy(data=warmest.reshape(days.shape[1:])).rename("mmm")
+    return normals.max().where(normals.count() == 12).to_numpy(np.float32)
 
 
 def _has_trend(years: Years) -> bool:
@@ -105,16 +103,11 @@ def _has_trend(years: Years) -> bool:
 
 
 def _degree_heating_weeks(hotspot: Floats) -> Floats:
-    weeks: Floats = _window_sums(np.where(hotspot >= 1, hotspot, 0)) / 7
-    return weeks
-
-
-def _window_sums(values: np.ndarray) -> np.ndarray:
     """A long record is summed in float64, which keeps its differences exact enough."""
-    is_long = values.shape[-1] > WINDOW_DAYS
-    sums = values.cumsum(axis=-1, dtype=np.float64 if is_long else np.float32)
+    dtype = np.float64 if hotspot.shape[-1] > WINDOW_DAYS else np.float32
+    sums: Floats = np.where(hotspot >= 1, hotspot, 0).cumsum(axis=-1, dtype=dtype)
     sums[..., WINDOW_DAYS:] -= sums[..., :-WINDOW_DAYS].copy()
-    return sums
+    return sums / 7
 
 
 def _daily_level(hotspot: Floats, dhw: Floats) -> Levels:

@@ -25,7 +25,7 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
         locked(state(region), f"cycle-{chain.name}"),
         locked(state(region), f"training-{chain.name}"),
     ):
-        index = _retire_products(region, chain)
+        *_, index = (_retire_products(view, chain) for view in region.views())  # the public's
         cited = {release.snapshot for release in index.runs}
         for archive in archives(region, chain):
             archive.expire(cited, now - timedelta(SNAPSHOT_DAYS))

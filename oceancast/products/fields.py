@@ -13,6 +13,7 @@ STANDARD_NAMES = {
     "sst": "sea_surface_temperature",
     "chlor_a": "mass_concentration_of_chlorophyll_a_in_sea_water",
 }
+BLEACHING = "NOAA's bleaching alert level, from 0 (No Stress) to 4 (Alert Level 2)"
 HELD_OUT = "On held-out dates of settled data, which overstates live skill."
 AXES: dict[str, Attributes] = {
     "time": {
@@ -36,6 +37,13 @@ AXES: dict[str, Attributes] = {
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
     "site": {"long_name": "site name"},
+    "limit_site": {"long_name": "site that has the limit"},
+    "limit_side": {"long_name": "whether the limit is passed at or above it, or at or below"},
+    "limit_degc": {
+        "long_name": "temperature of the limit",
+        "units": "degree_Celsius",
+        "units_metadata": "temperature: on_scale",
+    },
     "model_name": {"long_name": "model name"},
 }
 
@@ -51,7 +59,7 @@ def descriptions(chain: Chain) -> dict[str, Attributes]:
         change = {"units": "K", "units_metadata": "temperature: difference"}
         anomaly = change | {"standard_name": "sea_water_temperature_anomaly"}
     named = level | ({"standard_name": STANDARD_NAMES[name]} if name in STANDARD_NAMES else {})
-    one = {"units": "1"}
+    one, weeks = {"units": "1"}, {"units": "K week", "units_metadata": "temperature: difference"}
     forecasts = {
         name: (variable.long_name, named | {"cell_methods": "time: mean"}),
         f"{name}_p10": (f"10% quantile of {variable.long_name}", named),
@@ -60,12 +68,28 @@ def descriptions(chain: Chain) -> dict[str, Attributes]:
             f"departure from the training record's seasonal normal{scale}",
             anomaly,
         ),
-        "heatwave_threshold": ("90th percentile of the baseline for the day of the year", named),
+        "heatwave_threshold": (
+            "heatwave percentile of the baseline for the day of the year",
+            named,
+        ),
         "heatwave_probability": ("chance that the day is part of a marine heatwave", one),
         **{
             f"heatwave_{c.lower()}_probability": (f"chance of a heatwave day of category {c}", one)
             for c in CATEGORIES
         },
+        "limit_probability": ("chance that the site's water passes the limit on the day", one),
+        "mmm": ("maximum monthly mean, above which corals are under heat stress", level),
+        "hotspot": ("coral HotSpot: the temperature less the maximum monthly mean", change),
+        "hotspot_observed": ("coral HotSpot on the last observed day", change),
+        "dhw": ("median of degree heating weeks", weeks),
+        "dhw_p10": ("10% quantile of degree heating weeks", weeks),
+        "dhw_p90": ("90% quantile of degree heating weeks", weeks),
+        "dhw_observed": ("degree heating weeks on the last observed day", weeks),
+        "bleaching_level": (f"median of {BLEACHING}", one),
+        "bleaching_level_observed": (f"last observed value of {BLEACHING}", one),
+        "bleaching_warning_probability": ("chance of NOAA's Bleaching Warning or higher", one),
+        "bleaching_alert_probability": ("chance of NOAA's Alert Level 1 or higher", one),
+        "bleaching_alert_2_probability": ("chance of NOAA's Alert Level 2", one),
         "lower_tercile_probability": ("chance of the lower third for the month", one),
         "upper_tercile_probability": ("chance of the upper third for the month", one),
     }

@@ -9,6 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast import __version__
+from oceancast.alerts.rules.summary import SiteSummary
+from oceancast.arrays import Indices
 from oceancast.forecasting.forecast import Forecast
 from oceancast.models.forecaster import Forecaster
 from oceancast.products import fields, labels
@@ -24,14 +26,16 @@ STAMP = "%Y-%m-%dT%H:%M:%SZ"
 
 def build_product(forecast: Forecast) -> xr.Dataset:
     run, release, version = forecast.run, forecast.release, forecast.version
-    product = forecast.fields.assign(_skill(forecast.forecaster))
-    product = _with_axes(product, run)
+    whole = forecast.forecaster.sea.indexes  # of which an audience may see only a part
+    window = {str(dim): whole[dim].get_indexer(own) for dim, own in forecast.sea.indexes.items()}
+    product = forecast.fields.assign(_skill(forecast.forecaster, window))
+    product = _with_limits(_with_axes(product, run, window), forecast.outlooks)
     for key, attrs in fields.descriptions(run.chain).items():
         if key in product.variables:
             is_flag = "flag_values" in attrs
             product[key] = product[key].astype(np.int8) if is_flag else product[key]
             product[key].attrs = attrs
-    share = float(product["input_filled"].sum() / forecast.sea.sum())
+    share = float(product["input_filled"].sum() / max(int(forecast.sea.sum()), 1))
     product.attrs |= _discovery(run, release, product) | {
         "comment": " ".join([labels.caveat(run.region, run.chain), *forecast.notes]),
         "schema_version": SCHEMA_VERSION,
@@ -62,11 +66,11 @@ def write_product(product: xr.Dataset, path: Path) -> None:
     product.to_netcdf(path, engine="netcdf4", encoding=encoding, unlimited_dims=["time"])
 
 
-def _skill(forecaster: Forecaster) -> dict[str, Any]:
+def _skill(forecaster: Forecaster, window: dict[str, Indices]) -> dict[str, Any]:
     skill = forecaster.skill
     weights = forecaster.weights.reindex(model=skill["model"], fill_value=0.0)
     tables = {f"skill_{score}": skill[score] for score in SCORES} | {"blend_weight": weights}
-    by_cell = forecaster.rmse_by_place
+    by_cell = forecaster.rmse_by_place.isel(window)
     return {
         "model_name": ("model", skill["model"].to_numpy().astype(str)),
         **{
@@ -77,11 +81,33 @@ def _skill(forecaster: Forecaster) -> dict[str, Any]:
     }
 
 
-def _with_axes(product: xr.Dataset, run: Run) -> xr.Dataset:
+def _with_limits(product: xr.Dataset, summaries: list[SiteSummary]) -> xr.Dataset:
+    """Add each day's chance of passing each limit. Sites differ in how many they have."""
+    first, leads = times_of(product)[0].date(), product.sizes["time"]
+    limits, chances = [], []
+    for site in summaries:
+        for outlook in (outlook for outlook in site.outlooks if outlook.limits):
+            later = (site.day_ahead(0) - first).days  # a logger can be ahead of the sea
+            for level, limit in enumerate(outlook.limits):
+                daily = outlook.chances.daily[level] if outlook.chances else np.empty(0)
+                padded = np.concatenate([np.full(max(later, 0), np.nan), daily[max(-later, 0) :]])
+                chances.append(np.append(padded, np.full(leads, np.nan))[:leads])
+                limits.append((outlook.site, "below" if outlook.rule == "cold" else "above", limit))
+    if not limits:
+        return product
+    names = "limit_site", "limit_side", "limit_degc"
+    coords = {
+        name: ("limit", list(x)) for name, x in zip(names, zip(*limits, strict=True), strict=True)
+    }
+    chance = ("time", "limit"), np.array(chances, np.float32).T
+    return product.assign(limit_probability=chance).assign_coords(coords)
+
+
+def _with_axes(product: xr.Dataset, run: Run, window: dict[str, Indices]) -> xr.Dataset:
     times, issued = times_of(product), pd.Timestamp(run.issued)
     ends = run.chain.step.calendar(times[0], run.chain.step.shift(times[-1], 1))[1:]
     product["time_bounds"] = ("time", "bounds"), np.stack([times, ends], axis=1)
-    product = product.assign_coords(run.archive.contents(run.snapshot).space.coords)
+    product = product.assign_coords(run.archive.contents(run.snapshot).space.isel(window).coords)
     return product.set_coords("model_name").assign_coords(
         lead=product["lead"].astype(np.int32),
         forecast_period=("time", (times - issued).days.to_numpy(np.int32)),

@@ -64,7 +64,7 @@ def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     def rounded(column: pd.Series) -> pd.Series:
         values = column.astype(float)
         scale = 10 ** (DIGITS - 1 - np.floor(np.log10(values.abs().clip(lower=1e-9))))
-        return (values * scale).round() / scale
+        return pd.Series((values * scale).round() / scale)
 
     floats = (name for name in table if table[name].dtype.kind == "f")
     return table.assign(**{str(name): rounded(table[name]) for name in floats})
@@ -77,7 +77,7 @@ def _forecasts(
     places = {dim: xr.Variable("row", [s.place[dim] for s in sites]) for dim in sites[0].place}
     shape = {"row": len(sites), "time": product.sizes["time"]}
     columns = {
-        str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()
+        str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()  # type: ignore[no-untyped-call]
         for name, field in product.data_vars.variables.items()
         if set(field.dims) <= {"time", *places} and not str(name).startswith(MAPS_ONLY)
     }

@@ -126,7 +126,7 @@ def _midnight(day: date) -> datetime:
 
 def _box(product: xr.Dataset) -> list[float] | None:
     """West, south, east, north. West exceeds east across the dateline, as in GeoJSON."""
-    if "lat" not in product.coords:
+    if "lat" not in product.coords or not product["lat"].count():
         return None
     west, east = float(product.lon.min()), float(product.lon.max())
     west, east = (lon - 360 if lon > 180 else lon for lon in (west, east))

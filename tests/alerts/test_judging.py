@@ -4,6 +4,7 @@ import pytest
 
 from oceancast.alerts.active import active_alerts
 from oceancast.alerts.judging import withdraw_alert
+from oceancast.alerts.rules.water import Water
 from support import regions
 from support.waters import CALM, judge_sites, summary
 
@@ -124,3 +125,37 @@ def test_a_rule_that_nothing_would_judge_is_refused(tmp_path):
     colour, sites = {"source": "files", "paths": ["x"]}, [{"name": "Bay", "limit_degc": 20}]
     with pytest.raises(ValueError, match="limit_degc, which needs daily sea temperature"):
         regions.region(tmp_path, colour=colour, sites=sites)
+
+
+def test_a_bad_value_that_raised_a_warning_a_step_takes_that_step_back(cycle):
+    past = CALM + "x" + "s" * 12
+    for end in range(21, len(past) + 1):
+        cycle(past[:end], "s" * 10, limit_degc=[12, 14])
+    assert [e.data.limit_degc for e in cycle(past + "x", "", limit_degc=[12, 14])] == [14]
+    assert [e.data.limit_degc for e in cycle(past + "?", "", limit_degc=[12, 14])] == [12]
+
+
+def test_adding_a_limit_keeps_the_alert_and_its_id(sea, cycle):
+    (warning,) = cycle(CALM + "s", "", limit_degc=12)
+    assert cycle(CALM + "s", "", limit_degc=[11, 12, 14]) == []
+    (update,) = cycle(CALM + "sx", "", limit_degc=[11, 12, 14])
+    assert (update.data.alert_id, update.data.limit_degc) == (warning.data.alert_id, 14)
+
+
+def test_a_warmer_forecast_is_told_but_a_later_change_follows_the_warning(cycle):
+    (warning,) = cycle(CALM + "m", "m", limit_degc=11)
+    (outlook,) = cycle(CALM + "mm", "x", limit_degc=11)
+    assert outlook.data.headline == "Bay: worse outlook, water of 11 °C or more"
+    assert cycle(CALM + "mm.", "x", limit_degc=11) == []
+    (clear,) = cycle(CALM + "mm.....", "", limit_degc=11)
+    assert clear.follows[0] == outlook.follows[0] == warning.id
+
+
+def test_a_dead_logger_is_told_once_and_its_forecast_still_raises_a_watch(cycle):
+    options = {"limit_degc": 14, "water": Water("your logger at 5 m", is_logged=True)}
+    cycle(CALM, "", **options)
+    (notice,) = cycle(CALM + "?" * 6, "", **options)
+    assert notice.data.headline == "Bay: no reading from its logger since 2020-01-20"
+    assert kinds(cycle(CALM + "?" * 7, "..x", **options)) == [("watch", "01-27")]
+    assert cycle(CALM + "?" * 8, "", **options) == []
+    assert kinds(cycle(CALM + "?" * 10, "", **options)) == [("all_clear", "01-30")]

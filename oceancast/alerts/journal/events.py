@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from oceancast.config import Region
-from oceancast.config.alerting import AREA, EventKind, RuleName, Webhook
+from oceancast.config.alerting import EventKind, RuleName, Webhook
 from oceancast.fingerprint import fingerprint
 
 Kind = Literal[EventKind, "digest", "test"]
@@ -122,12 +122,12 @@ def message(region: Region, headline: str, more: str) -> dict[str, object]:
 
 
 def takes(hook: Webhook, site: str, client: str | None) -> bool:
-    """Whether an endpoint follows a site, or the region-wide alert."""
+    """Whether an endpoint follows a site. One that names clients follows theirs by default."""
     if client is not None and client not in hook.clients:
         return False
     if hook.sites is not None:
         return site in hook.sites
-    return client is not None or not hook.clients or site == AREA
+    return client is not None or not hook.clients
 
 
 def subscribes(hook: Webhook, event: Event) -> bool:

@@ -13,7 +13,7 @@ from oceancast.alerts.rules.water import Observations, Water
 from oceancast.arrays import Flags, Floats
 from oceancast.config.alerting import Site
 from oceancast.fingerprint import fingerprint
-from oceancast.heatwaves.coral import HELD_DAYS, LEVELS, WINDOW_DAYS, Stress, heat_stress
+from oceancast.heatwaves.coral import HELD_DAYS, LEVELS, WINDOW_DAYS, Stress, grade_stress
 from oceancast.heatwaves.rules import Levels
 
 ALERTED = LEVELS[2:]
@@ -33,7 +33,7 @@ class Coral(Rule):
 
     def history(self) -> History:
         past, has_mmm = self.observations, self.can_judge()[:, None]
-        stress, known = heat_stress(past.bridged, self.mmm), np.isfinite(past.bridged) & has_mmm
+        stress, known = grade_stress(past.bridged, self.mmm), np.isfinite(past.bridged) & has_mmm
         level = _alerted(stress) * known
         return History.of(
             seen=np.isfinite(past.values) & has_mmm,
@@ -79,7 +79,7 @@ def coral_fields(past: Observations, mmm: Floats, paths: Floats) -> dict[str, Fl
 
 def observed_coral_fields(past: Observations) -> dict[str, Floats]:
     """Return the heat stress of the last observed day, and the MMM, over (place,)."""
-    stress = heat_stress(past.bridged[:, -WINDOW_DAYS - HELD_DAYS :], past.baseline.mmm)
+    stress = grade_stress(past.bridged[:, -WINDOW_DAYS - HELD_DAYS :], past.baseline.mmm)
     names = "hotspot_observed", "dhw_observed", "bleaching_level_observed"
     fields = {name: values[:, -1] for name, values in zip(names, stress, strict=True)}
     return _blanked(fields, np.isnan(stress.hotspot[:, -1])) | {"mmm": past.baseline.mmm}
@@ -87,7 +87,7 @@ def observed_coral_fields(past: Observations) -> dict[str, Floats]:
 
 def _stress_ahead(past: Observations, mmm: Floats, paths: Floats, end: int) -> Stress:
     recent = past.leading_to(paths, end, WINDOW_DAYS + HELD_DAYS)
-    return heat_stress(paths, mmm, before=heat_stress(recent, mmm))
+    return grade_stress(paths, mmm, before=grade_stress(recent, mmm))
 
 
 def _alerted(stress: Stress) -> Levels:

@@ -108,3 +108,58 @@ def test_any_weather_gives_a_well_formed_log(spells, foresight):
     for number, life in enumerate(lives.values(), 1):
         ending = "(all_clear )" + "?" * (number == len(lives))
         assert re.fullmatch(f"(watch )?(warning (update )*)?{ending}", " ".join(life) + " ")
+
+
+def steps(days, rule, **options):
+    changes = messages(days, rule=rule, **options)
+    return [(c.kind, position(c), c.alert.limit_degc or c.alert.level) for c in changes]
+
+
+def test_several_limits_are_one_alert_that_steps_up_and_down():
+    days, limits = CALM + "mmssxx" + "s" * 8 + CALM, [14, 11, 12]
+    assert steps(days, "limit", limit_degc=limits) == [
+        ("warning", 20, 11),
+        ("update", 22, 12),
+        ("update", 24, 14),
+        ("update", 30, 12),
+        ("all_clear", 38, 12),
+    ]
+    assert len({c.alert.id for c in messages(days, rule="limit", limit_degc=limits)}) == 1
+
+
+def test_a_cold_limit_has_a_watch_and_steps_towards_the_coldest():
+    assert steps(CALM + "ccf" + CALM, "cold", cold_limit_degc=[-1, -0.5], foresight=True) == [
+        ("watch", 10, -0.5),
+        ("warning", 20, -0.5),
+        ("update", 22, -1),
+        ("all_clear", 27, -1),
+    ]
+
+
+def test_coral_stress_rises_through_noaas_levels():
+    """The MMM is 10.5, so each `s` adds two sevenths of a degree heating week."""
+    assert steps(CALM + "s" * 30 + CALM, "coral", coral=True, foresight=True) == [
+        ("watch", 10, 1),
+        ("warning", 20, 1),
+        ("update", 33, 2),
+        ("update", 47, 3),
+        ("all_clear", 60, 3),
+    ]
+    assert not steps(CALM + "s" * 30, "coral", coral=True, mmm_degc=12)
+
+
+def test_a_higher_limit_that_becomes_likely_is_told_once_and_ahead():
+    log = messages(
+        CALM + "m" * 15 + "x", rule="limit", limit_degc=[11, 14], foresight=True, outlooks=True
+    )
+    assert [(c.kind, position(c), c.cause) for c in log] == [
+        ("watch", 10, ""),
+        ("warning", 20, ""),
+        ("outlook", 25, "higher level"),
+        ("update", 35, ""),
+    ]
+
+
+def test_a_standing_alert_is_never_silent_for_over_three_weeks():
+    log = messages(CALM + "m" * 100, foresight=True, outlooks=True)
+    assert [position(change) for change in log] == [10, 24, 45, 66, 87, 108]

@@ -92,6 +92,14 @@ def distances_km(lats: Doubles, lons: Doubles, lat: float, lon: float) -> Double
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine)))
 
 
+def places_of(space: xr.DataArray | xr.Dataset, sites: Sequence[Located]) -> xr.Dataset:
+    """Label each site's place as the sea does: by a table's name for it, and by lat and lon."""
+    at = {dim: xr.Variable("at", [s.place[dim] for s in sites]) for dim in sites[0].place}
+    taken = space.coords.to_dataset().isel(at)
+    labels = {k: ("site", taken[k].to_numpy()) for k in ("site", "lat", "lon") if k in taken.coords}
+    return xr.Dataset(coords={"site": np.arange(len(sites)), **labels})
+
+
 def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
     if site.name in names:
         return names.index(site.name), None

@@ -11,6 +11,7 @@ import numpy as np
 from oceancast.arrays import Doubles, Flags, Floats, Indices
 from oceancast.models.site.predictors import Predictors
 from oceancast.models.site.record import HORIZON, KNOTS, between_knots
+from oceancast.models.site.weather import SiteWeather
 
 COMMON_SLOPE = 0.06  # the prior standard deviation of the sites' mean slope
 OWN_SLOPE = 0.05  # and of a site's departure from it
@@ -23,27 +24,35 @@ class Correction:
     predictors: Predictors
     neighbours: Indices  # over (site, neighbour)
     slopes: Doubles  # over (site, knot, predictor): own, then the neighbours', then the weather's
+    weather: SiteWeather | None  # if the coming weather is among the predictors
 
     @classmethod
-    def fit(cls, predictors: Predictors, until: int, errors: Floats, sizes: Floats) -> "Correction":
-        """Learn from errors over (day, knot, site), which are NaN where they must not be used."""
-        neighbours, grams, moments = predictors.choose_neighbours(until), [], []
+    def fit(
+        cls, predictors: Predictors, errors: Floats, sizes: Floats, weather: SiteWeather | None
+    ) -> "Correction":
+        """Learn from errors over (day, knot, site), which are NaN where they must not be used.
+
+        The response to the weather is learned from the weather that came, so no past run is needed.
+        """
+        neighbours, grams, moments = predictors.choose_neighbours(len(errors)), [], []
         for site in range(errors.shape[2]):
             starts = np.flatnonzero(np.isfinite(errors[..., site]).any(axis=1))
             known = _known(predictors, starts, site, neighbours[site])
-            came = predictors.weather_that_came(starts, site)
-            forced = predictors.forced(came, starts, KNOTS, site).swapaxes(0, 1)
+            rows = np.tile(known, (len(KNOTS), 1, 1))
+            if weather:
+                ahead = (starts[:, None] + np.arange(1, HORIZON + 1)).clip(max=len(errors) - 1)
+                forced = predictors.forced(weather.past[ahead, site], starts, KNOTS, site)
+                rows = np.dstack([rows, forced.swapaxes(0, 1)])
             missed, size = errors[starts, :, site].T, sizes[starts, :, site].T
             # Errors at lead n overlap, so n of them count as one.
             weights = (np.isfinite(missed) / size / np.sqrt(KNOTS)[:, None])[..., None]
-            rows = np.dstack([np.broadcast_to(known, (len(KNOTS), *known.shape)), forced])
             rows *= weights
             grams.append(rows.swapaxes(1, 2) @ rows)
             moments.append(rows.swapaxes(1, 2) @ (np.nan_to_num(missed)[..., None] * weights))
         is_shared = np.ones(len(grams[0][0]), bool)
         is_shared[predictors.own.shape[2] : known.shape[1]] = False
         slopes = _pooled_slopes(np.array(grams, float), np.array(moments, float), is_shared)
-        return cls(predictors, neighbours, slopes)
+        return cls(predictors, neighbours, slopes, weather)
 
     def predict(self, starts: Indices, leads: Indices) -> Doubles:
         """Return the correction over (start, lead, site).
@@ -51,7 +60,6 @@ class Correction:
         A late logger's is that of a longer forecast from its last reading.
         """
         record, corrections = self.predictors.offsets.record, []
-        weather = record.weather.ahead(starts) if record.weather else None
         for site, slopes in enumerate(self.slopes):
             age = record.age[starts, site]
             known = _known(self.predictors, starts - age, site, self.neighbours[site])
@@ -59,8 +67,10 @@ class Correction:
             at_knots = known @ slopes[:, : known.shape[1]].T
             correction = (between_knots(reach) @ at_knots[..., None])[..., 0]
             correction *= np.exp(-(reach - HORIZON).clip(min=0) / FADING_DAYS)
-            if weather is not None:
-                forced = self.predictors.forced(weather[:, :, site], starts, leads, site)
+            if self.weather:
+                forced = self.predictors.forced(
+                    self.weather.ahead(starts, site), starts, leads, site
+                )
                 response = between_knots(leads) @ slopes[:, known.shape[1] :]
                 correction += (forced * response).sum(axis=2)
             corrections.append(correction)

@@ -42,19 +42,28 @@ class SiteModel:
         self.errors = np.where(np.isfinite(record.logger)[:, None], errors, np.nan)
         self.sizes = error_sizes(self.offsets, self.unrest, days, KNOTS)
 
-    def learn(self, until: int | None = None) -> "Learned":
-        """Learn from the first `until` days, or from all."""
+    def learn(self, until: int | None = None, *, has_run: bool | None = None) -> "Learned":
+        """Learn from the first `until` days, or from all, to forecast from the last of them.
+
+        Forecasts that can read the coming weather are learned apart, and get a band of their own.
+        """
         days = np.arange(until or len(self.record.days))
+        has_run = self.record.has_run[days[-1]] if has_run is None else has_run
         is_known = (days[:, None] + KNOTS < len(days))[..., None]
         errors, sizes = np.where(is_known, self.errors[days], np.nan), self.sizes[days]
-        correction = Correction.fit(self.predictors, len(days), errors, sizes)
+        weather = self.record.weather if has_run else None
+        correction = Correction.fit(self.predictors, errors, sizes, weather)
         errors = (errors - correction.predict(days, KNOTS)) / sizes
-        return Learned(self, correction, errors, fit_quantiles(errors))
+        alike = errors[self.record.has_run[days]] if has_run else errors
+        return Learned(self, correction, errors, fit_quantiles(alike))
 
     def relearning(self, starts: Indices) -> Iterator[tuple["Learned", Indices]]:
-        """Split consecutive days into spells, and yield each with what was known on its first."""
-        for spell in np.split(starts, range(RELEARN_DAYS, len(starts), RELEARN_DAYS)):
-            yield self.learn(int(spell[0]) + 1), spell
+        """Split consecutive days into spells, and yield each with what was learned before it."""
+        for season in np.split(starts, range(RELEARN_DAYS, len(starts), RELEARN_DAYS)):
+            has_run, until = self.record.has_run[season], int(season[0]) + 1
+            learned = {case: self.learn(until, has_run=case) for case in set(has_run.tolist())}
+            for spell in np.split(season, np.flatnonzero(np.diff(has_run)) + 1):
+                yield learned[self.record.has_run[spell[0]]], spell
 
     def hindcast(self, starts: Indices, leads: Indices) -> Band:
         bands = [learned.forecast(spell, leads) for learned, spell in self.relearning(starts)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from oceancast.arrays import Doubles, Floats, Indices
 from oceancast.models.site.offset import LOCALS, Offsets
-from oceancast.models.site.record import HORIZON, running_mean
+from oceancast.models.site.record import running_mean
 from oceancast.models.site.spread import Unrest
 from oceancast.steps import harmonics
 
@@ -56,17 +56,8 @@ class Predictors:
         signals = self.signals[days[:, None], neighbours].reshape(len(days), 2 * len(neighbours))
         return np.asarray(signals * self.usual[days, site, None], np.float32)
 
-    def weather_that_came(self, starts: Indices, site: int) -> Floats | None:
-        """Return a site's weather over (start, lead, term), from which its response is learned."""
-        if (weather := self.offsets.record.weather) is None:
-            return None
-        ahead = starts[:, None] + np.arange(1, HORIZON + 1)
-        return np.asarray(weather.past[ahead.clip(max=len(weather.past) - 1), site])
-
-    def forced(self, weather: Floats | None, starts: Indices, leads: Indices, site: int) -> Floats:
+    def forced(self, weather: Floats, starts: Indices, leads: Indices, site: int) -> Floats:
         """Sum weather over (start, day, term) up to each lead, over (start, lead, predictor)."""
-        if weather is None:
-            return np.empty((len(starts), len(leads), 0), np.float32)
         since = leads[:, None] - np.arange(1, weather.shape[1] + 1)
         sums = [
             np.where(since >= 0, np.exp(-since / days), 0).astype(np.float32) @ weather

@@ -1,6 +1,5 @@
 """What the site model is given. Every array lies over (day, site) unless it says otherwise."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from oceancast.arrays import Doubles, Floats, Indices
+from oceancast.arrays import Doubles, Flags, Floats, Indices
+from oceancast.models.site.weather import SiteWeather
 from oceancast.steps import harmonics
 from oceancast.variables import PHYSICS
 
@@ -18,14 +18,6 @@ SEA_HARMONICS = 4
 SEA_MEMORY_DAYS = 40  # in which the sea's anomaly fades by a factor of e
 
 
-@dataclass(frozen=True)
-class Forcing:
-    """The weather at the sites, as anomalies of unit size, which are zero where unknown."""
-
-    past: Floats  # over (day, site, term)
-    ahead: Callable[[Indices], Floats]  # as expected at some starts: (start, lead, site, term)
-
-
 @dataclass(frozen=True, eq=False)
 class SiteRecord:
     """Consecutive days of each site's logger and of its sea cell, NaN where missing."""
@@ -33,7 +25,7 @@ class SiteRecord:
     days: pd.DatetimeIndex
     logger: Floats
     sea: Floats
-    weather: Forcing | None = None
+    weather: SiteWeather | None = None
     normal_days: int | None = None  # how many first days the sea's normal may see; by default all
 
     @cached_property
@@ -66,6 +58,11 @@ class SiteRecord:
     def age(self) -> Indices:
         """The days since the logger's last reading."""
         return ages(self.logger)
+
+    @property
+    def has_run(self) -> Flags:
+        """Whether a forecast from each day can read the coming weather."""
+        return self.weather.has_run if self.weather else np.zeros(len(self.days), bool)
 
     def outcomes(self, starts: Indices, leads: Indices) -> Floats:
         """Return what the loggers then read, over (start, lead, site)."""

@@ -11,11 +11,13 @@ from oceancast.config.alerting import Site
 from oceancast.errors import InputError
 from oceancast.models.site.model import LEADS, Band, SiteModel
 from oceancast.models.site.record import SiteRecord
+from oceancast.models.site.weather import SiteWeather
 from oceancast.readers import read_inputs
 from oceancast.readers.source_file import Input
-from oceancast.sites import at_sites, locate
+from oceancast.sites import at_sites, locate, places_of
 from oceancast.steps import Step, times_of
 from oceancast.verification import scores
+from oceancast.weather import Weather
 
 ISSUED = "forecast_reference_time"
 NAMES = ("logger", "logger_p10", "logger_p90")
@@ -33,7 +35,9 @@ class Loggers:
     A logger takes the sea's site of its name, or else the place nearest to its lat and lon.
     """
 
-    def __init__(self, loggers: xr.DataArray, sea: xr.DataArray) -> None:
+    def __init__(
+        self, loggers: xr.DataArray, sea: xr.DataArray, weather: Weather | None = None
+    ) -> None:
         if Step.of(times_of(sea)) is not Step.DAY or "site" not in loggers.dims:
             raise InputError("Loggers need a table of sites, and daily sea temperature beside it.")
         readings = times_of(loggers.dropna("time", how="all"))
@@ -44,6 +48,7 @@ class Loggers:
             )
         self.days = pd.date_range(times_of(sea)[0], max(times_of(sea)[-1], readings[-1]))
         places = locate(_sites(loggers), sea.notnull().any("time"))
+        self.weather, self.places = weather, places_of(sea, places)
         self.sea = at_sites(sea, places).reindex(time=self.days)
         self.loggers = loggers.transpose("time", "site").reindex(time=self.days)
 
@@ -72,7 +77,8 @@ class Loggers:
 
     def skill(self, hindcast: xr.Dataset) -> pd.DataFrame | None:
         """Average each site's scores by lead, from the days on which its logger reported."""
-        starts, record = self.days.get_indexer(hindcast.indexes[ISSUED]), self._record()
+        starts = self.days.get_indexer(hindcast.indexes[ISSUED])
+        record = SiteRecord(self.days, self.loggers.to_numpy(), self.sea.to_numpy())
         last, leads = record.logger[starts, None], hindcast["lead"].to_numpy()
         truth = np.where(np.isfinite(last), record.outcomes(starts, leads), np.nan)
         if np.isnan(truth).all():
@@ -86,9 +92,9 @@ class Loggers:
         return pd.DataFrame({k: pd.DataFrame(v, leads).mean(axis=1) for k, v in by_site.items()}).T
 
     def _record(self, normal_days: int | None = None) -> SiteRecord:
-        return SiteRecord(
-            self.days, self.loggers.to_numpy(), self.sea.to_numpy(), normal_days=normal_days
-        )
+        weather = SiteWeather.at(self.places, self.weather, self.days, normal_days)
+        values = self.loggers.to_numpy(), self.sea.to_numpy()
+        return SiteRecord(self.days, *values, weather, normal_days)
 
     def _labelled(self, band: Band, starts: np.ndarray, leads: np.ndarray) -> xr.Dataset:
         """Until a site's first reading, there is nothing to forecast it from."""

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from oceancast.models.site.model import LEADS, SiteModel
 from oceancast.models.site.networks import corrected
-from oceancast.models.site.record import Forcing
+from oceancast.models.site.weather import SiteWeather
+from oceancast.weather import Weather
 from support.coasts import coast, red_noise
 
 SOME_LEADS = np.array([1, 4, 14])
@@ -91,14 +93,25 @@ def test_a_logger_up_the_coast_gives_a_day_of_warning():
     assert second < 0.75 * first
 
 
-def test_a_forecast_of_wind_foretells_the_upwelling():
+def test_a_forecast_of_wind_foretells_the_upwelling_and_without_one_the_band_is_wider():
     record = coast(sites=1, kept=0.95)
-    wind = red_noise((len(record.days) + 45, 1, 1), 0.3, seed=3).astype(np.float32)
-    record.logger[:] -= (
-        0.8 * np.convolve(wind.ravel(), 0.7 ** np.arange(20))[: len(record.days), None]
+    days, wind = record.days, red_noise(len(record.days) + 10, 0.3, seed=3)
+    record.logger[:, 0] -= 0.8 * np.convolve(wind, 0.7 ** np.arange(20))[: len(days)]
+    past = xr.Dataset({"u10": (("time", "site"), wind[:-10, None])}, {"time": days, "site": ["A"]})
+    perfect = wind[np.arange(len(days))[:, None] + np.arange(10), None, None]
+    runs = xr.Dataset(
+        {"u10": (("init_time", "lead", "member", "site"), perfect)},
+        {"init_time": days, "lead": range(10), "member": [0], "site": ["A"]},
     )
-    forcing = Forcing(wind[:-45], lambda starts: wind[starts[:, None] + LEADS])
-    assert (scored(replace(record, weather=forcing))[0][:2] < 0.6 * scored(record)[0][:2]).all()
+
+    def with_runs(count):
+        weather = Weather(past, runs.isel(init_time=slice(count)))
+        return replace(record, weather=SiteWeather.at(past[["site"]], weather, days, -500))
+
+    (rmse, coverage), (late_rmse, late_coverage) = scored(with_runs(None)), scored(with_runs(-520))
+    assert (rmse[:2] < 0.6 * scored(record)[0][:2]).all()
+    assert late_rmse == pytest.approx(scored(record)[0], rel=0.05)
+    assert np.hstack([coverage, late_coverage]) == pytest.approx(0.8, abs=0.1)
 
 
 def test_trajectories_agree_with_the_band_and_hang_together():

@@ -18,6 +18,7 @@ from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.inputs import ISSUED, Inputs
 from oceancast.models.data.layout import in_batches
 from oceancast.models.forecaster import VALUES_AT_ONCE, Dates, Forecaster
+from oceancast.models.members.member import TrainedMembers
 from oceancast.models.prediction import Prediction
 from oceancast.steps import times_of
 
@@ -100,9 +101,8 @@ def _walk(
     (data, positions), horizon = forecaster.read(inputs, starts), forecaster.horizon
     scored, verified = _scored_cells(forecaster), forecaster.calibration.scorecard.cells
     recent = np.empty((len(forecaster.members.names), 0, horizon, len(verified)), np.float32)
-    for rows in _by_month(starts, VALUES_AT_ONCE // (horizon * data.layout.size)):
+    for rows, forecasts in _by_month(forecaster.members, data, positions, scored):
         batch, calibration, last = positions[rows], forecaster.calibration, starts[rows[-1]]
-        forecasts = forecaster.members.predict(data, batch, scored)
         yield forecaster, Hindcasts.of(data, batch, scored, forecasts)
         progress.report("Forecasting", rows[-1] + 1, len(starts))
         if learns:
@@ -114,10 +114,15 @@ def _walk(
             recent = recent[:, -horizon:]
 
 
-def _by_month(times: pd.DatetimeIndex, most: int) -> list[Indices]:
-    """Number the times in batches, none of which runs past a month's end."""
-    months = np.split(np.arange(len(times)), np.flatnonzero(np.diff(times.month)) + 1)
-    return [batch for month in months for batch in in_batches(month, most)]
+def _by_month(
+    members: TrainedMembers, data: Anomalies, starts: Indices, cells: Indices
+) -> Iterator[tuple[Indices, Floats]]:
+    """Yield some rows of `starts` and the members' forecasts, never past a month's end."""
+    most = VALUES_AT_ONCE // (len(data.climatology.leads) * data.layout.size)
+    for rows in in_batches(np.arange(len(starts)), most):
+        ends = np.flatnonzero(np.diff(data.times[starts[rows]].month)) + 1
+        forecasts = members.predict(data, starts[rows], cells)
+        yield from zip(np.split(rows, ends), np.split(forecasts, ends, axis=1), strict=True)
 
 
 def _since(calibration: Calibration, data: Anomalies, last: pd.Timestamp) -> range:

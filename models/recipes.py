@@ -10,6 +10,7 @@ from oceancast.models.members.coarse import OnBlocks
 from oceancast.models.members.daily_networks import NETWORKS
 from oceancast.models.members.linear import Linear
 from oceancast.models.members.member import Member
+from oceancast.models.members.okg_convgru.cell_head import WithCellHead
 from oceancast.models.members.okg_convgru.member import OKGMember
 from oceancast.models.members.weather.decoder import NeuralResponse
 from oceancast.models.members.weather.member import WithWeather
@@ -61,8 +62,8 @@ def recipe_for(step: Step, triples: tuple[Triple, ...] = ()) -> Recipe:
         cycles.MONTHLY,
         COLOUR.horizon,
         history_steps=13,
-        members=(*BASELINES, OnBlocks(MONTHLY_LINEAR), OnBlocks(OKGMember(triples))),
-        scored_cells=20_000,
+        members=(*BASELINES, OnBlocks(MONTHLY_LINEAR), WithCellHead(OnBlocks(OKGMember(triples)))),
+        scored_cells=60_000,
         on_maps_only=("okg-convgru",),
         gives_terciles=True,
         rescales_errors=True,

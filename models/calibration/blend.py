@@ -12,6 +12,7 @@ from oceancast.arrays import Floats, Indices
 RESAMPLES = 48
 # Errors stay correlated beyond a block, more so at long leads, and so resamples agree too well.
 DOUBT = 4
+FEW_BLOCKS = 12  # with fewer than this, that doubt grows quickly
 LEAD_POOLING = 0.25  # the width of the Gaussian over log(lead)
 FEWEST_BLOCKS = 3  # resamples of fewer agree by chance
 KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which weights are straight
@@ -36,15 +37,14 @@ def error_products(errors: Floats, blocks: Indices) -> Floats:
     return products
 
 
-def fit_blend(products: Floats, trusted: int = 0) -> Floats:
+def fit_blend(products: Floats, prior: Floats) -> Floats:
     """Return weights over (lead, member), given `error_products`.
 
-    They leave the `trusted` member only as far as the resamples agree (James-Stein), and not at
-    all at a lead with too few errors. Where the blend does no better out of bag than the first
+    They leave the `prior` weights only as far as the resamples agree (James-Stein), and not at all
+    at a lead with too few errors. Where the blend does clearly worse out of bag than the first
     member, that member stands alone.
     """
     blocks, horizon, members, _ = products.shape
-    prior = np.eye(members)[trusted]
     weights = np.tile(prior, (horizon, 1))
     reach = np.count_nonzero(np.count_nonzero(products.any(axis=(2, 3)), axis=0) >= FEWEST_BLOCKS)
     if not reach:
@@ -57,13 +57,13 @@ def fit_blend(products: Floats, trusted: int = 0) -> Floats:
     mean, gram = resampled.mean(axis=0), pooled.sum(axis=0)
     noise = np.einsum("rlm,lmn,rln->l", resampled - mean, gram, resampled - mean) / RESAMPLES
     signal = np.einsum("lm,lmn,ln->l", mean - prior, gram, mean - prior)
-    doubt = DOUBT * np.sqrt(knots) * noise
+    doubt = DOUBT * (1 + (FEW_BLOCKS / blocks) ** 2) * np.sqrt(knots) * noise
     resampled = prior + (resampled - prior) * (signal / (signal + doubt + 1e-30))[:, None]
     voters = (draws == 0).T + 1e-9  # a block that no resample left out takes them all
     out_of_bag = np.tensordot(voters / voters.sum(axis=1, keepdims=True), resampled, 1)
-    error = np.einsum("blm,blmn,bln->l", out_of_bag, pooled, out_of_bag)
+    excess = np.einsum("blm,blmn,bln->bl", out_of_bag, pooled, out_of_bag) - pooled[..., 0, 0]
     at_knots = resampled.mean(axis=0)
-    at_knots[error >= gram[:, 0, 0]] = np.eye(members)[0]
+    at_knots[excess.sum(axis=0) > np.linalg.norm(excess, axis=0)] = np.eye(members)[0]
     weights[:reach] = np.transpose([np.interp(np.arange(reach) + 1, knots, w) for w in at_knots.T])
     return weights
 

@@ -20,10 +20,8 @@ from oceancast.verification.scores import crps
 from oceancast.verification.tally import Tally
 
 INTERVAL = np.array([0.1, 0.9])
-BIAS_YEARS = 2.5  # the memory of the mean error; a shorter one chases passing warm spells
 LASTING_BIAS = 0.5  # of the held-out steps' mean error, once the members have learned from them
 BIAS_WIDTH = 2  # over which it is smoothed, in distances between verified cells
-STRETCH_YEARS = 1  # in which a band makes up most of a shortfall
 VERIFYING_STARTS = 5  # a lead with fewer borrows from shorter leads
 
 
@@ -82,20 +80,22 @@ class Calibration:
         The band is stretched by how far its coverage fell short, and so in the long run it covers
         what it says, however the sea changes (adaptive conformal inference: Gibbs and Candes 2021).
         """
-        step, blended = new.data.climatology.step, new.blended(self.weights)
+        cycle, blended = new.data.climatology.cycle, new.blended(self.weights)
         products = with_blocks(new.products(self.first), len(self.products))
         products[: len(self.products)] += self.products
-        years = step.between(self.last, last) / step.per_year
+        years = cycle.step.between(self.last, last) / cycle.step.per_year
         missed = _fading_mean(new, new.truth - blended, last)
         blended += self.bias(new.data.layout)[:, new.cells]
         standard = (new.truth - blended) / self.sizes(new.data, new.starts, new.cells)
-        stretch = min(years / STRETCH_YEARS, 1) * spread.log_shortfall(standard, self.interval)
+        stretch = min(years / cycle.stretch_years, 1) * spread.log_shortfall(
+            standard, self.interval
+        )
         return replace(
             self.widened(np.exp(stretch)),
             last=last,
             weights=fit_blend(products, _trusted(self.members)),
             products=products,
-            mean_errors=math.exp(-years / BIAS_YEARS) * self.mean_errors + missed,
+            mean_errors=math.exp(-years / cycle.bias_years) * self.mean_errors + missed,
             histogram=self.histogram + spread.count_errors(standard),
             outside=self.outside.updated(new, blended),
         )
@@ -174,11 +174,13 @@ def _fading_mean(made: Hindcasts, errors: Floats, last: pd.Timestamp) -> Floats:
     climatology = made.data.climatology
     step, stride = climatology.step, np.diff(made.starts[:2]).max(initial=1)
     ages = step.between(made.data.times[0], last) - np.add.outer(made.starts, climatology.leads)
-    memory = BIAS_YEARS * step.per_year
+    memory = climatology.cycle.bias_years * step.per_year
     weights = (np.exp(-ages / memory) * stride / memory).astype(np.float32)
     return np.asarray(np.einsum("sl,slc->lc", weights, np.nan_to_num(errors)))
 
 
-def _trusted(members: tuple[str, ...]) -> int:
-    """Find the strongest member that is sure not to overfit, which the blend starts from."""
-    return next((members.index(name) for name in ("linear", "damped") if name in members), 0)
+def _trusted(members: tuple[str, ...]) -> Floats:
+    """Return the weights that the blend starts from: the strongest members that cannot overfit."""
+    choices = np.isin(members, ("linear", "okg-convgru")), np.equal(members, "damped")
+    chosen = next((x for x in choices if x.any()), np.arange(len(members)) == 0)
+    return np.asarray(chosen / chosen.sum())

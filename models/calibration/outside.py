@@ -45,7 +45,7 @@ class OutsideSkill:
     def shares(self) -> Floats:
         """Their weight at each lead."""
         earned = (self.counts > 0).sum(axis=0) >= BLOCKS_NEEDED
-        return np.where(earned, fit_blend(self.products)[:, 1], 0)
+        return np.where(earned, fit_blend(self.products, np.array([1.0, 0.0]))[:, 1], 0)
 
     def scores(self, scale: float) -> dict[str, tuple[str, Floats]]:
         """Return both RMSEs by lead, on the dates and cells that both forecast, if any."""

@@ -1,4 +1,4 @@
-"""The seasonal cycle of a daily record and of a monthly one."""
+"""The seasonal cycle of a daily record and of a monthly one, and how long their errors last."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from oceancast.arrays import Floats
-from oceancast.models.data import monthly_normals
 from oceancast.models.data.layout import Layout
+from oceancast.models.data.monthly_normals import fit_normals, months
 from oceancast.steps import Step, harmonics
 
 HARMONICS = 4
@@ -22,6 +22,8 @@ class Cycle:
     fit: Callable[[Floats, pd.DatetimeIndex, Layout], Floats]
     memory: float  # the share of an anomaly that is carried a step into an unfilled gap
     damping_prior: float  # how many observations the region's damping counts for at a cell
+    bias_years: float  # the memory of a forecast's mean error; a short one chases passing spells
+    stretch_years: float  # in which a band makes up most of a shortfall in its coverage
 
 
 def seasons(times: pd.DatetimeIndex) -> Floats:
@@ -43,13 +45,16 @@ def fit_harmonics(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Fl
     grams = (weights.T @ products).reshape(-1, terms, terms).astype(np.float64)
     roughness = np.diag([1e-6, *np.tile(np.arange(1, HARMONICS + 1) ** 4 / 4, 2)])
     fitted = np.linalg.solve(grams + roughness, (departures.T @ basis)[..., None])[..., 0].T
-    months = np.equal.outer(np.arange(1, 13), times.month.to_numpy()).astype(np.float32)
-    fitted[:, np.count_nonzero(months @ weights, axis=0) < 10] = 0
+    in_month = np.equal.outer(np.arange(1, 13), times.month.to_numpy()).astype(np.float32)
+    fitted[:, np.count_nonzero(in_month @ weights, axis=0) < 10] = 0
     fitted[0] += means
     return fitted
 
 
-DAILY = Cycle(Step.DAY, seasons, fit_harmonics, memory=0.95, damping_prior=100)
+DAILY = Cycle(
+    Step.DAY, seasons, fit_harmonics, 0.95, damping_prior=100, bias_years=2.5, stretch_years=1
+)
+# Seas warm steadily, but a year of high chlorophyll says little of the next.
 MONTHLY = Cycle(
-    Step.MONTH, monthly_normals.months, monthly_normals.fit_normals, memory=0.4, damping_prior=300
+    Step.MONTH, months, fit_normals, 0.4, damping_prior=300, bias_years=20, stretch_years=0.5
 )

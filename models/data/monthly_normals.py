@@ -5,10 +5,12 @@ none. Means pooled over nearby cells and months are steadier but blurred. How mu
 is learned from the record itself, by predicting years that were left out.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from oceancast.arrays import Floats
+from oceancast.arrays import Floats, Indices
 from oceancast.models.data.layout import Layout
 
 WIDTHS = (24.0, 8.0, 3.0, 1.2, 0.0)  # in cells, from the broadest pool to the cell alone
@@ -27,18 +29,31 @@ def months(times: pd.DatetimeIndex) -> Floats:
 
 def fit_normals(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floats:
     """Return finite normals over (month, cell), given values over (time, cell) with gaps."""
+    return next(normals_without([np.arange(0)], values, times, layout))
+
+
+def normals_without(
+    left_out: list[Indices], values: Floats, times: pd.DatetimeIndex, layout: Layout
+) -> Iterator[Floats]:
+    """Yield the normals that leave out each set of steps in turn."""
     seen = np.isfinite(values)
-    if not seen.any():
-        return np.zeros((12, layout.size), np.float32)
-    centre = np.float32(values[seen][:: 1 + seen.size // 10**6].mean())
+    centre = np.float32(values[seen][:: 1 + seen.size // 10**6].mean() if seen.any() else 0)
+
+    def totals(steps: Indices) -> Floats:
+        """Return sums and then counts, each over (month, cell)."""
+        total = np.zeros((2, 12, layout.size), np.float32)
+        for step, month in zip(steps, times.month[steps] - 1, strict=True):
+            total[0, month] += np.where(seen[step], values[step] - centre, 0)
+            total[1, month] += seen[step]
+        return total
+
     fold = np.arange(len(times)) // 12 % FOLDS
-    sums, counts = np.zeros((2, FOLDS, 12, layout.size), np.float32)
-    for step, month in enumerate(times.month - 1):
-        sums[fold[step], month] += np.where(seen[step], values[step] - centre, 0)
-        counts[fold[step], month] += seen[step]
-    base, refinements = _estimates(sums.sum(0), counts.sum(0), layout)
-    normals: Floats = centre + base + np.tensordot(_shares(sums, counts, layout), refinements, 1)
-    return normals
+    by_fold = np.stack([totals(np.flatnonzero(fold == n)) for n in range(FOLDS)], axis=1)
+    shares = _shares(by_fold[0], by_fold[1], layout)
+    for steps in left_out:
+        sums, counts = by_fold.sum(axis=1) - totals(steps)
+        base, refinements = _estimates(sums, counts, layout)
+        yield centre + base + np.tensordot(shares, refinements, 1)
 
 
 def _estimates(sums: Floats, counts: Floats, layout: Layout) -> tuple[Floats, Floats]:

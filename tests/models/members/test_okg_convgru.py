@@ -4,19 +4,26 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import xarray as xr
 
 from oceancast.demo.sea import Sea
+from oceancast.models.data.anomalies import Climatology
+from oceancast.models.data.cycles import MONTHLY
 from oceancast.models.data.inputs import Inputs
+from oceancast.models.data.layout import Layout
+from oceancast.models.data.statistics import with_statistics
 from oceancast.models.fitting import train
 from oceancast.models.knowledge.embedding import Settings, embed, filtered_ranks
 from oceancast.models.knowledge.graph import Triple, in_dimension, paper_triples
 from oceancast.models.knowledge.regional import Graph, graph_of
 from oceancast.models.knowledge.semantics import semantic_vectors
+from oceancast.models.members.baselines import CLIMATOLOGY
+from oceancast.models.members.okg_convgru.cell_head import SHARE, WithCellHead
 from oceancast.models.members.okg_convgru.layers import fold, unfold
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.sequence import Rolled, Seq2Seq
 from oceancast.models.training.networks import seeded
-from oceancast.models.training.rounds import QUICK
+from oceancast.models.training.rounds import QUICK, Effort, TrainingRound
 
 SEA = torch.ones(37, 50).tril(30)
 HISTORY = torch.rand(1, 5, 37, 50, 2, generator=torch.Generator().manual_seed(0))
@@ -108,3 +115,19 @@ def test_kg_builds_evaluates_plots_and_exports(tmp_path, oceancast):
     assert "TransH" in oceancast("kg", "evaluate", own, "--trials", "2").stdout
     oceancast("kg", "plot", own, "--output", tmp_path / "graph.png")
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_cell_head_learns_in_which_months_an_anomaly_lasts():
+    times = pd.date_range("2015", periods=96, freq="MS")
+    values = np.random.default_rng(0).normal(size=(96, 12, 12))
+    for step in np.flatnonzero(times.month > 6):
+        values[step] = values[step - 1]
+    axes = {"time": times, "lat": np.arange(12), "lon": np.arange(12)}
+    record = xr.DataArray(values, axes).to_dataset(name="x")
+    normals = Climatology.fit(MONTHLY, Layout.of(record.x), record, ("x",), times[:84])
+    data = with_statistics(normals.anomalies(Inputs(record)), horizon=1)
+    member, starts = WithCellHead(CLIMATOLOGY), np.array([85, 92])  # February and September
+    state = member.fit(data, TrainingRound(1, 84, Effort(0.3)))
+    made = member.predict(state, data, starts, np.arange(144))[:, 0] / SHARE
+    kept = [np.polyfit(data.truth[at], x, 1)[0] for at, x in zip(starts, made, strict=True)]
+    np.testing.assert_allclose(kept, [0, 1], atol=0.25)

@@ -24,5 +24,8 @@ lint: setup
 	$(BIN)/lint-imports
 
 # Pin what .venv holds now. A build tag such as +cpu is dropped, so each machine gets its own build.
+# The pins that differ between Pythons are kept, and are changed by hand.
 pins:
-	$(BIN)/pip list --format freeze --exclude oceancast --exclude pip | sed 's/+.*//' > constraints.txt
+	by_python=$$(grep python_version constraints.txt); { echo "$$by_python"; $(BIN)/pip list \
+		--format freeze $(foreach name,oceancast pip earthaccess icechunk,--exclude $(name)); } \
+		| sed 's/+.*//' | sort --ignore-case --stable --field-separator = --key 1,1 > constraints.txt

@@ -6,6 +6,10 @@ from typing import Literal
 
 import xarray as xr
 
+FEWEST_DAYS = 365  # of past weather beside the sea's record, for a model to use any
+PAST_DAYS = 30  # that a forecast reads
+RUN_DAYS = 35  # of a run, that are read
+
 
 @dataclass(frozen=True, eq=False)
 class Weather:
@@ -52,8 +56,7 @@ class WeatherUsed:
             "forecast": f"This forecast uses the {kind} of {self.run}.",
             "late": f"The weather forecast is {age} late. This forecast uses the {kind} of "
             f"{self.run}, and its range is wider for that.",
-            "past": "No recent weather forecast is to hand. This forecast uses past weather only, "
-            "and its range is wider for that.",
+            "past": "This forecast uses past weather only, and no weather forecast.",
             "none": "No recent weather is to hand. This forecast rests on the sea alone, and its "
             "range is wider for that.",
         }[self.status]

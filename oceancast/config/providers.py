@@ -40,8 +40,16 @@ PROVIDERS = {
     ),
     "files": Provider(
         "oceancast.sources.files.source:Files",
-        tables=("physics", "colour"),
+        tables=("physics", "colour", "weather"),
         credit="Made from files supplied by the operator",
         level_source="oceancast.sources.files.level:FileLevel",
     ),
+    "gefs": Provider(
+        "oceancast.sources.gefs.source:Analysis",
+        tables=("weather",),
+        credit="NOAA NWS NCEP GEFS data processed by dynamical.org (CC BY 4.0)",
+    ),
+    # A source of weather has a twin under this suffix, for its runs.
+    "files-forecasts": Provider("oceancast.sources.files.runs:RunsFromFiles", tables=(), credit=""),
+    "gefs-forecasts": Provider("oceancast.sources.gefs.source:Runs", tables=(), credit=""),
 }

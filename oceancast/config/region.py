@@ -12,6 +12,7 @@ from oceancast.config.base import Location, Section
 from oceancast.config.feeds import LOGGERS, SURFACE_M, Feed, depth_role
 from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
+from oceancast.config.weather import WeatherSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
 Box = tuple[float, float, float, float]
@@ -74,6 +75,7 @@ class Region(Section):
     client_urls: dict[Client, Address] = Field(default_factory=dict)  # and each client's folder
     physics: Physics | None = None
     colour: Colour | None = None
+    weather: WeatherSource | None = None
     heatwaves: Heatwaves = Heatwaves()
     sites: tuple[Site, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
@@ -144,6 +146,8 @@ class Region(Section):
             identity=(section.dataset or sensor,),
         )
         feeds = {"sea": sea}
+        if chain is PHYSICS and self.weather:
+            feeds |= self.weather.feeds(self.bbox)
         if chain is PHYSICS and any(site.logger for site in self.sites):
             feeds["loggers"] = LOGGERS
         for site in self.sites_at_depth if chain is PHYSICS else ():
@@ -179,6 +183,16 @@ class Region(Section):
         names = Counter(site.name for site in self.sites)
         if twice := sorted(name for name, count in names.items() if count > 1):
             raise ValueError(f"give each site its own name: {', '.join(twice)} stands twice")
+        return self
+
+    @model_validator(mode="after")
+    def _weather_has_a_sea(self) -> Self:
+        if self.weather and not self.physics:
+            raise ValueError("[weather] drives daily sea temperature: add a [physics] table")
+        if self.weather and self.weather.source != "files" and self.bbox is None:
+            raise ValueError(
+                f'source = "{self.weather.source}" needs bbox = [west, south, east, north]'
+            )
         return self
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ import xarray as xr
 from oceancast.alerts.outlooks import forecast_outlooks
 from oceancast.alerts.rules.summary import SiteSummary
 from oceancast.alerts.thresholds import Thresholds
+from oceancast.config.weather import RUNS
 from oceancast.model_store.files import load_model
 from oceancast.model_store.inputs import read_inputs
 from oceancast.models.forecaster import Forecaster
@@ -49,6 +50,9 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
     forecast, notes = forecast.assign(outlooks.fields), [*version.notes, *outlooks.notes]
     if outlooks.thresholds:
         forecast.attrs["heatwave_baseline"] = "{}-{}".format(*outlooks.thresholds.years)
+    expected = "forecast" if RUNS in run.region.feeds(run.chain) else "past"
+    if (weather := prediction.weather_used) and weather.status != expected:
+        notes.append(str(weather))
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea

@@ -47,7 +47,7 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
     added, failures = 0, list[SourceError]()
     for archive in archives(region, chain):
         try:
-            added += _update(open_source(archive, today, as_of))
+            added += update(open_source(archive, today, as_of))
         except (ConfigError, InputError, SourceError) as error:
             if archive.role != "sea":
                 failures.append(FeedError(f"The {archive.role} input is not up to date. {error}"))
@@ -68,7 +68,7 @@ def has_caught_up(region: Region, chain: Chain, as_of: date | None) -> bool:
     return held is not None and bool((held.steps_of(chain.target).date >= needed).any())
 
 
-def _update(source: Source) -> int:
+def update(source: Source) -> int:
     archive, added = source.archive, 0
     for listed in source.offered():
         for batch in source.fetch(_lacking(listed, source.held)):

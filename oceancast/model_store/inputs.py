@@ -7,13 +7,16 @@ from oceancast.cluster import on_dask
 from oceancast.model_store.model import Model
 from oceancast.models.data.inputs import Inputs
 from oceancast.storage.runs import Run
+from oceancast.storage.weather import read_weather
 
 
 def read_inputs(run: Run, model: Model, starts: int = 1) -> Inputs:
     """Read enough to forecast from each of the run's last `starts` steps, and fill its gaps."""
     record = run.observations(starts - 1 + model.steps_read)
+    days = run.calendar[-starts:]
+    weather = read_weather(run, days) if model.forecaster.climatology.weather else None
     with on_dask(run.region.operations.dask_address):
-        return model.inputs(record, outside_forecasts(run, run.calendar[-starts:]))
+        return model.inputs(record, outside_forecasts(run, days), weather)
 
 
 def outside_forecasts(run: Run, init_times: pd.DatetimeIndex) -> xr.DataArray | None:

@@ -6,12 +6,14 @@ from oceancast.model_store.triples import read_triples
 from oceancast.models import RECIPE_VERSIONS
 from oceancast.models.knowledge.graph import Triple
 from oceancast.storage.runs import Run
+from oceancast.storage.weather import learnable_weather
 
 
 def model_settings(run: Run) -> str:
     recipe, effort = RECIPE_VERSIONS[run.chain.step], run.region.section(run.chain).effort
     places = dict(run.archive.contents(run.snapshot).space.sizes)
-    return fingerprint(recipe, run.archive.name, places, run.variables, effort, extra_triples(run))
+    inputs = [*run.variables, *learnable_weather(run)]
+    return fingerprint(recipe, run.archive.name, places, inputs, effort, extra_triples(run))
 
 
 def extra_triples(run: Run) -> tuple[Triple, ...]:

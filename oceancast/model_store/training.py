@@ -21,6 +21,7 @@ from oceancast.models.recipes import recipe_for
 from oceancast.models.saving import save_calibration, save_weights
 from oceancast.models.training.rounds import FULL, QUICK
 from oceancast.sites import locate_sites
+from oceancast.steps import times_of
 from oceancast.storage.registry import (
     ModelVersion,
     StoredCalibration,
@@ -28,6 +29,7 @@ from oceancast.storage.registry import (
     model_folder,
 )
 from oceancast.storage.runs import Run
+from oceancast.storage.weather import read_weather
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +62,7 @@ def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str 
     locate_sites(run.region, observed[run.chain.target].notnull().any("time"))  # fail early
     with on_dask(run.region.operations.dask_address):
         model = Model.train(
-            Inputs(observed),
+            Inputs(observed, weather=read_weather(run, times_of(observed))),
             run.chain.target,
             recipe_for(run.chain.step, extra_triples(run)),
             QUICK if run.region.section(run.chain).effort == "quick" else FULL,

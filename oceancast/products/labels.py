@@ -20,4 +20,8 @@ def credit(region: Region, chain: Chain) -> str:
     if region.simulated:
         return "Made from a SIMULATED sea; not a forecast of any real one"
     section = region.section(chain)
-    return section.credit or section.origin.credit
+    sea = section.credit or section.origin.credit
+    weather = region.weather if chain.name == "physics" else None
+    if weather and (weather.credit or weather.source != "files"):
+        return f"{sea.rstrip('.')}. Weather: {weather.credit or weather.origin.credit}"
+    return sea

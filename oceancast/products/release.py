@@ -28,6 +28,7 @@ from oceancast.storage.published import (
 )
 from oceancast.storage.registry import ModelVersion
 from oceancast.storage.runs import Run
+from oceancast.storage.weather import weather_digest
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ def _identity(run: Run, model: ModelVersion) -> str:
     return fingerprint(
         run.input_digest(run.issued),
         provider is not None,
+        weather_digest(run),
         model.forecaster,
         model.calibration(run.issued),
         settings,

@@ -13,11 +13,9 @@ from oceancast.models.data.layout import Layout, in_batches
 from oceancast.models.data.weather.terms import AIR, interpolation, terms_at_cells
 from oceancast.steps import Step
 from oceancast.variables import FORECAST_WEATHER, PAST_WEATHER
-from oceancast.weather import Weather
+from oceancast.weather import FEWEST_DAYS, RUN_DAYS, Weather
 
 MOST_PLACES = 256  # land included: a larger grid feels the weather in blocks
-FEWEST_DAYS = 365  # of past weather beside the sea's record
-RUN_DAYS = 35
 LIMIT = 12.0  # in standard deviations
 VALUES_AT_ONCE = 4_000_000
 # Until its own runs say otherwise, an ensemble is taken to explain this share of the variance.

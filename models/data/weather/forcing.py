@@ -12,15 +12,14 @@ from oceancast.arrays import Flags, Floats, Indices
 from oceancast.models.data.layout import Layout
 from oceancast.models.data.weather.climatology import (
     MOST_PLACES,
-    RUN_DAYS,
     WeatherClimatology,
     past_terms,
     runs_between,
     with_a_past,
 )
-from oceancast.weather import Weather, WeatherUsed
+from oceancast.weather import PAST_DAYS, RUN_DAYS, Weather, WeatherUsed
 
-SPANS = (7, 30)  # of the means of past weather, in days
+SPANS = (7, PAST_DAYS)  # of the means of past weather, in days
 REGIONAL_TERMS = ("u10", "v10", "wind_speed")  # also read as means over the places around
 REGIONAL_WIDTH = 2  # in blocks
 MOST_DOUBT = 4.0

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 
 from oceancast.arrays import Floats
 from oceancast.models.data.surroundings import PLACE_TERMS, places
-from oceancast.models.data.weather.climatology import RUN_DAYS
 from oceancast.models.data.weather.forcing import Outlook
 from oceancast.models.members import daily_features
 from oceancast.models.members.weather.member import Examples, Rows, fading
 from oceancast.models.training import loop, networks
 from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.steps import harmonics
+from oceancast.weather import RUN_DAYS
 
 DAYS = 12  # after which an ensemble's mean says little
 LAGS = 2  # the days before each day that it also reads

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.data.weather.climatology import RUN_DAYS
 from oceancast.models.data.weather.forcing import Outlook
 from oceancast.models.members import daily_features
 from oceancast.models.members.linear import between_knots, knots_of
 from oceancast.models.members.weather.member import Examples, Rows, fading
 from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.steps import harmonics
+from oceancast.weather import RUN_DAYS
 
 RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day later
 FOLDS = 5

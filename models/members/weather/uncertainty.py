@@ -6,10 +6,11 @@ import numpy as np
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
-from oceancast.models.data.weather.climatology import RUN_DAYS, mean_of_finite
+from oceancast.models.data.weather.climatology import mean_of_finite
 from oceancast.models.members.member import TrainedMembers
 from oceancast.models.members.weather.member import Rows, WithWeather, in_blocks, response_state
 from oceancast.models.members.weather.ridge import RidgeResponse, day_shares, forced
+from oceancast.weather import RUN_DAYS
 
 ROWS = 8000
 SURE = 0.7  # of a fresh run's error variance: no agreement among members takes it lower

@@ -58,7 +58,7 @@ class Files(Source):
         seen, quarantine, step = self._recall(), load_quarantine(self.archive), self.feed.step
         future = self.as_of if self.as_of and self.as_of > self.today else None  # of a simulation
         ended = step.ended_by(future or self.today - date.resolution).date()
-        stamps = {path: _stamp(path) for path in find_files(self.feed.settings.paths)}
+        stamps = {path: stamp(path) for path in find_files(self.feed.settings.paths)}
         known = {path: seen.files.get(str(path), SeenFile()).model_copy() for path in stamps}
         changed = [path for path in stamps if known[path].stamp != stamps[path]]
         again = [r.time for r in quarantine.refused] if changed or quarantine.has_appeal else []
@@ -131,6 +131,6 @@ def _span(selection: Selection, ended_before: date = date.min) -> Span:
     return first, ended_before if 0 < (ended_before - last).days <= MOST_DELETED_DAYS else last
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
     return fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)])

@@ -133,7 +133,7 @@ def _existing(folder: Store) -> icechunk.Repository:
     return repository
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _contents(folder: Store, snapshot: str, feed: Feed) -> Contents:
     """A snapshot never changes, so the tasks of one run share its ledger."""
     with explained(folder):

@@ -1,0 +1,1 @@
+"""NOAA's Global Ensemble Forecast System, as dynamical.org keeps it."""

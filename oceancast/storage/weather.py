@@ -1,0 +1,125 @@
+"""The weather that a run may read, from its two archives.
+
+Weather is never worth the forecast, so an archive that cannot be read counts as empty.
+"""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from oceancast.config.weather import PAST, RUNS
+from oceancast.errors import StoreError
+from oceancast.fingerprint import fingerprint
+from oceancast.storage.archive import Archive
+from oceancast.storage.archive.contents import Contents
+from oceancast.storage.runs import Run
+from oceancast.storage.store import Document, state
+from oceancast.variables import FORECAST_WEATHER
+from oceancast.weather import FEWEST_DAYS, PAST_DAYS, RUN_DAYS, Weather
+
+log = logging.getLogger(__name__)
+
+MOST_RUN_VALUES = 150_000_000  # of more runs, the latest are read
+DAY = pd.Timedelta(days=1)
+
+
+class RunFiles(Document):
+    """What was last seen of the files that runs come from."""
+
+    stamps: dict[str, str]
+    title: str = ""
+
+
+def run_files_key(archive: Archive) -> str:
+    return f"files/{archive.name}.json"
+
+
+def read_weather(run: Run, starts: pd.DatetimeIndex) -> Weather | None:
+    """Read what forecasts from these days need, unless the region has no [weather]."""
+    if PAST not in run.region.feeds(run.chain):
+        return None
+    held, past, runs = _Held(run, starts), None, None
+    with _doing_without():
+        past = held.read_past()
+    with _doing_without():
+        runs = held.read_runs()
+    return Weather(past, runs)
+
+
+def weather_digest(run: Run) -> str | None:
+    """Digest the weather of the run's forecast, so that weather which comes late revises it."""
+    if PAST not in run.region.feeds(run.chain):
+        return None
+    held = _Held(run, run.calendar[-1:])
+    past = held.past and held.past.checksums.loc[held.days[0] : held.days[-1], held.names]
+    runs = held.runs and held.runs.runs["checksum"][held.init_times]
+    return fingerprint([None if x is None else x.to_numpy().tolist() for x in (past, runs)])
+
+
+def learnable_weather(run: Run) -> list[str]:
+    """Name the variables of which there is enough to train on."""
+    past = _newest(run, PAST)
+    if past is None:
+        return []
+    days = (past.checksums.loc[run.calendar[0] : run.calendar[-1]] != 0).sum()
+    return [name for name in past.feed.variables if days[name] >= FEWEST_DAYS]
+
+
+class _Held:
+    """The part of each archive that some starts need."""
+
+    def __init__(self, run: Run, starts: pd.DatetimeIndex) -> None:
+        self.run, self.starts = run, starts
+        self.past, self.runs = _newest(run, PAST), _newest(run, RUNS)
+        self.days = pd.date_range(starts[0] - PAST_DAYS * DAY, starts[-1], unit="ns")
+        past = self.past
+        self.names = [name for name in past.feed.variables if past.has(name)] if past else []
+
+    @property
+    def init_times(self) -> pd.DatetimeIndex:
+        """The newest run for each start, and for each day that a run must stand in for."""
+        assert self.runs
+        held, gaps = pd.DatetimeIndex(self.runs.runs.index), self.days
+        if self.past:
+            names = [name for name in self.names if name in FORECAST_WEATHER]
+            coverage = self.past.ledger("coverage")[names]
+            is_short = coverage.reindex(self.days, fill_value=0) < coverage.max()
+            gaps = self.days[is_short.any(axis=1)]
+        latest = (self.starts + DAY).union(gaps)
+        newest = held[np.unique(held.searchsorted(latest, "right").clip(min=1) - 1)]
+        return newest[(newest <= latest[-1]) & (newest > latest[0] - RUN_DAYS * DAY)]
+
+    def read_past(self) -> xr.Dataset | None:
+        if self.past is None or (days := self.days.intersection(self.past.times)).empty:
+            return None
+        return xr.Dataset({name: self.past.read(name, days) for name in self.names})
+
+    def read_runs(self) -> xr.Dataset | None:
+        if self.runs is None or (latest := self.runs.forecasts(self.init_times[-1:])) is None:
+            return None
+        size = len(latest) * math.prod(latest.sizes.values())
+        earlier = self.init_times[-max(MOST_RUN_VALUES // size, 1) :]
+        runs = (self.runs.forecasts(earlier) if len(earlier) > 1 else None) or latest
+        archive = Archive(self.run.region, self.run.chain, RUNS)
+        files = state(archive.region).load(run_files_key(archive), RunFiles)
+        return runs.assign_attrs(title=files.title if files else "")
+
+
+def _newest(run: Run, role: str) -> Contents | None:
+    with _doing_without():
+        if role in run.region.feeds(run.chain):
+            return Archive(run.region, run.chain, role).newest()
+    return None
+
+
+@contextmanager
+def _doing_without() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        log.warning("The forecast does without some of its weather. %s", error)

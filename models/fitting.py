@@ -69,9 +69,8 @@ def train(
     steps, layout = observed_steps(observed, target, recipe.step), Layout.of(observed[target])
     members, notes = choose_members(recipe, len(steps), layout)
     variables = usable_variables(observed, target, layout)
-    weather = WeatherClimatology.fit(inputs.weather, layout, observed, times)
-    if inputs.weather and not weather:
-        notes += ("The weather is not used: it needs a year of days beside the sea's record.",)
+    weather, weather_notes = _weather(inputs, recipe, layout, times)
+    notes += weather_notes
     if previous and _is_outgrown(previous, variables, horizon, members, weather):
         log.info("The record or the settings have outgrown the last model, so training starts anew")
         previous = None
@@ -127,6 +126,22 @@ def train(
         calibration = calibration.widened(spread.calmness(data, until))
     terciles = Terciles.fit(data) if recipe.gives_terciles else None
     return Forecaster(recipe, data.climatology, trained, calibration, terciles, notes)
+
+
+def _weather(
+    inputs: Inputs, recipe: Recipe, layout: Layout, times: pd.DatetimeIndex
+) -> tuple[WeatherClimatology | None, tuple[str, ...]]:
+    """Return the weather's climatology, if there is weather to learn from, and any notes."""
+    if inputs.weather is None:
+        return None, ()
+    if recipe.step is not Step.DAY:
+        raise InputError("Weather drives daily forecasts only, and this record is monthly.")
+    weather = WeatherClimatology.fit(inputs.weather, layout, inputs.observed, times)
+    if weather is None:
+        return None, ("The weather is not used: it needs a year of days beside the sea's record.",)
+    if lacking := np.count_nonzero(~weather.covered):
+        return weather, (f"The weather misses {lacking} of {len(weather.covered)} places.",)
+    return weather, ()
 
 
 def _is_outgrown(

@@ -60,6 +60,9 @@ def hindcast(
         {name: ((ISSUED, "lead", *sea.dims), values) for name, values in fields.items()},
         {ISSUED: issued, "lead": chosen, **sea.coords},
     )
+    if weather := made.data.weather:
+        used = [weather.used(start).status for start in made.data.times.get_indexer(issued)]
+        forecasts = forecasts.assign_coords(weather_status=(ISSUED, used))
     return Hindcast(forecasts, card)
 
 

@@ -18,8 +18,16 @@ from oceancast.models.recipes import BASELINES, Recipe, recipe_for
 from oceancast.models.training.rounds import FULL, Effort
 from oceancast.sources.places import require_size
 from oceancast.steps import Step, times_of
+from oceancast.weather import Weather
 
 log = logging.getLogger(__name__)
+
+HAD = {
+    "forecast": "that day's weather forecast",
+    "late": "an older weather forecast",
+    "past": "past weather only",
+    "none": "no weather",
+}
 
 
 class Hindcast:
@@ -31,10 +39,11 @@ class Hindcast:
         leads: Sequence[int],
         model: str = "blend",
         effort: Effort = FULL,
+        weather: Weather | None = None,
     ) -> None:
         record, self.target = with_target(record, name)
         self.name = name
-        self.model_name = model
+        self.model_name, self.weather = model, weather
         times = times_of(record)
         step = Step.of(times)
         require_size(record[self.target][0].size, step)
@@ -48,13 +57,13 @@ class Hindcast:
         calendar = step.calendar(times[0], times[-1])
         self.observed = record.load().reindex(time=calendar, copy=False)
         training = self.observed.sel(time=slice(None, pd.Timestamp(train_until)))
-        self.model = Model.train(Inputs(training), self.target, recipe, effort)
+        self.model = Model.train(Inputs(training, weather=weather), self.target, recipe, effort)
         for note in self.model.forecaster.notes:
             log.warning("%s", note)
         later = len(calendar) - training.sizes["time"]
         self.observed = self.observed.isel(time=slice(-(later + self.model.steps_read), None))
         log.info("Forecasting from every %s after training", step)
-        inputs = self.model.inputs(self.observed)
+        inputs = self.model.inputs(self.observed, weather=weather)
         self.made, self.scorecard = hindcast(self.model.forecaster, inputs, leads, model=model)
 
     @property
@@ -67,7 +76,20 @@ class Hindcast:
         for field in forecasts.values():
             field.attrs = dict(self.observed[self.target].attrs)
         names = {"value": self.name, "p10": f"{self.name}_p10", "p90": f"{self.name}_p90"}
-        return forecasts.rename(names).assign_attrs(model=str(self.model_name))
+        weather = {"weather": self.weather_note} if self.weather_note else {}
+        return forecasts.rename(names).assign_attrs(model=str(self.model_name), **weather)
+
+    @property
+    def weather_note(self) -> str:
+        """Say what weather the forecasts had, if they had any."""
+        if "weather_status" not in self.made.coords:
+            return ""
+        counts = self.made["weather_status"].to_series().value_counts()
+        had = (f"{counts[status]} had {words}" for status, words in HAD.items() if status in counts)
+        note = f"Of {counts.sum()} forecasts, {', '.join(had)}."
+        if self.weather and self.weather.is_simulated:
+            note += " The weather forecasts are SIMULATED, so this is not real-world skill."
+        return note
 
     def skill(self, *, maps: bool = False) -> xr.Dataset | None:
         """Score the chosen model first, and then the others, unless nothing could be verified."""
@@ -78,7 +100,8 @@ class Hindcast:
         for name in ("rmse", "bias", "anomaly_correlation", "crps", "coverage") if maps else ():
             scores[f"{name}_by_cell"] = card.score_map(name, climatology)
         others = [n for n in scores.indexes["model"] if n not in ("blend", self.model_name)]
-        return scores.sel(model=[str(self.model_name), *others])
+        weather = {"weather": self.weather_note} if self.weather_note else {}
+        return scores.sel(model=[str(self.model_name), *others]).assign_attrs(weather)
 
 
 def _recipe(step: Step, model: str) -> Recipe:

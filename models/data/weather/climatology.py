@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Floats
+from oceancast.arrays import Flags, Floats
 from oceancast.models.data.cycles import fit_harmonics, seasons
 from oceancast.models.data.layout import Layout, in_batches
 from oceancast.models.data.weather.terms import AIR, interpolation, terms_at_cells
@@ -37,6 +37,7 @@ class WeatherClimatology:
     weights: Floats  # (harmonic, place, term)
     scales: Floats  # (term,)
     variance: Floats  # (harmonic, place): of the scaled anomalies, by season
+    covered: Flags  # (place,): whether it has any weather
     bias: Floats = field(default_factory=_empty)  # (lead, place, term): of the ensemble mean
     trust: Floats = field(default_factory=_empty)  # (lead, term): the truth's slope on that mean
     skill: Floats = field(default_factory=_empty)  # (lead, term): the variance that it explains
@@ -54,11 +55,9 @@ class WeatherClimatology:
 
     @classmethod
     def fit(
-        cls, weather: Weather | None, sea: Layout, record: xr.Dataset, times: pd.DatetimeIndex
+        cls, weather: Weather, sea: Layout, record: xr.Dataset, times: pd.DatetimeIndex
     ) -> "WeatherClimatology | None":
         """Learn from the weather on these days, if there is enough of it."""
-        if weather is None:
-            return None
         layout, weather = sea.coarsened(MOST_PLACES), with_a_past(weather)
         terms = {
             name: values
@@ -73,7 +72,9 @@ class WeatherClimatology:
         scales = np.sqrt(np.nanmean(anomalies**2, axis=(0, 1))) + 1e-6
         anomalies /= scales
         variance = fit_harmonics(mean_of_finite(anomalies**2, -1), times, layout)
-        normals = cls(names, *(x.astype(np.float32) for x in (weights, scales, variance)))
+        covered = np.asarray(np.isfinite(anomalies).any(axis=(0, 2)))
+        weights, scales, variance = (x.astype(np.float32) for x in (weights, scales, variance))
+        normals = cls(names, weights, scales, variance, covered)
         return normals.verified(runs_between(weather, times), layout, record, times, anomalies)
 
     def anomalies(self, terms: dict[str, Floats], times: pd.DatetimeIndex) -> Floats:

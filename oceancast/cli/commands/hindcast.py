@@ -9,6 +9,7 @@ import typer
 from oceancast.cli.output import result_file, result_file_if_asked
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import InputPaths, LoggerTable, VariableName, day_option, show_progress
+from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
 from oceancast.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def command(
     leads: Annotated[str, typer.Option(metavar="1,3,7", help="In time steps.")],
     output: Annotated[Path, typer.Option(help="The NetCDF file to write.")],
     model: ModelName = ModelName.BLEND,
+    weather: WeatherPaths = None,
+    weather_forecasts: WeatherForecastPaths = None,
     loggers: LoggerTable = None,
     skill: Annotated[Path | None, typer.Option(help="Also write all scores, as NetCDF.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
@@ -54,14 +57,16 @@ def command(
     from oceancast.forecasting.target import find_variable
     from oceancast.models.training.rounds import FULL, QUICK
     from oceancast.readers import in_input_units, open_inputs, read_inputs, report_set_aside
+    from oceancast.readers.weather import read_weather
 
     show_progress()
-    read = [*inputs, loggers] if loggers else inputs
+    read = [*inputs, *(weather or []), *(weather_forecasts or []), *filter(None, [loggers])]
     with result_file(output, read) as draft, result_file_if_asked(skill, read) as skill_draft:
         files = open_inputs(inputs, options=reading)
         record, at_sites = read_inputs(files, target=name), None
         sites = loggers and Loggers(read_loggers(loggers), record[find_variable(record, name)])
-        hindcast = Hindcast(record, name, train_until, steps, model, QUICK if quick else FULL)
+        forcing, effort = read_weather(weather, weather_forecasts), QUICK if quick else FULL
+        hindcast = Hindcast(record, name, train_until, steps, model, effort, forcing)
         forecasts = in_input_units(hindcast.forecasts(), files)
         report_set_aside(files)
         if sites:
@@ -77,6 +82,8 @@ def command(
         _show(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}", table)
     if at_sites is not None:
         _show("RMSE against the loggers, in °C, averaged over sites", at_sites)
+    if hindcast.weather_note:
+        typer.echo(hindcast.weather_note)
     ending = ". The input ends too soon to score it." if scores is None else ""
     typer.echo(f"Wrote {output}{ending}")
 

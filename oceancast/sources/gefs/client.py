@@ -48,7 +48,8 @@ class Client:
             )
 
         def connect() -> xr.Dataset:
-            storage = icechunk.http_storage(_address(catalogue, collection))
+            href = _address(catalogue, collection)
+            storage = icechunk.http_storage(href)  # type: ignore[attr-defined, unused-ignore]
             session = icechunk.Repository.open(storage).readonly_session("main")
             with warnings.catch_warnings(action="ignore", category=ZarrUserWarning):
                 found: xr.Dataset = xr.open_zarr(

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from oceancast.cli import build_app
 from oceancast.config import load_region
 from oceancast.errors import ConfigError, InputError
+from oceancast.ingest.updating import ingest
 from oceancast.products.history.updating import update_history
 from oceancast.products.site_skill.pairing import site_history
 from oceancast.products.site_skill.scoring import score_by_lead
@@ -16,6 +17,8 @@ from oceancast.storage.archive import Archive
 from oceancast.storage.archive.writing import Batch, Fields, commit
 from oceancast.storage.runs import plan_run
 from oceancast.variables import PHYSICS
+from support import regions
+from support.coasts import coast
 from support.published import FIRST, GRID, LEADS, publish
 
 CONFIG = """
@@ -106,3 +109,29 @@ def test_the_command_keeps_live_runs_and_replays_apart(config, tmp_path):
     assert "typically out by 0.50 °C" in replays
     assert "Live forecasts: 7 days ahead" in (tmp_path / "bay.svg").read_text()
     assert len(pd.read_csv(tmp_path / "bay.csv")) == 12 + 11 + 10 + 9 + 8
+
+
+def test_a_logged_site_is_scored_against_its_logger(tmp_path):
+    record = coast(years=4, sites=1)
+    days = pd.date_range(end="2020-01-20", periods=len(record.days), name="time")
+    logger = pd.Series(record.logger[:, 0], days, name="temp")
+    logger.to_csv(tmp_path / "pens.csv")
+    pd.Series(record.sea[:, 0], days, name="sst")[:"2020-01-10"].to_csv(tmp_path / "sea.csv")
+    region = regions.region(
+        tmp_path / "store",
+        physics={"source": "files", "paths": [str(tmp_path / "sea.csv")]},
+        sites=[{"name": "Pens", "logger": str(tmp_path / "pens.csv")}],
+    )
+    ingest(region, PHYSICS, regions.TODAY)
+    publish(region, 0, places={"site": ["sea"]}, sites=())
+    update_history(region, PHYSICS)
+
+    found = site_history(plan_run(region, PHYSICS, None), "Pens", date(2019, 6, 1), None)
+    pairs = found.pairs
+    assert (found.water, found.runs_of_the_cell) == ("its logger", 1)
+    assert pairs.query("run_mode == 'live'").lead.max() == 19
+    np.testing.assert_allclose(pairs.observed, logger[pairs.time], atol=1e-4)
+    rivals = ["oceancast", "persistence", "climatology"]
+    scores = score_by_lead(pairs.query("run_mode == 'hindcast'"), PHYSICS, rivals)
+    assert scores.oceancast[7] < scores.persistence[7]
+    assert scores.oceancast[1] < scores.climatology[1] < logger.std()

@@ -6,14 +6,17 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from oceancast.arrays import Floats
 from oceancast.errors import InputError
 from oceancast.products.history.encoding import ISSUED
 from oceancast.products.site_skill import forecasts
 from oceancast.products.site_skill.place import Place
+from oceancast.steps import harmonics
 from oceancast.storage.published import read_index
 from oceancast.storage.runs import Run
 from oceancast.variables import VARIABLES
 
+MONTHS, OWN_HARMONICS = 12, 2
 LAST_READING_STEPS = 14  # how far back persistence looks for a value
 
 
@@ -23,6 +26,8 @@ class SiteHistory:
     water: str  # what was observed
     observed: pd.Series  # over the steps that were forecast
     pairs: pd.DataFrame  # a row for each forecast and lead
+    is_of_cell: bool  # whether `observed` is the sea's cell, and no series of the site's own
+    runs_of_the_cell: int  # that are scored against the site's own water, but did not forecast it
 
 
 def site_history(run: Run, where: str, first: date | None, last: date | None) -> SiteHistory:
@@ -34,15 +39,14 @@ def site_history(run: Run, where: str, first: date | None, last: date | None) ->
     place, step, name = Place.find(run, where), run.chain.step, run.chain.published_as
     rows = _forecasts(place, first, last)
     steps = step.calendar(step.shift(rows[ISSUED].min(), -LAST_READING_STEPS), rows["time"].max())
-    observed, water = place.observed(steps), place.description
-    anomaly, is_log = rows[f"{name}_anomaly"], VARIABLES[run.chain.target].log
+    observed = place.observed.reindex(steps)
     pairs = rows[["run_mode", ISSUED, "lead", "time"]].assign(
         observed=observed.reindex(rows["time"]).to_numpy(),
         oceancast=rows[name],
         p10=rows[f"{name}_p10"],
         p90=rows[f"{name}_p90"],
         persistence=observed.ffill(limit=LAST_READING_STEPS).reindex(rows[ISSUED]).to_numpy(),
-        climatology=rows[name] / 10**anomaly if is_log else rows[name] - anomaly,
+        climatology=_normal(place, rows),
         provider=np.nan,
     )
     runs = pd.DatetimeIndex(rows["run"])
@@ -50,14 +54,44 @@ def site_history(run: Run, where: str, first: date | None, last: date | None) ->
         # A logger's forecast may start after the sea's, so these leads count from the run.
         leads = step.ordinals(pd.DatetimeIndex(rows["time"])) - step.ordinals(runs)
         pairs["provider"] = theirs.reindex(pd.MultiIndex.from_arrays([runs, leads])).to_numpy()
-    return SiteHistory(place.name, water, observed.loc[rows["time"].min() :], pairs)
+    return SiteHistory(
+        site=place.name,
+        water=place.description,
+        observed=observed.loc[rows["time"].min() :],
+        pairs=pairs,
+        is_of_cell=place.own is None,
+        runs_of_the_cell=_runs_of_the_cell(place, rows),
+    )
+
+
+def _normal(place: Place, rows: pd.DataFrame) -> Floats:
+    """Return the normal that was published, or the seasons of a site's own earlier readings."""
+    if place.own is not None:
+        earlier = place.own.loc[: rows[ISSUED].min()]
+        days = pd.DatetimeIndex(earlier.index)
+        if days.month.nunique() == MONTHS:
+            cycle = np.linalg.lstsq(harmonics(days, OWN_HARMONICS), earlier.to_numpy(float))[0]
+            return harmonics(pd.DatetimeIndex(rows["time"]), OWN_HARMONICS) @ cycle
+    name = place.run.chain.published_as
+    value, anomaly = rows[name].to_numpy(float), rows[f"{name}_anomaly"].to_numpy(float)
+    return value / 10**anomaly if VARIABLES[place.run.chain.target].log else value - anomaly
+
+
+def _runs_of_the_cell(place: Place, rows: pd.DataFrame) -> int:
+    physics = place.run.region.physics
+    if place.own is None or physics is None:
+        return 0
+    published = rows[rows["run_mode"] != "hindcast"].reindex(columns=["run", "water"])
+    of_cell = published["water"].isna() | (published["water"] == physics.description)
+    return published["run"][of_cell].nunique()
 
 
 def _forecasts(place: Place, first: date | None, last: date | None) -> pd.DataFrame:
     run, chain, step = place.run, place.run.chain, place.run.chain.step
     listed = read_index(run.region.view(None), chain).runs
     oldest, calendar = pd.Timestamp(listed[0].issued if listed else run.issued), run.calendar
-    start, end = step.shift(first or oldest), step.shift(min(last or date.max, run.issued))
+    newest = place.observed.index[-1].date()
+    start, end = step.shift(first or oldest), step.shift(min(last or date.max, newest))
     starts = calendar[(step.shift(start, -chain.horizon) <= calendar) & (calendar < end)]
     found = forecasts.published(place, starts)
     if start < oldest:
@@ -66,8 +100,8 @@ def _forecasts(place: Place, first: date | None, last: date | None) -> pd.DataFr
     if not any(map(len, found)):
         raise InputError(
             f"There is no {chain.product} forecast to score for those dates. Published runs start "
-            f"on {oldest:%Y-%m-%d}, observations end on {run.issued}, and only the last fifth of "
-            "the training record can be hindcast. Choose other dates, or run the backfill flow."
+            f"on {oldest:%Y-%m-%d}, observations end on {newest}, and hindcasts reach back only "
+            "over a logger's record or the last fifth of the sea's. Choose other dates."
         )
     rows = pd.concat(found).sort_values(["run", "lead"])
     return rows.drop_duplicates(["run_mode", ISSUED, "lead"], ignore_index=True)

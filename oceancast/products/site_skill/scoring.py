@@ -13,7 +13,7 @@ FORECASTS = ("oceancast", "persistence", "climatology")
 MODES = {
     "live": "Live forecasts",
     "replay": "Replays, made later from settled data",
-    "hindcast": "Hindcasts, by a blend tuned on these dates",
+    "hindcast": "Hindcasts, made now from settled data",
     "unsorted": "Runs of release 0.1.0, live or replayed",
 }
 FEW = 30  # forecasts: errors last for days, so fewer say little
@@ -61,11 +61,18 @@ def describe(history: SiteHistory, chain: Chain, lead: int, provider: str) -> st
             lines += ["", f"{heading}: nothing was observed to score them against."]
             continue
         lines += ["", f"{heading}: root-mean-square error, in {unit}", _table(table, chain, lead)]
+        if heading == MODES["hindcast"] and history.is_of_cell:
+            lines.append("The blend and its range were tuned on these dates, which flatters them.")
         if lead in table.index:
             lines.append(_sentence(table.T[lead], lead, chain))
         if len(beside := score_by_lead(pairs, chain, ["oceancast", "provider"])):
             shown = beside.drop(columns=["bias", "coverage"]).rename(columns={"provider": provider})
             lines += [f"Where {provider}'s own forecast is archived:", _table(shown, chain, lead)]
+    if count := history.runs_of_the_cell:
+        lines += [
+            "",
+            f"{count} run(s) forecast the site's cell, as it had no readings of its own yet.",
+        ]
     return "\n".join(lines)
 
 

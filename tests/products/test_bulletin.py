@@ -76,7 +76,18 @@ def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):
     assert "Pens at 5 m Warning Strong heatwave, 18 °C or more" in page
     assert "is likely to reach 19 °C from about" in page
     assert re.search(r"≥18 °C 99% ≥19 °C \d+% ≥22 °C 1%", page)
-    assert "In tests on past years" not in page
+    assert "typically out by 0.9 °C at 1 day ahead" in page
+
+
+def test_a_silent_logger_and_late_weather_are_said_to_be(tmp_path):
+    service = Service(
+        tmp_path, [{"name": "Pens", "water": "silent", "logger": "a.csv"}], grid=False
+    )
+    forecast, product = service.daily(YESTERDAY)
+    forecast.notes = [late := "The weather forecast is 2 days late."]
+    folder = service.publish(forecast, product.assign_attrs(weather=late)).folder
+    assert "The logger is silent" in text(folder, site_page("Pens"))
+    assert [text(folder, key).count(late) for key in ("index.html", "forecaster.html")] == [1, 1]
 
 
 def test_a_cold_limit_is_told_of_as_a_fall(tmp_path):

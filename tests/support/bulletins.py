@@ -68,7 +68,8 @@ def _cell(site):
 def _logged(summary):
     """The sea around a logger is 2 degC cooler, and two days behind it."""
     sea = replace(summary, observed=summary.observed[:-2] - 2)
-    return replace(summary, water=Water("your logger at 5 m", 7.0, is_logged=True), sea=sea)
+    water = Water("your logger at 5 m", 7.0, is_logged=True)
+    return replace(summary, water=water, sea=sea, rmse=np.full(45, 0.9))
 
 
 class Service:

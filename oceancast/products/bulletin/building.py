@@ -26,6 +26,7 @@ def write_panel(forecast: Forecast, product: xr.Dataset, tables: list[str], file
     site_panels.remember(sites, {site.name: site for site in known}, quantity)
     label = "SIMULATED. " if run.region.simulated else "REPLAY. " if run.as_of else ""
     grid, pictures = draw_maps(product, quantity, files, label)
+    weather = product.attrs.get("weather", "")
     panel = Panel(
         format_version=Panel.FORMAT,
         issued=run.issued,
@@ -38,7 +39,10 @@ def write_panel(forecast: Forecast, product: xr.Dataset, tables: list[str], file
         filled_share=product.attrs["filled_share"],
         leanings=_leanings(product) if grid else [],
         changes=_changes(forecast, product, last, quantity),
-        notes=forecast.notes,
+        notes=[note for note in forecast.notes if note != weather],
+        weather=weather,
+        weather_is_amiss=weather in forecast.notes
+        or ("SIMULATED" in weather and not run.region.simulated),
         baseline=product.attrs.get("heatwave_baseline", ""),
         leads=forecast.version.leads,
         rmse=forecast.version.rmse,
@@ -50,19 +54,20 @@ def _sites(
     forecast: Forecast, product: xr.Dataset, tables: list[str], quantity: Quantity
 ) -> list[SitePanel]:
     located = forecast.sites
-    sites = list(map(site_panels.daily_site, forecast.outlooks)) if quantity.is_daily else []
+    leads = np.array(forecast.version.leads) - 1
+    sites = [site_panels.daily_site(one, leads) for one in forecast.outlooks if quantity.is_daily]
     if not located:
         return sites
     if not quantity.is_daily:
         sites = site_panels.monthly_sites(product, forecast.observed, located, quantity)
-    by_name, leads = {site.name: site for site in sites}, np.array(forecast.version.leads) - 1
+    by_name = {site.name: site for site in sites}
     errors = site_panels.at_sites(product["skill_rmse_by_place"].isel(time=leads), located)
     filled, cells = site_panels.at_sites(product["input_filled"], located), _cells(product, located)
     for n, one in enumerate(located):
         site, own = by_name[one.site.name], one.site
         site.table, site.depth_m, site.cell = tables[n], own.depth_m, cells[n]
         site.place = cells[n] if own.lat is None or own.lon is None else (own.lat, own.lon)
-        if not site.is_logged:  # of which the cell's record says nothing
+        if not site.sea:  # or the site has water of its own, of which the cell's errors say nothing
             site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
     for summary in () if quantity.is_daily else forecast.outlooks:
         site_panels.add_monthly_baseline(by_name[summary.site.name], summary)

@@ -69,7 +69,9 @@ class SitePanel(BaseModel):
     filled: bool = False  # whether the last input here was gap-filled
     is_logged: bool = False
     is_filtered: bool = False  # whether only some heatwave days count for it
-    sea: Series = Field(default_factory=list)  # around a logger, beside `water.observed`
+    sea: Series = Field(
+        default_factory=list
+    )  # around a logger or over a depth, beside `water.observed`
     normal: Series = Field(default_factory=list)
     threshold: Series = Field(default_factory=list)
     stress: Course | None = None  # in degree heating weeks
@@ -126,7 +128,8 @@ class Panel(Document):
     changes: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     baseline: str = ""
-    weather: str = ""
+    weather: str = ""  # a sentence on the weather that was used
+    weather_is_amiss: bool = False  # late, absent, or simulated over a real sea
     leads: list[int] = Field(default_factory=list)
     rmse: dict[str, Series] = Field(default_factory=dict)
 

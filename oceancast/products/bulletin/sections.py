@@ -78,6 +78,8 @@ class Section:
             text = f"Its {what} was filled in by estimate, so the forecast is less sure."
             when = f"on {full_date(panel.issued)}" if self.quantity.is_daily else f"in {since}"
             notices.append(Notice("caution", f"{heading} {when}.", text))
+        if panel.weather_is_amiss:
+            notices.append(Notice("caution", "Weather.", panel.weather))
         return notices
 
     @cached_property

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from oceancast.alerts.rules.summary import Outlook, SiteSummary, Spell, last_of
+from oceancast.arrays import Indices
 from oceancast.products.bulletin.panel import Course, Reading, Risk, Series, SitePanel
 from oceancast.products.bulletin.quantity import Quantity, within_tenths
 from oceancast.sites import Located
@@ -21,7 +22,8 @@ COMPARED_STEPS = {Step.DAY: 7, Step.MONTH: 1}
 BLEACHING_WEEKS = {2: 4.0, 3: 8.0}  # the coral rule's levels that are NOAA's Alert Levels 1 and 2
 
 
-def daily_site(summary: SiteSummary) -> SitePanel:
+def daily_site(summary: SiteSummary, leads: Indices) -> SitePanel:
+    """`leads`, from 0, are those whose error is shown."""
     past = min(len(summary.observed), PAST_STEPS[Step.DAY])
     shown = slice(len(summary.observed) - past, len(summary.observed) + len(summary.expected))
     observed, expected, low, high, normal, threshold, (value, anomaly) = degrees(
@@ -47,13 +49,14 @@ def daily_site(summary: SiteSummary) -> SitePanel:
             site.months or site.min_degc is not None or site.min_category != "Moderate"
         ),
         sea=_sea(summary, past),
+        errors=[] if summary.rmse is None else figures(summary.rmse[leads]),
         stress=_stress(summary, past),
         risks=[risk for outlook in summary.outlooks for risk in _risks(outlook)],
     )
 
 
 def _sea(summary: SiteSummary, past: int) -> Series:
-    """Lay the sea around a logger on the logger's own days, which may end earlier or later."""
+    """Lay the sea around a site with its own water on that site's days, which may end earlier or later."""
     if (sea := summary.sea) is None:
         return []
     seen = dict(zip(sea.days, *degrees(sea.observed), strict=False))

@@ -185,7 +185,7 @@ def tested(errors: dict[int, float], quantity: Quantity) -> str:
     wanted = TREND_DAYS if quantity.is_daily else 3
     first, later = min(errors), min(errors, key=lambda lead: abs(lead - wanted))
     return (
-        f"In tests on past years, the forecast here was typically out by "
+        f"In tests on past data, the forecast here was typically out by "
         f"{quantity.error(errors[first])} at {quantity.span(first)} ahead, and by "
         f"{quantity.error(errors[later])} at {quantity.span(later)}."
     )

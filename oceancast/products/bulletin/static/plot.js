@@ -40,7 +40,7 @@ function linesOf(chart, steps) {
       dash: [6, 4],
       quoted: true,
     },
-    { kind: "sea", label: "Sea nearby", values: along(chart.sea), width: 1.5, quoted: true },
+    { kind: "sea", label: "Sea surface nearby", values: along(chart.sea), width: 1.5, quoted: true },
     {
       kind: "observed",
       label: chart.observedLabel ?? "Observed",

@@ -56,7 +56,7 @@ def daily_site(summary: SiteSummary, leads: Indices) -> SitePanel:
 
 
 def _sea(summary: SiteSummary, past: int) -> Series:
-    """Lay the sea around a site with its own water on that site's days, which may end earlier or later."""
+    """Lay the sea around a logger or a depth on the site's own days, which may end elsewhere."""
     if (sea := summary.sea) is None:
         return []
     seen = dict(zip(sea.days, *degrees(sea.observed), strict=False))

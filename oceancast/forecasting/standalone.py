@@ -17,8 +17,9 @@ from oceancast.models import saving
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.rounds import FULL, QUICK
-from oceancast.readers import in_input_units, open_inputs, read_inputs, space
+from oceancast.readers import in_input_units, open_inputs, read_inputs, report_set_aside, space
 from oceancast.readers.source_file import Input
+from oceancast.readers.weather import Runs, read_weather
 from oceancast.sites import find_place
 from oceancast.sources.places import require_size
 from oceancast.steps import Step, times_of
@@ -45,49 +46,48 @@ class TrainedModel:
         *,
         at: Place | None = None,
         trajectories: int = 0,
+        weather: Input | None = None,
+        weather_forecasts: Runs | None = None,
         loggers: Input | None = None,
     ) -> xr.Dataset:
         """Forecast from the last observed step of `data`, without training again.
 
         Return NAME, NAME_p10, NAME_p90 and NAME_anomaly over (time, place...), and so many
         `trajectories` as NAME_trajectory. `at` keeps to one place, and `loggers` adds forecasts of
-        a table of site, time and temperature.
+        a table of site, time and temperature. Weather counts only if `fit` was given some too.
         """
-        files = open_inputs(data)
+        files, forcing = open_inputs(data), read_weather(weather, weather_forecasts)
         record, target = with_target(read_inputs(files, target=self.name), self.name)
-        forecaster, observed = self.model.forecaster, self._on_own_places(record, target)
-        recent = _observed_steps(
-            observed.isel(time=slice(-2 * self.model.steps_read, None)), target
-        )
-        recent = recent.isel(time=slice(-self.model.steps_read, None))
-        wanted = forecaster.sea.copy()
-        if at is not None:
-            wanted[...] = False
-            wanted[find_place(recent[target].where(forecaster.sea), at).place] = True
-        if not 0 <= trajectories * forecaster.horizon * int(wanted.sum()) <= MOST_TRAJECTORY_VALUES:
-            most = MOST_TRAJECTORY_VALUES // (forecaster.horizon * int(wanted.sum()))
+        forecaster, steps = self.model.forecaster, self.model.steps_read
+        recent = self._on_own_places(record.isel(time=slice(-2 * steps, None)), target)
+        recent = _observed_steps(recent, forecaster.target).isel(time=slice(-steps, None))
+        report_set_aside(files)
+        observed = recent[forecaster.target]
+        place = None if at is None else find_place(observed.where(forecaster.sea), at).place
+        cells = 1 if place else int(forecaster.sea.sum())
+        if not 0 <= trajectories <= (most := MOST_TRAJECTORY_VALUES // forecaster.horizon // cells):
             raise ConfigError(f"Ask for 0 to {most} trajectories here, or for one place.")
 
-        prediction = forecaster.predict(self.model.inputs(recent))
+        prediction = forecaster.predict(self.model.inputs(recent, weather=forcing))
         fields = forecaster.fields(prediction).assign_coords(space.space_of(recent).coords)
-        if at is not None:
-            fields = fields.isel(dict(zip(wanted.dims, np.nonzero(wanted.to_numpy()), strict=True)))
+        if place:
+            fields = fields.isel({dim: [index] for dim, index in place.items()})
         if trajectories:
-            paths = next(prediction.ensembles(trajectories, None if at is None else wanted))
+            paths = next(prediction.ensembles(trajectories, _only(forecaster.sea, place)))
             shape = (trajectories, *fields["value"].shape)
             fields["trajectory"] = ("member", *fields["value"].dims), paths.data.reshape(shape)
         notes = [*forecaster.notes, *self._caveats(record, recent, whole=at is None)]
+        if prediction.weather_used and prediction.weather_used.status != "forecast":
+            notes.append(str(prediction.weather_used))
+        elif forcing and not prediction.weather_used:
+            notes.append("The model was trained without weather, so it ignores the weather given.")
         for note in notes:
             log.warning("%s", note)
-        result = labelled(fields, self.name, recent[target], forecaster, notes)
-        result = in_input_units(result, files)
+        result = in_input_units(labelled(fields, self.name, observed, forecaster, notes), files)
         if loggers is not None:
-            result = with_loggers(result, Loggers(read_loggers(loggers), record[target]).forecast())
-        return (
-            result
-            if at is None
-            else result.squeeze([d for d in ("lat", "lon") if d in wanted.dims])
-        )
+            at_loggers = Loggers(read_loggers(loggers), record[target], forcing).forecast()
+            result = with_loggers(result, at_loggers)
+        return result.squeeze([dim for dim in place or () if dim != "site"])
 
     def save(self, path: Path | str) -> None:
         """Write one file, which loads without running any code."""
@@ -144,12 +144,19 @@ class TrainedModel:
 
 
 def fit(
-    data: Input, name: str | None = None, *, at: Place | None = None, quick: bool = False
+    data: Input,
+    name: str | None = None,
+    *,
+    at: Place | None = None,
+    weather: Input | None = None,
+    weather_forecasts: Runs | None = None,
+    quick: bool = False,
 ) -> TrainedModel:
     """Train as the service would, on daily or monthly xarray data or files.
 
     `name` is the variable to forecast, if there are several; the others are predictors. With `at`,
-    only the 32 x 32 cells around that place are learned. `quick` trains briefly, to try things.
+    only the 32 x 32 cells around that place are learned. `weather` is past weather, and
+    `weather_forecasts` holds past ensemble runs. `quick` trains briefly, to try things.
     """
     record = read_inputs(data, target=name)
     if name is None and len(record) > 1:
@@ -161,7 +168,9 @@ def fit(
         sides = {dim: _window(place[dim], record.sizes[dim]) for dim in place if dim != "site"}
         record = record.isel(sides)
     require_size(record[target][0].size, Step.of(times_of(record)))
-    inputs = Inputs(_observed_steps(record, target))
+    inputs = Inputs(
+        _observed_steps(record, target), weather=read_weather(weather, weather_forecasts)
+    )
     model = Model.train(inputs, target, effort=QUICK if quick else FULL)
     return TrainedModel(name, record[target].attrs.get("units", ""), model)
 
@@ -177,6 +186,14 @@ def load(path: Path | str) -> TrainedModel:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
     filler = Filler.from_bytes(saved.part("filler").arrays["netcdf"].tobytes())
     return TrainedModel(saved.metadata["name"], saved.metadata["units"], Model(filler, forecaster))
+
+
+def _only(sea: xr.DataArray, place: dict[str, int] | None) -> xr.DataArray | None:
+    if place is None:
+        return None
+    mask = xr.zeros_like(sea)
+    mask[place] = True
+    return mask
 
 
 def _window(centre: int, size: int) -> slice:

@@ -13,13 +13,14 @@ from oceancast.steps import Step, times_of
 from oceancast.variables import FORECAST_WEATHER, PAST_WEATHER
 from oceancast.weather import Weather
 
+Runs = xr.Dataset | Path | str | Iterable[Path | str]
 
-def read_weather(
-    past: Input | None, runs: xr.Dataset | Iterable[Path | str] | None
-) -> Weather | None:
+
+def read_weather(past: Input | None, runs: Runs | None) -> Weather | None:
     """Read whichever of the weather's variables are there. Given neither input, return None."""
     if past is None and runs is None:
         return None
+    runs = [runs] if isinstance(runs, Path | str) else runs
     return Weather(
         None if past is None else _read_past(past),
         None if runs is None else read_runs(runs, FORECAST_WEATHER),

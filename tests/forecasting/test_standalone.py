@@ -68,6 +68,20 @@ def test_it_says_when_the_input_makes_a_forecast_doubtful(sea, model):
     assert "The input has 20 days" in model.forecast(sea[-20:]).comment
 
 
+def test_a_model_keeps_to_the_weather_that_it_was_trained_with(sea, model, tmp_path):
+    change = sea.mean(["lat", "lon"]).diff("time", label="lower")
+    weather = (200 + 300 * change).reindex(time=sea.time, fill_value=200).rename("shortwave")
+    assert "ignores the weather" in model.forecast(sea, weather=weather).comment
+
+    forecasting.fit(sea, weather=weather, quick=True).save(tmp_path / "with.model")
+    with_weather = forecasting.load(tmp_path / "with.model")
+    assert with_weather.forecast(sea).weather_status == "none"
+    last = weather.time == weather.time[-1]
+    dull, sunny = (with_weather.forecast(sea, weather=weather + last * x) for x in (-50, 50))
+    assert sunny.weather_status == "past"
+    assert (sunny.sst[0] - dull.sst[0]).mean() > 0.02
+
+
 def test_input_that_the_model_does_not_fit_is_refused(sea, model, tmp_path):
     with pytest.raises(InputError, match="Train a new model"):
         model.forecast(sea.isel(lat=slice(1, None)))

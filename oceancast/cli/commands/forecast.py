@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oceancast.cli.output import result_file
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import AtPlace, InputPaths, LoggerTable, VariableName, show_progress
+from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
 from oceancast.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -27,13 +28,15 @@ def command(
         typer.Option(metavar="FILE", help="Use this model, or if it is absent, train and save it."),
     ] = None,
     trajectories: Annotated[int, typer.Option(min=0, help="Also write so many members.")] = 0,
+    weather: WeatherPaths = None,
+    weather_forecasts: WeatherForecastPaths = None,
     loggers: LoggerTable = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Forecast from the input's last step, with no config, store or service."""
-    read = [*inputs, *filter(None, [loggers])]
+    read = [*inputs, *(weather or []), *(weather_forecasts or []), *filter(None, [loggers])]
     if model_file and model_file.resolve() == output.resolve():
         raise ConfigError("--model-file and --output name the same file. Give each its own.")
     with result_file(output, read) as draft:
@@ -43,8 +46,13 @@ def command(
 
         show_progress()
         files = open_inputs(inputs, options=reading)
+        shared: dict[str, Any] = {
+            "at": at,
+            "weather": weather,
+            "weather_forecasts": weather_forecasts,
+        }
         if model_file is None:
-            model = forecasting.fit(files, name, at=at, quick=quick)
+            model = forecasting.fit(files, name, quick=quick, **shared)
         elif model_file.exists():
             model = forecasting.load(model_file)
             if plain(model.name) != plain(name):
@@ -53,12 +61,14 @@ def command(
                 )
         else:
             with result_file(model_file, read) as model_draft:
-                model = forecasting.fit(files, name, at=at, quick=quick)
+                model = forecasting.fit(files, name, quick=quick, **shared)
                 model.save(model_draft)
             typer.echo(f"Saved the model as {model_file}", err=True)
-        forecast = model.forecast(files, at=at, trajectories=trajectories, loggers=loggers)
+        forecast = model.forecast(files, trajectories=trajectories, loggers=loggers, **shared)
         forecast.to_netcdf(draft)
     _show(forecast, model.name)
+    if forecast.attrs.get("weather_status") == "forecast":
+        typer.echo(forecast.attrs["weather"])
     issued = forecast["forecast_reference_time"].dt.strftime("%Y-%m-%d").item()
     typer.echo(f"Wrote {output}: the forecast from {issued}")
 

@@ -30,9 +30,11 @@ class SiteWeather:
 
         Its normals, and the trust in its runs, come from the first `known` days.
         """
+        if weather is None:
+            return None
         layout = Layout(xr.DataArray(np.ones(places.sizes["site"], bool), [places["site"]]))
         normals = WeatherClimatology.fit(weather, layout, places, days[:known])
-        if weather is None or normals is None or not normals.forecast_terms:
+        if normals is None or not normals.forecast_terms:
             return None
         forcing = Forcing.of(normals, weather, layout, places, days)
         past = forcing.days_from(*np.ogrid[: len(days), : layout.size], np.zeros(1, int))[:, :, 0]

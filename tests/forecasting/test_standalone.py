@@ -16,7 +16,7 @@ from oceancast.models.training.rounds import QUICK
 from oceancast.readers import read_inputs
 
 # Too short for the networks, which keeps these tests quick.
-SEA = Sea((-150, -41, -149.5, -40.5), date(2023, 6, 1), date(2025, 2, 10))
+SEA = Sea((-150, -41, -149.5, -40.5), date(2022, 9, 1), date(2025, 2, 10))
 TRAINED = "2025-01-10"
 
 
@@ -70,14 +70,16 @@ def test_it_says_when_the_input_makes_a_forecast_doubtful(sea, model):
 
 def test_a_model_keeps_to_the_weather_that_it_was_trained_with(sea, model, tmp_path):
     change = sea.mean(["lat", "lon"]).diff("time", label="lower")
-    weather = (200 + 300 * change).reindex(time=sea.time, fill_value=200).rename("shortwave")
+    weather = (200 + 100 * change).reindex(time=sea.time, fill_value=200).rename("shortwave")
     assert "ignores the weather" in model.forecast(sea, weather=weather).comment
 
     forecasting.fit(sea, weather=weather, quick=True).save(tmp_path / "with.model")
     with_weather = forecasting.load(tmp_path / "with.model")
     assert with_weather.forecast(sea).weather_status == "none"
     last = weather.time == weather.time[-1]
-    dull, sunny = (with_weather.forecast(sea, weather=weather + last * x) for x in (-50, 50))
+    dull, sunny = (
+        with_weather.forecast(sea, weather=weather.where(~last, value)) for value in (170, 230)
+    )
     assert sunny.weather_status == "past"
     assert (sunny.sst[0] - dull.sst[0]).mean() > 0.02
 

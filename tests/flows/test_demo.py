@@ -70,7 +70,7 @@ def test_the_wheel_installs_one_name_and_it_is_what_ran(demo):
 
 
 def test_it_ends_with_the_alert_and_the_bulletin(demo, products):
-    assert "oceancast.heatwave.warning: SIMULATED. Warning:" in demo[1]
+    assert "oceancast.heatwave.warning: SIMULATED. Simulated Bay: warning," in demo[1]
     assert demo[1].rstrip().endswith(str(products / "index.html"))
 
 

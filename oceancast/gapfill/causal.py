@@ -16,6 +16,7 @@ from oceancast.gapfill.fitting import FittedField, fit_fields
 from oceancast.gapfill.interpolation import interpolate
 from oceancast.gapfill.sampling import seasons
 from oceancast.gapfill.settings import Settings
+from oceancast.readers.arrays import without_bad_values
 from oceancast.steps import Step, times_of
 
 VERSION = 1
@@ -39,8 +40,9 @@ class Filler:
         """How many earlier steps to pass to `update`: what is older has faded."""
         return CONTEXT[self.step]
 
-    def update(self, record: xr.Dataset) -> xr.Dataset:
-        """Fill each step from itself and the steps before it."""
+    def update(self, record: xr.Dataset, *, screen: bool = True) -> xr.Dataset:
+        """Fill each step from itself and the steps before it. `screen` is as for `fit`."""
+        record = without_bad_values(record) if screen else record
         names = [name for name in record.data_vars if name in self.maps]
         for dim in self.maps.indexes:
             if not self.maps.indexes[dim].equals(record.indexes.get(dim)):
@@ -70,8 +72,12 @@ class Filler:
         return cls(maps)
 
 
-def fit(record: xr.Dataset, settings: Settings | None = None) -> Filler:
-    """Learn from a record how to fill later steps. A variable with no values is left alone."""
+def fit(record: xr.Dataset, settings: Settings | None = None, *, screen: bool = True) -> Filler:
+    """Learn from a record how to fill later steps. A variable with no values is left alone.
+
+    With `screen`, placeholders and flagged values count as gaps. The readers' records have none.
+    """
+    record = without_bad_values(record) if screen else record
     settings = settings or Settings(max_modes=MOST_MODES)
     fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
     fields = [x for x in fields if (x.observed > (0 if x.scale.log else -np.inf)).any()]

@@ -38,6 +38,7 @@ class FittedField:
     fit: Fit
     mode_weight: float
     memory: float  # the anomaly's correlation from one step to the next
+    validation_rmse: float  # under the validation clouds, in the scale that is filled
 
 
 def fit_fields(fields: Sequence[Field], settings: Settings) -> list[FittedField]:
@@ -99,13 +100,13 @@ def _fit_field(
         )
 
     plain, with_modes = (reconstructor(clouded_fit, weight).linked(0) for weight in (0, 1))
-    weight, link, errors = validation.weigh(
+    weight, link, errors, rmse = validation.weigh(
         with_modes if settings.classic else plain,
         with_modes,
         None if settings.classic else lambda weight: reconstructor(clouded_fit, weight),
     )
     return FittedField(
-        replace(reconstructor(fit, weight).linked(link), errors=errors), fit, weight, memory
+        replace(reconstructor(fit, weight).linked(link), errors=errors), fit, weight, memory, rmse
     )
 
 

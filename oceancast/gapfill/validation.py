@@ -57,10 +57,10 @@ class CrossValidation:
         plain: Reconstructor,
         with_modes: Reconstructor,
         linked: Callable[[float], Reconstructor] | None,
-    ) -> tuple[float, float, Floats]:
-        """Return the weights of the modes and of the neighbouring images, and the error curve."""
+    ) -> tuple[float, float, Floats, float]:
+        """Return the weights of the modes and the neighbouring images, the error curve and RMSE."""
         if not sum(map(len, self.scored)):
-            return 1.0, 0.0, plain.errors
+            return 1.0, 0.0, plain.errors, np.nan
         (residuals, unknown), (residuals_with_modes, _) = self._residuals(plain, with_modes)
         weight, link = 1.0, 0.0
         if linked:
@@ -74,7 +74,8 @@ class CrossValidation:
                 residuals + share * (residuals_if_linked - residuals),
             )
         spreads = plain.spread.ravel()[np.concatenate(self.scored)]
-        return weight, link, _error_curve(abs(residuals) / spreads, unknown)
+        rmse = float(np.sqrt(np.mean(np.square(residuals))))
+        return weight, link, _error_curve(abs(residuals) / spreads, unknown), rmse
 
     def _residuals(self, *reconstructors: Reconstructor) -> list[Floats]:
         """Return, for each reconstructor, its errors and unknown shares at the scored cells."""

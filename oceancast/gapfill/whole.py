@@ -17,6 +17,7 @@ from oceancast.gapfill.field import Field, Scale
 from oceancast.gapfill.fitting import fit_fields
 from oceancast.gapfill.images import Reconstructor
 from oceancast.gapfill.settings import Settings
+from oceancast.readers.arrays import on_real_dates, without_bad_values
 from oceancast.steps import times_of
 
 FEWEST_STEPS = 3
@@ -26,10 +27,16 @@ FLAG = {"flag_values": np.array([0, 1], np.int8), "flag_meanings": "not_filled f
 def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> xr.Dataset:
     """Return NAME, NAME_filled and NAME_error for each variable. Several are filled jointly.
 
-    It runs on the current Dask scheduler. For Dask arrays the result is lazy.
+    Placeholders and flagged values count as gaps, as they do in a file. It runs on the current
+    Dask scheduler. For Dask arrays the result is lazy.
     """
-    settings = settings or Settings()
-    record = data.to_dataset(name=data.name or "value") if isinstance(data, xr.DataArray) else data
+    given = data.to_dataset(name=data.name or "value") if isinstance(data, xr.DataArray) else data
+    record = on_real_dates(without_bad_values(given))
+    return fill_record(record, settings or Settings()).assign_coords(time=given["time"].variable)
+
+
+def fill_record(record: xr.Dataset, settings: Settings) -> xr.Dataset:
+    """Fill a record that has been through the readers."""
     fields = [Field.of(x, settings.log) for x in record.data_vars.values() if "time" in x.dims]
     if not fields:
         raise InputError("Gap filling needs a variable along a `time` axis.")
@@ -45,6 +52,7 @@ def fill(data: xr.DataArray | xr.Dataset, settings: Settings | None = None) -> x
             unit = "log10" if field.scale.log else field.observed.attrs.get("units")
             modes = fitted.fit.basis.terms.shape[1] - fitted.fit.basis.seasonal
             flags.attrs = {"long_name": f"whether {name} was filled", "modes": modes, **FLAG}
+            flags.attrs |= {"seed": settings.seed, "validation_rmse": fitted.validation_rmse}
             errors.attrs = {"long_name": f"standard error of filled {name}"}
             errors.attrs |= {"units": unit} if unit else {}
             for suffix, part in (("", values), ("_filled", flags), ("_error", errors)):

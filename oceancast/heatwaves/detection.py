@@ -11,6 +11,7 @@ from oceancast.heatwaves.calendar import Years
 from oceancast.heatwaves.definition import PERCENTILE, Definition
 from oceancast.heatwaves.detector import Detector
 from oceancast.heatwaves.scanning import Block
+from oceancast.readers.arrays import daily_temperature
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,9 +66,10 @@ def detect(
     Days are judged against the years of `baseline`, or against the `moving_baseline` years before
     their own. With `detrend`, a fixed baseline follows each place's linear trend (Jacox et al.
     2020). Absent days count as missing, and `bridge_days` first fills gaps up to that long.
+    Placeholders, sub-daily readings and a 365-day calendar are treated as they are in a file.
     """
     definition = Definition(baseline, moving_baseline, detrend, percentile, cold, bridge_days)
-    return Detection(Detector(temperature, definition))
+    return Detection(Detector(daily_temperature(temperature), definition))
 
 
 def fit_climatology(

@@ -48,7 +48,9 @@ class Model:
             if not (is_whole and fillers):  # with nothing to fill, one filler serves both rounds
                 log.info("Fitting the gap filler")
                 fillers.append(
-                    gapfill.fit(observed if is_whole else observed.sel(time=slice(until)))
+                    gapfill.fit(
+                        observed if is_whole else observed.sel(time=slice(until)), screen=False
+                    )
                 )
             return fillers[-1].update(observed)
 
@@ -79,7 +81,7 @@ class Model:
         outside: xr.DataArray | None = None,
         weather: Weather | None = None,
     ) -> Inputs:
-        return Inputs(record, self.filler.update(record).load(), outside, weather)
+        return Inputs(record, self.filler.update(record, screen=False).load(), outside, weather)
 
 
 def _has_gaps(field: xr.DataArray) -> bool:

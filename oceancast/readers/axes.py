@@ -12,7 +12,7 @@ NAMES = {
     "lat": names.LATITUDES,
     "lon": names.LONGITUDES,
     "depth": (*names.DEPTHS, "deptht", "deph", "s_rho", "s_w", "siglay"),
-    "site": names.SITES,
+    "site": (*names.SITES, "timeseries"),
 }
 CF_KEYS = {
     "time": ("time",),

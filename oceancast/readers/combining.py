@@ -1,6 +1,7 @@
 """One variable from many files, and what to do where they compete for a step."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -64,7 +65,7 @@ def combine(
     around = times
     if times is not None and (pooled or is_leapless):  # these need the days on either side
         reach = range(-daily.NEARBY_DAYS // 2, daily.NEARBY_DAYS // 2 + 1)
-        around = times.append([times + pd.Timedelta(days=days) for days in reach]).unique()
+        around = pd.DatetimeIndex(np.unique([times + pd.Timedelta(days=days) for days in reach]))
     found = []
     if whole_days := [s for s in ranked if s.file not in pooled]:
         found.append(reader.merge(whole_days, around, lazy))
@@ -78,7 +79,7 @@ def combine(
         whole, sources = whole.combine_first(other).assign_attrs(whole.attrs), others | sources
     if is_leapless:
         whole = daily.with_leap_days(whole)
-    if around is not times:
+    if times is not None and around is not times:
         whole = whole.isel(time=times_of(whole).isin(times))
     screening.report(selection.file.tally for selection in selections)
     as_given = {selection.file: selection for selection in selections}
@@ -122,7 +123,7 @@ class _Reader:
         first, theirs = selections[0].file, selections[0].names[self.name]
         depths, wanted = np.array([self._depths(s) for s in selections]), first.options.depth_m
         is_sea = is_sea_temperature(self.name, {}) or is_sea_temperature(theirs, {})
-        if np.isnan(depths).all() and is_sea and wanted and layers.is_far(0, wanted):
+        if np.isnan(depths).all() and is_sea and (wanted or 0) > layers.NEAR_M:
             raise InputError(f"{first.path}: {theirs} has no depths. Leave out --depth.")
         distance = abs(depths - (wanted or 0))
         elsewhere = distance > np.fmin.reduce(distance) + SAME_LEVEL_M
@@ -148,7 +149,7 @@ class _Reader:
         statistic: daily.Statistic,
     ) -> Merged:
         """Merge sub-daily files reading by reading, and reduce them to days."""
-        first, cells = readings[0].file, np.prod(list(self.common.sizes.values()))
+        first, cells = readings[0].file, math.prod(self.common.sizes.values())
         is_large = cells * sum(len(s.times) for s in readings) > LAZY_FROM_VALUES
         field, sources = self.merge(readings, days, lazy or is_large)
         with naming(first.path):  # a stray value must not enter a mean
@@ -163,7 +164,9 @@ class _Reader:
 
     def merge(self, ranked: list[Selection], days: pd.DatetimeIndex | None, lazy: bool) -> Merged:
         is_grid = "site" not in self.axes
-        parts, sources, taken = [], dict[int, Selection](), dict[int, object]()
+        parts: list[Part] = []
+        sources: dict[int, Selection] = {}
+        taken: dict[int, object] = {}  # the rank of the field that each stamp has
         for selection in ranked:
             keys = _keys(selection.times)
             wanted = np.array([taken.get(key, selection.rank) == selection.rank for key in keys])

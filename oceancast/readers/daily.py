@@ -27,10 +27,10 @@ def daily(field: xr.DataArray, statistic: Statistic = "mean") -> xr.DataArray:
     """Reduce readings, in order along the first axis, to days. A day with too few is missing."""
     stamps = times_of(field).to_numpy()
     starts = _starts(stamps, "D")
+    usual = _usual(_hours(np.ones(len(stamps), bool), stamps))
     if field.chunks:
         import dask.array as da
 
-        usual = _usual(_hours(np.ones(len(stamps), bool), stamps))
         every = max(1, max(field.chunks[0]) * len(starts) // len(stamps))
         blocks = []
         for first, last in pairwise([*range(0, len(starts), every), len(starts)]):
@@ -41,9 +41,7 @@ def daily(field: xr.DataArray, statistic: Statistic = "mean") -> xr.DataArray:
             blocks.append(block.map_blocks(job, chunks=chunks, meta=block._meta))
         values = da.concatenate(blocks)
     else:  # a grid's gaps are clouds, and each site has a logger of its own
-        is_grid = field.ndim > 2
-        usual = _usual(_hours(np.ones(len(stamps), bool), stamps)) if is_grid else None
-        values = reduce(field.data, stamps, statistic, usual)
+        values = reduce(field.data, stamps, statistic, usual if field.ndim > 2 else None)
     days = field.isel(time=starts).copy(deep=False, data=values)
     return days.assign_coords(time=times_of(days).normalize())
 
@@ -93,4 +91,4 @@ def _usual(hours: Indices) -> Doubles:
     nearby = counts.apply(
         lambda days: days.dropna().rolling(NEARBY_DAYS, min_periods=1, center=True).median()
     )
-    return nearby.reindex(counts.index).to_numpy().reshape(hours.shape)
+    return np.asarray(nearby.reindex(counts.index)).reshape(hours.shape)

@@ -78,7 +78,7 @@ def _in_range(stamps: pd.Series, column: pd.Series) -> pd.Series:
     return pd.Series(stamps.dt.as_unit("ns"))
 
 
-def _assembled(year: pd.Series, month: pd.Series, day: pd.Series) -> pd.Series:
+def assembled(year: pd.Series, month: "pd.Series | int", day: "pd.Series | int") -> pd.Series:
     return pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
 
 
@@ -89,7 +89,7 @@ def _formatted(text: pd.Series, date_format: str) -> pd.Series:
     except ValueError as error:
         raise InputError(f"--date-format is wrong ({error}).") from None
     years = full_years(dates.dt.year % 100) if "%y" in date_format else dates.dt.year
-    return _assembled(years, dates.dt.month, dates.dt.day)
+    return assembled(years, dates.dt.month, dates.dt.day)
 
 
 def _spelled(text: pd.Series) -> pd.Series:
@@ -110,13 +110,13 @@ def _year_last(text: pd.Series) -> pd.Series:
     first, second, third = (part for _, part in parts.items())
     changes = parts.diff().iloc[1:].ne(0).sum()
     if third.max() <= 31 and changes[2] > max(changes[0], changes[1]):  # a year comes first
-        dates = _assembled(full_years(first), second, third)
+        dates = assembled(full_years(first), second, third)
         if changes[1] and dates.notna().all() and dates.diff().abs().median().days < 28:
             return dates
         if dates.notna().all() and len(dates) > 2:
             raise InputError(f"{cite(text)}, and no date tells which number is the year. {REMEDY}")
     year = full_years(third)
-    month_first, day_first = _assembled(year, first, second), _assembled(year, second, first)
+    month_first, day_first = assembled(year, first, second), assembled(year, second, first)
     if first.max() > 12 and second.max() > 12:
         raise InputError(
             f"{cite(text[first > 12])}, with the day first, but {cite(text[second > 12])}, with "

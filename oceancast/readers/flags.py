@@ -1,8 +1,10 @@
 """Which of a variable's values its file marks as bad, or as land."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,23 @@ from oceancast.errors import InputError
 from oceancast.readers.names import is_sea_temperature, plain
 
 QUALITY_WORDS = {"qc", "qa", "qf", "qual", "quality", "flag", "flags", "qartod"}
-FILLER_WORDS = {"control", "level", "code", "agg", "aggregate", "primary", "l2p", "status", "data"}
+FILLER_WORDS = {
+    "control",
+    "level",
+    "code",
+    "agg",
+    "aggregate",
+    "primary",
+    "l2p",
+    "status",
+    "data",
+    "rollup",
+}
 MASK = re.compile(r"(?:t|ls|(?:land|sea|ocean|wet|land_?sea)_?)?mask(?:_rho)?|lsm|land|wet")
 BAD = re.compile(
     r"(?i)(?!not?[_ ](?!data)|.*free).*"
-    r"(?:bad|fail|suspect|questionable|doubtful|worst|invalid|reject|missing|no_data)"
-    r"|(?:land|cloudy?)$"
+    r"(?:bad|fail|suspect|questionable|doubtful|poor|worst|invalid|reject|missing|no_data)"
+    r"|(?:land|cloudy?)(?:_cell|_pixel|_mask)?$"
 )
 SHARED_BAD = (3, 4, 9)  # QARTOD, Argo, OceanSITES, SeaDataNet and WOCE agree on these
 BAD_BY_NAME = {"quality_level": (0, 1, 2), "qual_sst": (2, 3, 4, 5)}  # GHRSST's and NASA's
@@ -38,7 +51,8 @@ def is_quality_name(name: Hashable) -> bool:
 def is_flag_of(flag: Hashable, name: Hashable) -> bool:
     """Tell a mask, a flag for all variables, or one for this: sst_qc, qual_sst, "Temp flag"."""
     subject = _words(flag) - QUALITY_WORDS - FILLER_WORDS
-    is_about = not subject or (subject <= _words(name) and plain(name).startswith(tuple(subject)))
+    is_named = len(subject) == 1 or subject <= _words(name)
+    is_about = not subject or (is_named and plain(name).startswith(tuple(subject)))
     is_quality = is_quality_name(flag) and is_about and not is_quality_name(name)
     return flag != name and (is_quality or bool(MASK.fullmatch(plain(flag))))
 
@@ -75,7 +89,7 @@ def marked(
             is_sea = is_sea_temperature(name, field.attrs) or plain(name).startswith("temp")
             if (land := _land_value(other, sample(other), sample(name), is_sea)) is not None:
                 yield f"on land by {other}", abs(cut(other) - land) < 0.5
-        else:
+        elif "flag_masks" not in flag.attrs and "l2p" not in _words(other):
             codes = BAD_BY_NAME.get(plain(other)) or _bad_codes(other, sample(other), sample(name))
             yield reason, _is_among(cut(other), codes)
 
@@ -90,7 +104,7 @@ def _is_declared(flag: xr.Variable) -> bool:
     return codes.dtype.kind in "fiu" and len(codes) == len(meanings)
 
 
-def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, object]) -> xr.Variable:
+def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, Any]) -> xr.Variable:
     import cf_xarray  # noqa: F401
 
     bad = [meaning for meaning in str(attrs["flag_meanings"]).split() if BAD.match(meaning)]
@@ -106,10 +120,13 @@ def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, object]) -> xr.Variable
 def _bad_codes(name: Hashable, flag: xr.Variable, field: xr.Variable) -> tuple[int, ...]:
     """Return the bad values of a flag that does not say what it means."""
     codes = flag.set_dims(field.sizes).to_numpy()[field.notnull().to_numpy()].astype(float)
-    found = {*np.unique(codes[~np.isnan(codes)]).tolist()}
-    if not found <= set(range(10)):  # bits, counts or scores
+    found = Counter(codes[~np.isnan(codes)].tolist())
+    if not set(found) <= set(range(10)):  # bits, counts or scores
         return ()
-    if found == {0, 1} or (len(found) > 1 and np.isin(codes, SHARED_BAD[:2]).mean() > 0.5):
+    usual = max(found, key=found.__getitem__, default=1)
+    # In the shared scheme most values are 1 or 2. Elsewhere 0 is good, or 1 is, or 5 is best.
+    others = set(found) - {usual, *SHARED_BAD}
+    if set(found) == {0, 1} or (usual not in (1, 2) and (others or (usual and len(found) > 1))):
         listed = ", ".join(f"{code:g}" for code in sorted(found))
         raise InputError(
             f"{name} holds {listed}, and does not say which mean bad. Name those, as in "

@@ -83,16 +83,14 @@ def every_variable(files: Sequence[SourceFile]) -> dict[str, str]:
             try:
                 file.find(name)
             except InputError as fault:
-                faults.append(fault)
+                faults.append(str(fault))
                 continue
             bare = name.split(" (")[0].split(" [")[0]
             names[name if bare in names else bare] = name
     if not names:
-        columns = [(f, n) for f in files if f.kind == "table" for n in f.dataset.attrs["faults"]]
-        for file, name in columns[-1:]:
-            file.find(name)
-        raise faults[0] if faults else missing_variable("a field over time", files)
-    for skipped in dict.fromkeys(map(str, faults)):
+        faults += [f"{f.path}: {why}" for f in files for why in f.faults.values()]
+        raise InputError(faults[-1]) if faults else missing_variable("a field over time", files)
+    for skipped in dict.fromkeys(faults):
         log.info("Left out: %s", skipped)
     return names
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import xarray as xr
 
-from oceancast.arrays import Doubles
+from oceancast.arrays import Doubles, Flags
 from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
 from oceancast.readers import units
@@ -81,7 +81,7 @@ class Layer:
             raise InputError(f"{self._name} has no level near {self._wanted:g} m. It has {held} m.")
 
 
-def is_far(depths: Doubles, wanted: float) -> Doubles:
+def is_far(depths: Doubles, wanted: float) -> Flags:
     return abs(depths - wanted) > max(NEAR_M, wanted / 2)
 
 

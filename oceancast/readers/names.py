@@ -9,16 +9,16 @@ TIMES = ("time", "date", "datetime", "date_time", "timestamp", "valid_time", "yy
 LATITUDES = ("lat", "latitude", "nav_lat", "lats", "lat_rho", "lat_dd")
 LONGITUDES = ("lon", "longitude", "nav_lon", "long", "lng", "lons", "lon_rho", "lon_dd")
 DEPTHS = ("depth", "depth_m", "sensor_depth", "altitude", "elevation", "zlev", "lev", "level", "z")
-SITES = (
-    *("site", "region", "station", "site_name", "site_id", "station_id", "location"),
-    *("station_name", "timeseries", "platform_code", "buoy", "buoy_id", "mooring"),
+SITES = ("site", "region", "station", "site_name", "site_id", "station_id", "location")
+SENSORS = (
+    *("station_name", "platform_code", "buoy", "buoy_id", "mooring", "member", "sensor"),
+    *("sensor_id", "serial", "serial_number", "logger", "logger_id", "instrument"),
 )
-SENSORS = ("sensor", "sensor_id", "serial", "serial_number", "logger", "logger_id", "member")
 
 BRACKETS = re.compile(r"\s*[(\[].*[)\]]$")
 SERIALS = re.compile(r"\s*(?:\(?(?:LGR|SEN) S/N.*|#\s?\d{5,}.*)$")  # HOBO's
 SCALE = re.compile(  # as in "Temp, °F", "temp (deg C)" and "temp_F"
-    r"(?i)(?:[°º*]\s*|deg(?:rees?)?[\s._]*|[(\[]\s*)([cfk])\b|(celsius|fahrenheit|kelvin)"
+    r"(?i)(?:[°º*]\s*|deg(?:rees?)?[\s._]*|[(\[]\s*)([cfk])(?![a-z])|(celsius|fahrenheit|kelvin)"
     r"|(?:temp(?:erature)?|sst|wtmp)[\s_.,-]*([cfk])$"
 )
 SUFFIX = r"(?:_?(?:mean|avg|max|min|[\d.]+_?m|(?:deg(?:rees?)?_?)?[cfk]|celsius|fahrenheit))*"

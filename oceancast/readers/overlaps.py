@@ -88,7 +88,8 @@ def _require_one_sensor(part: Part, rival: Part, sites: np.ndarray, agrees: Flag
 
 
 def _differ(one: Floats, other: Floats) -> Flags:
-    return abs(one - other) > 1e-5 * (1 + abs(one))
+    """Compare, allowing for a copy that was packed or rounded to two decimals."""
+    return abs(one - other) > np.minimum(0.006, 1e-3 * abs(one)) + 1e-6 * abs(one)
 
 
 def _contradiction(path: Path, rival: Path, stamp: pd.Timestamp) -> InputError:

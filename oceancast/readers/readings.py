@@ -37,8 +37,9 @@ def read_readings(
         for name in _temperatures(file, variable):
             tables += [table.assign(file=str(path)) for table in _by_level(file, name)]
         screening.report([file.tally])
-    readings = pd.concat(tables)[["file", "site", "depth", "time", "temperature"]]
-    return readings.drop_duplicates().sort_values(list(readings)[:4], ignore_index=True)
+    order = ["file", "site", "depth", "time"]
+    readings = pd.concat(tables)[[*order, "temperature"]]
+    return readings.drop_duplicates().sort_values(order, ignore_index=True)
 
 
 def daily_statistics(readings: pd.DataFrame, by: Sequence[str] = ("site", "depth")) -> pd.DataFrame:
@@ -56,7 +57,7 @@ def daily_statistics(readings: pd.DataFrame, by: Sequence[str] = ("site", "depth
 
 def _temperatures(file: SourceFile, wanted: str | None) -> list[str]:
     """Find the water's temperature: one variable, or one for each depth of a string."""
-    held = [*file.names, *(file.dataset.attrs["faults"] if file.kind == "table" else ())]
+    held = [*file.names, *file.faults]
     attrs = {name: variable.attrs for name, variable in file.dataset.variables.items()}
     found = (
         [wanted]

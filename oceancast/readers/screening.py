@@ -20,6 +20,7 @@ NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 999
 PLACEHOLDERS = (
     *(sign * nines for nines in NINES for sign in (1, -1)),
     *(-9.9, -9.99, -9.999, -888.88, -327.67, -327.68, -32767, -32768, 32767, 65535),
+    *(-2147483647, -1e10, 1e10, 1e15),
 )
 HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
 APART = 0.2  # of its own size: how far a placeholder lies from every real value
@@ -55,7 +56,7 @@ class Tally:
             return np.where(bad, np.nan, block)
 
         if isinstance(values, np.ndarray):
-            return blank(values, *others)
+            return blank(values, *map(np.asarray, others))
         import dask.array as da
 
         alike = (da.broadcast_to(x, values.shape).rechunk(values.chunks) for x in others)
@@ -114,7 +115,7 @@ def _packed_fills(field: xr.Variable) -> tuple[float, ...]:
 
 def _placeholders(values: Floats, packed: tuple[float, ...]) -> Flags | None:
     """Mark the usual stand-ins for "no value" where they stand apart: 999.9 hPa is a pressure."""
-    low, high = (pick.reduce(values, None, initial=np.nan) for pick in (np.fmin, np.fmax))
+    low, high = _extremes(values)
     marks = [
         x for x in (*PLACEHOLDERS, *packed) if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)
     ]
@@ -164,6 +165,11 @@ def _invalid(values: Floats, low: float, high: float) -> Flags | None:
     return below | above
 
 
+def _extremes(values: Floats) -> tuple[float, float]:
+    least, most = (float(pick.reduce(values, None, initial=np.nan)) for pick in (np.fmin, np.fmax))
+    return least, most
+
+
 def _is_varied(values: Floats) -> bool:
     return len(np.unique(values[:: 1 + len(values) // 10_000])) >= VARIED
 
@@ -194,8 +200,11 @@ def without_impossible(
         low = -high
 
     def strays(given: Floats) -> Flags | None:
-        stray = (given < conversion.undo(low)) | (given > conversion.undo(high))
-        if not stray.any() or (not is_sea and _is_varied(given[stray])):  # it may be the air's
+        (least, most), floor, ceiling = _extremes(given), *map(conversion.undo, (low, high))
+        if not (least < floor or most > ceiling):
+            return None
+        stray = (given < floor) | (given > ceiling)
+        if not is_sea and _is_varied(given[stray]):  # it may be the air's
             return None
         values = conversion.apply(given)
         if is_water and abs(np.nanmedian(values)) < 2 and _is_varied(values[values < FREEZING]):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +26,7 @@ from oceancast.readers.zones import on_clock_of
 from oceancast.variables import VARIABLES
 
 PROVISIONAL = re.compile(r"(?<![A-Za-z])(?:NRT|nrt|anfc|GLO12|preliminary)(?![A-Za-z])")
+IN_MEMORY = Path("data")  # what messages call xarray data
 DASK_CHUNK_VALUES = 8_000_000
 
 
@@ -42,11 +44,11 @@ class SourceFile(Extent):
         options: ReadOptions = DEFAULT_OPTIONS,
     ) -> None:
         self.convert, self.options, self.tally = convert, options, Tally()
-        path = source if isinstance(source, Path) else Path("data")
+        path = source if isinstance(source, Path) else IN_MEMORY
         with naming(path):
             self.kind, dataset = self._open(source)
             super().__init__(path, dataset, box)
-            if options.timezone and self.kind != "table":  # whose rows have moved already
+            if options.timezone and self.kind != "table" and not self.product:  # rows have moved
                 stamps, zone = pd.Series(self.stamps), pd.Series([self.zone] * len(self.stamps))
                 self.stamps = pd.DatetimeIndex(on_clock_of(options.timezone, stamps, zone))
         self._conversions: dict[tuple[str, Hashable], tuple[units.Conversion, str]] = {}
@@ -80,6 +82,11 @@ class SourceFile(Extent):
         ]
 
     @property
+    def faults(self) -> dict[str, str]:
+        """Why each of a table's unusable columns is so."""
+        return dict(self.dataset.attrs["faults"]) if self.kind == "table" else {}
+
+    @property
     def version(self) -> str:
         return str(self.dataset.attrs.get("processing_version", ""))
 
@@ -88,11 +95,18 @@ class SourceFile(Extent):
         clues = (self.dataset.attrs.get(key, "") for key in ("product_name", "source", "title"))
         return bool(PROVISIONAL.search(" ".join([self.path.name, *map(str, clues)])))
 
-    def find(self, wanted: str) -> str | None:
-        """Return the file's own spelling of a variable's name, or say why it cannot be read."""
-        faults = self.dataset.attrs.get("faults", {}) if self.kind == "table" else {}
+    def find(self, wanted: str, *, optional: bool = False) -> str | None:
+        """Return the file's own spelling of a variable's name, or say why it cannot be read.
+
+        An `optional` variable that lies on other axes counts as absent.
+        """
+        faults = self.faults | (self.dataset.attrs["keys"] if self.kind == "table" else {})
         alike = self._alike(wanted, *faults)
         if not alike:
+            return None
+        if optional and self.kind != "table":
+            with suppress(InputError):
+                return self.find(wanted)
             return None
         with naming(self.path):
             if len(alike) > 1:
@@ -111,7 +125,8 @@ class SourceFile(Extent):
         key = name, self.options.depth_m
         if key not in self._layers:
             axes = self.axes | {axis: axis for axis in self.kept_axes}
-            self._layers[key] = Layer(self.dataset, name, axes, self.options)
+            with closing(self):
+                self._layers[key] = Layer(self.dataset, name, axes, self.options)
         return self._layers[key]
 
     def levels(self, name: str) -> Doubles:
@@ -128,7 +143,7 @@ class SourceFile(Extent):
         if not self.convert:
             return units.SAME, str(variable.attrs.get("units", ""))
         if (ours, theirs) not in self._conversions:
-            with naming(self.path):
+            with naming(self.path), closing(self):
                 self._conversions[ours, theirs] = units.conversion_for(
                     ours, theirs, variable.attrs, lambda: self._sample(theirs, theirs).to_numpy()
                 )
@@ -142,7 +157,7 @@ class SourceFile(Extent):
     def field(self, ours: str, theirs: str, steps: Indices, *, lazy: bool = False) -> xr.Variable:
         """Read one variable over time and place, screened and converted."""
         conversion, unit = self.conversion(ours, theirs)
-        with naming(self.path):
+        with naming(self.path), closing(self):
             field = self._cut(theirs, theirs, steps, lazy)
             marked = flags.marked(
                 self.dataset,
@@ -155,7 +170,6 @@ class SourceFile(Extent):
             values = screened(
                 field, self.dataset.variables[theirs], theirs, marked, self.tally, part
             )
-        self.close()
         given = self.dataset.variables[theirs].attrs
         attrs = {key: given[key] for key in ("long_name", "standard_name") if key in given}
         if ours in VARIABLES:
@@ -169,7 +183,7 @@ class SourceFile(Extent):
 
     def _alike(self, wanted: str, *more: str) -> list[str]:
         """Return the names that match exactly, else up to their serial numbers, else loosely."""
-        names = [*map(str, self.dataset.data_vars), *more]
+        names = list(dict.fromkeys([*map(str, self.dataset.variables), *more]))
         alike = [name for name in names if plain(name) == plain(wanted)]
         begun = [name for name in alike if name.casefold().startswith(wanted.casefold())]
         return [wanted] if wanted in names else begun or alike

@@ -7,7 +7,7 @@ import xarray as xr
 from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
 from oceancast.readers import cells, flags
-from oceancast.readers.names import named, plain, units_in
+from oceancast.readers.names import SITES, named, plain, units_in
 from oceancast.readers.table_places import take_places
 from oceancast.readers.table_times import take, take_time
 
@@ -19,16 +19,17 @@ COUNTERS = ("", "record", "index")
 
 
 def table_cube(table: pd.DataFrame, file_site: str, options: ReadOptions) -> xr.Dataset:
-    """Spread a table's rows. Columns that cannot be used are left out, with the reason in
-    `attrs["faults"]`."""
+    """Spread a table's rows. `attrs["faults"]` and `["keys"]` say why other columns are absent."""
     stated = table.attrs.get("units", {})
     table = _selected(table, options)
     table.attrs["units"] = {n: stated.get(n, "").strip("()[] -") or units_in(str(n)) for n in table}
+    headings = list(map(str, table))
     keys = take_places(table, take_time(table, options), file_site)
     units, table = table.attrs.pop("units"), table.loc[keys.index]
+    taken = {n: f"{n} is read as a time or a place. Rename it." for n in headings if n not in table}
     table = _widened(table, units)
+    faults: dict[str, str] = {}
     attrs = {name: {"units": units.get(name, "")} for name in table}
-    faults = {}
     for name in map(str, list(table)):
         if table[name].dtype.kind == "f" and not name.startswith("Unnamed: "):
             if plain(name) in COUNTERS:
@@ -42,9 +43,9 @@ def table_cube(table: pd.DataFrame, file_site: str, options: ReadOptions) -> xr.
         elif not cells.is_number(column.dropna()).all():
             faults[name] = cells.describe_odd_cell(column)
     dataset = _spread(table, keys, faults)
-    for name in dataset.keys() & attrs.keys():
-        dataset.variables[name].attrs = attrs[name]
-    return dataset.assign_attrs(faults=faults)
+    for key in dataset.keys() & attrs.keys():
+        dataset.variables[key].attrs = attrs[key]
+    return dataset.assign_attrs(faults=faults, keys=taken)
 
 
 def _selected(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -55,6 +56,8 @@ def _selected(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
             if table.empty:
                 held = ", ".join(labels.dropna().unique()[:20])
                 raise InputError(f"no row has {wanted} under {heading!r}. Choose from: {held}.")
+            if plain(heading) not in SITES and table[heading].dtype.kind != "f":
+                table = table.drop(columns=heading)
     return table
 
 
@@ -114,7 +117,7 @@ def _without_repeats(
     clash = table.groupby(stamp).transform("first").ne(table) & table.notna()
     share = clash.groupby(day).transform("sum") / table.groupby(day).transform("count")
     for name in map(str, table.columns[(share > MOST_REPEATED).any()]):
-        line = (clash[name] & (share[name] > MOST_REPEATED)).idxmax()
+        line = int((clash[name] & (share[name] > MOST_REPEATED)).idxmax())
         first = (stamp.eq(stamp[line]) & table[name].notna()).idxmax()
         faults[name] = (
             f"lines {first} and {line} give different values for {keys['time'][line]:%Y-%m-%d}. "

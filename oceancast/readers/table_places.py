@@ -45,7 +45,7 @@ def take_places(table: pd.DataFrame, time: pd.Series, file_site: str) -> pd.Data
     if "depth" in keys:
         keys["level"] = _levels(keys)
     if sensor is not None:
-        keys["site"] = _by_sensor(keys, sensor.reindex(keys.index))
+        keys["site"] = _by_sensor(keys, sensor.reindex(keys.index), file_site)
     return keys
 
 
@@ -71,7 +71,10 @@ def _by_position(keys: pd.DataFrame, file_site: str) -> pd.DataFrame:
     near = [_clusters(column, SAME_STATION_DEGREES) for _, column in position.items()]
     groups = position.groupby(near)
     spread = (groups.transform("max") - groups.transform("min")).max(axis=1)
-    at_once = position.groupby([*near, keys["time"]]).transform("nunique").max(axis=1) > 1
+    distinct = (
+        keys[["time", "lat", "lon"]].assign(row=near[0], column=near[1]).dropna().drop_duplicates()
+    )
+    at_once = distinct.duplicated(["time", "row", "column"]).reindex(keys.index, fill_value=False)
     is_station = ~at_once.groupby(near).transform("any") & (spread < 3 * SAME_STATION_DEGREES)
     position = position.mask(is_station, groups.transform("first"), axis=0)
     keys = keys.assign(lat=position["lat"], lon=position["lon"])
@@ -83,13 +86,15 @@ def _by_position(keys: pd.DataFrame, file_site: str) -> pd.DataFrame:
     return keys.assign(site=position["lat"].astype(str) + " " + position["lon"].astype(str))
 
 
-def _by_sensor(keys: pd.DataFrame, sensor: pd.Series) -> pd.Series:
+def _by_sensor(keys: pd.DataFrame, sensor: pd.Series, file_site: str) -> pd.Series:
     """Make a site of each sensor where several run side by side, and not one after another."""
     label = sensor.astype(str).str.removesuffix(".0").fillna("")
     days = [keys["time"].dt.normalize(), *(keys[n] for n in ("site", "level") if n in keys)]
     several = label.groupby(days).transform("nunique") > 1
     together = several.groupby(keys["site"]).transform("mean") > 0.25
-    return keys["site"].mask(together, (keys["site"] + " " + label).str.strip())
+    return keys["site"].mask(
+        together, (keys["site"].replace(file_site, "") + " " + label).str.strip()
+    )
 
 
 def _levels(keys: pd.DataFrame) -> pd.Series:

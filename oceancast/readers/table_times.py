@@ -26,13 +26,15 @@ def take(table: pd.DataFrame, names: tuple[str, ...]) -> pd.Series | None:
 def take_time(table: pd.DataFrame, options: ReadOptions) -> pd.Series:
     """Take the columns that say when out of the table, and return each row's stamp."""
     stated = table.pop(ZONES) if ZONES in table else pd.Series(None, table.index, str)
-    headings, is_ndbc = set(table), {"MM", "hh", "mm"} <= set(table)
+    headings, is_ndbc = set(map(str, table)), {"MM", "hh", "mm"} <= set(table)
     stamps = _take_date(table, options)
     if stamps.dt.normalize().equals(stamps):
         stamps = stamps + _take_clock(table)
     if options.timezone:
         units = table.attrs.get("units", {})
-        clues = " ".join(f"{name} {units.get(name)}" for name in sorted(headings - set(table)))
+        clues = " ".join(
+            f"{name} {units.get(name)}" for name in sorted(headings - set(map(str, table)))
+        )
         zone = zones.IN_HEADING.search("UTC" if is_ndbc else clues.replace("_utc", "UTC"))
         stamps = zones.on_clock_of(
             options.timezone, stamps, stated.fillna(zone[0]) if zone else stated
@@ -79,22 +81,21 @@ def _from_digits(column: pd.Series, date_format: str | None) -> pd.Series:
 
 
 def _take_date_parts(table: pd.DataFrame) -> pd.Series:
-    year = dates.full_years(_numbers(take(table, YEARS), 1))
+    year = dates.full_years(_numbers(take(table, YEARS), table))
     month, day, day_of_year = (take(table, names) for names in (MONTHS, DAYS, DAYS_OF_YEAR))
     if month is None or day is None:
         day, day_of_year = None, day if day_of_year is None else day_of_year
     if day is None and day_of_year is not None:
-        count = _numbers(day_of_year, 1)
-        first = pd.to_datetime(year, format="%Y", errors="coerce")
+        count = _numbers(day_of_year, table)
+        first = dates.assembled(year, 1, 1)
         stamps = first + pd.to_timedelta(count - (count.min() >= 1), unit="D").dt.round("s")
         stamps = stamps.where(stamps.dt.year == year)
     else:
         if month is not None and month.dtype.kind != "f":
             numbers = {name: n for n, name in enumerate(dates.MONTHS, 1)}
             month = month.str[:3].str.lower().map(numbers).astype(float)
-        parts = pd.DataFrame({"year": year, "month": month, "day": _numbers(day, 1)})
-        stamps = pd.to_datetime(parts, errors="coerce")
-    return stamps.where(stamps.dt.year.between(1678, 2261))
+        stamps = dates.assembled(year, _numbers(month, table), _numbers(day, table, 1))
+    return pd.Series(stamps.where(stamps.dt.year.between(1678, 2261)))
 
 
 def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
@@ -110,11 +111,11 @@ def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
         return pd.Timedelta(0)
     if clock.max() > 24:
         return dates.since_midnight(clock // 100, clock % 100)
-    minutes = _numbers(take(table, MINUTES), 0) if plain(heading) != "time" else 0
+    minutes = _numbers(take(table, MINUTES), table) if plain(heading) != "time" else 0
     return dates.since_midnight(clock * (24 if clock.max() < 1 else 1), minutes)
 
 
-def _numbers(column: pd.Series | None, default: int) -> pd.Series:
+def _numbers(column: pd.Series | None, table: pd.DataFrame, default: int = 0) -> pd.Series:
     if column is not None and column.dtype.kind != "f":
         raise InputError(cells.describe_odd_cell(column))
-    return default if column is None else column
+    return pd.Series(default, table.index) if column is None else column

@@ -16,6 +16,7 @@ from oceancast.names import name_key
 from oceancast.readers import cells, dates, units
 from oceancast.readers.files import kind_of, naming
 from oceancast.readers.names import SITES, plain
+from oceancast.readers.workbooks import sheet_as_text
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
     if size > MOST_BYTES:
         raise InputError(f"tables are read up to {MOST_BYTES // 10**6} MB. Use NetCDF or Zarr.")
     is_workbook = size and kind_of(path) == "workbook"
-    text = _sheet(path, options.select.get("sheet")) if is_workbook else _text(path)
+    text = sheet_as_text(path, options.select.get("sheet")) if is_workbook else _text(path)
     lines = [line[:100_000] for line in text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
     typical = filled[len(filled) // 2 :][-TYPICAL_LINES:] or [" "]  # below any titles
@@ -88,33 +89,6 @@ def _text(path: Path) -> str:
     if text.lstrip().startswith("<"):
         raise InputError("this is a web page, not data. Download it again.")
     return io.StringIO(text, newline=None).read()
-
-
-def _sheet(path: Path, wanted: object) -> str:
-    """Return the sheet that holds a workbook's numbers, as tab-separated text."""
-    from python_calamine import CalamineError
-
-    try:
-        sheets = pd.read_excel(path, None, header=None, na_filter=False, engine="calamine")
-    except CalamineError:
-        raise InputError("this is a damaged workbook, or a packed file. Unpack it.") from None
-    numbers = {
-        n: sum(isinstance(x, int | float) for x in s.to_numpy().flat) for n, s in sheets.items()
-    }
-    largest = max(numbers, key=numbers.__getitem__)
-    rivals = [
-        name
-        for name, sheet in sheets.items()
-        if 10 * numbers[name] > numbers[largest] or sheet[:1].equals(sheets[largest][:1])
-    ]
-    chosen = rivals if wanted is None else [n for n in sheets if plain(n) == plain(str(wanted))]
-    if len(chosen) != 1:
-        raise InputError(
-            f"its data are on the sheets {', '.join(map(str, rivals))}. Choose one, as in "
-            f"--select sheet={largest}."
-        )
-    sheet = sheets[chosen[0]].replace(r"\s*[\r\n]+", " ", regex=True)
-    return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
 
 
 def _split(line: str, separator: str) -> Row:
@@ -148,7 +122,8 @@ def _find_header(rows: list[Row]) -> tuple[Row, Row, int]:
         return min(words, width), not _is_comment(rows[place]), place
 
     at = above.index(max(above, key=merit))
-    if at and merit(above[at - 1])[0] > width / 2 and units.is_row_of_units(rows[above[at]]):
+    is_second = at > 0 and len(rows[above[at - 1]]) >= len(rows[above[at]])
+    if is_second and merit(above[at - 1])[0] > width / 2 and units.is_row_of_units(rows[above[at]]):
         at -= 1
     header, *below = above[at:]
     has_units = bool(below) and units.is_row_of_units(rows[below[0]])

@@ -15,7 +15,7 @@ IN_HEADING = re.compile(r"(?:UTC|GMT)(?: ?[-+][\d:]+)?|(?<=\()[A-Z]{2,3}T(?=\))"
 
 def on_clock_of(timezone: str, stamps: pd.Series, zones: pd.Series) -> pd.Series:
     """Convert the stamps that have a zone. Daily values keep their dates, in any zone."""
-    if not stamps.drop_duplicates().dt.normalize().duplicated().any():
+    if len(stamps) > 1 and not stamps.drop_duplicates().dt.normalize().duplicated().any():
         return stamps
     offsets = pd.to_timedelta(zones.map(lambda zone: _offset(zone, timezone), na_action="ignore"))
     utc = stamps - offsets

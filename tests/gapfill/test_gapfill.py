@@ -79,7 +79,7 @@ def test_blocks_and_a_cluster_give_the_same_fill(cube, tmp_path, monkeypatch):
     from distributed import LocalCluster
 
     from oceancast.cluster import on_dask
-    from oceancast.readers import staging
+    from oceancast.gapfill import staging
 
     whole = fill(cube.chlor_a)
     monkeypatch.setattr("oceancast.gapfill.field.BLOCK_VALUES", 30_000)

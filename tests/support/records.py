@@ -1,21 +1,23 @@
-"""Real records, as the gate's tests use them."""
+"""A small clean record, as a cube and as a table, for tests that save it in other ways."""
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-JUNE = 890  # 10 June 2015, in `shelf` and `grid`
+DAYS = pd.date_range("2004-02-10", periods=40, unit="ns")
+SST = (15 + 2 * np.sin(np.arange(40) / 3)).round(2)
+TABLE = pd.DataFrame({"date": DAYS, "sst": SST})
+CUBE = xr.Dataset(
+    {"sst": (("time", "lat", "lon"), SST[:, None, None] + np.arange(6).reshape(2, 3) / 10)},
+    {"time": DAYS, "lat": [10.0, 10.25], "lon": [120.0, 120.25, 120.5]},
+)
+CUBE.sst.attrs["units"] = "degC"
+BAD = np.isin(np.arange(40), [3, 4, 20])
+BAD_DAYS = xr.DataArray(BAD, dims="time")
 
 
-def table(path):
-    rows = pd.read_csv(path, parse_dates=["time"])
-    return rows.pivot(index="time", columns=rows.columns[0], values=rows.columns[2]).asfreq("D")
-
-
-def shelf(data):
-    return table(data / "physics/nw_atlantic_glorys.csv").loc["2013":"2015"].copy()
-
-
-def grid(data):
-    with xr.open_dataset(data / "physics/tasmania_oisst.nc") as sea:
-        sst = sea.sst.rename(latitude="lat", longitude="lon")
-        return sst.sel(time=slice("2013", "2015"))[:, :8, -8:].load()
+def assert_reads(field, expected, days=DAYS):
+    np.testing.assert_array_equal(field["time"], days)
+    np.testing.assert_allclose(
+        np.squeeze(field.values), np.squeeze(np.asarray(expected)), atol=1e-3
+    )

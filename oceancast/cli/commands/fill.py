@@ -33,9 +33,10 @@ def command(
     from tqdm.dask import TqdmCallback
 
     from oceancast.cluster import on_dask
-    from oceancast.gapfill import Settings, fill
+    from oceancast.gapfill import Settings
+    from oceancast.gapfill.staging import by_images
+    from oceancast.gapfill.whole import fill_record
     from oceancast.readers import on_input_axes, open_inputs, read_inputs, report_set_aside
-    from oceancast.readers.staging import by_images
 
     show_progress()
     settings = Settings(classic, max_modes, time_filter, log, seed)
@@ -43,7 +44,7 @@ def command(
     with result_file(output, inputs) as draft, on_dask(dask_address), progress:
         files = open_inputs(inputs, convert=False, options=reading)
         record = read_inputs(files, {name: name for name in names}, maxima=True)
-        filled = fill(by_images(record[list(dict.fromkeys(names))], draft.parent), settings)
+        filled = fill_record(by_images(record[list(dict.fromkeys(names))], draft.parent), settings)
         on_input_axes(filled.assign(record.drop_vars(names)), files).to_netcdf(draft)
         report_set_aside(files)
     typer.echo(f"Wrote {output}")

@@ -1,0 +1,110 @@
+"""Providers' tables and workbooks, and files whose axes have other names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from oceancast.errors import InputError
+from oceancast.readers import ReadOptions, read_inputs
+from support.records import BAD, CUBE, DAYS, SST, TABLE, assert_reads
+
+
+def rows(form, values=SST):
+    return "".join(f"{day:{form}}\n".format(x) for day, x in zip(DAYS, values, strict=True))
+
+
+TABLES = {
+    "ERDDAP": "time,zlev,latitude,longitude,sst,ice\nUTC,m,degrees_north,degrees_east,K,1e-3\n"
+    + rows("%FT12:00:00Z,0.0,10.1,120.1,{:.2f},NaN", SST + 273.15),
+    "ERDDAP's csvp": "time (UTC),sst (degree_C)\n" + rows("%FT12:00:00Z,{}"),
+    "NDBC": "#YY  MM DD hh mm WDIR  SST\n#yr  mo dy hr mn degT degC\n"
+    + rows("%Y %m %d 12 00  MM {:5}"),
+    "Coral Reef Watch": "Name:\nReef, north\n \nMonthly Mean:\n1 2 3 4 5 6 7 8 9 10 11 12\n \n"
+    "First Valid Date:\n1985 25 03\n \nYYYY MM DD SST_MIN SST 90th_HS>0\n"
+    + rows("%Y %m %d 1.0 {}    0.0"),
+    "a wordy title": "Daily sea temperature at the pier\nYYYY MM DD SST\n" + rows("%Y %m %d {}"),
+    "HOBO": '"Plot Title: reef"\n"#","Date Time, GMT+10:00","SST, °C (LGR S/N: 1, SEN S/N: 1)",'
+    '"Stopped (LGR S/N: 1)"\n' + rows("1,%m/%d/%y 12:00:00 PM,{},"),
+    "Campbell": "TOA5,pier,CR1000\nTIMESTAMP,RECORD,sst\nTS,RN,Deg C\n,,Avg\n" + rows("%F %T,7,{}"),
+    "facts above the header": "Site,Reef\nLatitude,44.5\n\ndate,sst\n" + rows("%F,{}"),
+    "a header in a comment": "# made in 2020, by hand\n# date,sst\n" + rows("%F,{}"),
+    "an index": TABLE.to_csv(),
+    "commas in dates and numbers": "date\tsst\n" + rows("%d/%m/%Y, 12:00\t{}").replace(".", ","),
+    "hemispheres": "date,lat,lon,sst\n" + rows("%F,43.1°S,147.6 E,{}"),
+    "a typographic minus": "date,x,sst\n" + rows("%F,\N{MINUS SIGN}1,{}"),
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_a_table(read, table):
+    assert_reads(read(TABLES[table]), SST)
+
+
+def test_a_workbook(tmp_path):
+    def save(**sheets):
+        with pd.ExcelWriter(tmp_path / "reef.xlsx") as book:
+            pd.DataFrame({"About": ["Logged by the farm", 2004]}).to_excel(book, sheet_name="Notes")
+            for name, table in sheets.items():
+                table.to_excel(book, sheet_name=name, startrow=2, startcol=1, index=False)
+
+    save(north=TABLE.assign(sst=TABLE.sst.mask(BAD), note="cleaned,\nsee log"))
+    assert_reads(read_inputs(tmp_path).sst, np.where(BAD, np.nan, SST))
+    save(north=TABLE, south=TABLE.assign(sst=SST + 1))
+    with pytest.raises(InputError, match="sheets north, south"):
+        read_inputs(tmp_path)
+    assert_reads(read_inputs(tmp_path, options=ReadOptions(select={"sheet": "South"})).sst, SST + 1)
+
+
+def renamed(**attrs):
+    cube = CUBE.rename(time="T1", lat="j", lon="i")
+    return cube.assign_coords({name: cube[name].assign_attrs(attrs[name]) for name in attrs})
+
+
+def staggered():
+    cube = renamed(j={"units": "degree_N"}, i={"units": "degree_E"})
+    faces = cube.sst.isel(i=[0, 1]).rename(i="a_face")
+    return xr.merge([faces.rename("u"), faces.rename("taux"), cube])
+
+
+CUBES = {
+    "degrees_N": renamed(j={"units": "degrees_N"}, i={"units": "degreesE"}),
+    "standard names": renamed(j={"standard_name": "latitude"}, i={"standard_name": "longitude"}),
+    "staggered": staggered(),
+    "a straight 2-D grid": renamed()
+    .drop_vars(["j", "i"])
+    .assign(
+        TLAT=(("j", "i"), np.tile(CUBE.lat, (3, 1)).T, {"units": "degrees_north"}),
+        TLONG=(("j", "i"), np.tile(CUBE.lon, (2, 1)), {"units": "degrees_east"}),
+    ),
+    "one forecast": CUBE.rename(time="step")
+    .assign_coords(valid_time=("step", DAYS), step=np.arange(40))
+    .assign_coords(time=DAYS[0]),
+    "a row for each value": CUBE.to_dataframe().reset_index().to_xarray().drop_vars("index"),
+}
+
+
+@pytest.mark.parametrize("cube", CUBES)
+def test_axes_by_other_names(read, cube):
+    field = read(CUBES[cube])
+    assert_reads(field, CUBE.sst)
+    np.testing.assert_array_equal(field.lon, CUBE.lon)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (CUBE.assign(still=CUBE.sst[0].drop_vars("time")), "still", "lies over .'lat', 'lon'"),
+        (renamed(), "sst", "axis j.*mark its latitude"),
+        (CUBES["staggered"], "u", "lies over"),
+        (TABLE.assign(sst="warm"), "sst", "line 2 has 'warm'"),
+        (TABLE.assign(level=SST), "level", "read as a time or a place"),
+    ],
+)
+def test_a_variable_that_is_there_is_never_said_to_be_absent(
+    read, tmp_path, content, name, message
+):
+    with pytest.raises(InputError, match=message):
+        read(content, name=name)
+    with pytest.raises(InputError, match=message):
+        read_inputs(tmp_path, target=name)

@@ -40,7 +40,8 @@ def _candidates(dataset: xr.Dataset, axis: str) -> Iterator[Hashable]:
     held = {str(name).lower(): name for name in (*dataset.variables, *dataset.dims)}
     plainest = {"time": 1, "lat": 2, "lon": 2}.get(axis, len(NAMES[axis]))
     yield from (held[name] for name in NAMES[axis][:plainest] if name in held)
-
+    if "faults" in dataset.attrs:  # a table's axes have our names
+        return
     import cf_xarray  # noqa: F401
 
     marked = dataset if axis == "depth" else dataset.set_coords(list(dataset.data_vars))

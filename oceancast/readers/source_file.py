@@ -47,6 +47,7 @@ class SourceFile(Extent):
         path = source if isinstance(source, Path) else IN_MEMORY
         with naming(path):
             self.kind, dataset = self._open(source)
+            self._close = dataset._close  # a dataset's own close() works only once
             super().__init__(path, dataset, box)
             if options.timezone and self.kind != "table" and not self.product:  # rows have moved
                 stamps, zone = pd.Series(self.stamps), pd.Series([self.zone] * len(self.stamps))
@@ -67,7 +68,8 @@ class SourceFile(Extent):
 
     def close(self) -> None:
         """Let go of the file. Reading opens it again."""
-        self.dataset.close()
+        if self._close:
+            self._close()
 
     @cached_property
     def names(self) -> list[str]:

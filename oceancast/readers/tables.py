@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 MOST_BYTES = 500_000_000
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+SEPARATORS = ",\t;|"
+QUOTED = re.compile('"[^"]*"')
 SAMPLE_LINES = 400  # the header must lie among these
 TYPICAL_LINES = 30
 VALUE = re.compile(rf"(?i)(?=.*\d)(?:{cells.NUMBER})$|{dates.DATE}|\d\d?:\d\d")
@@ -57,25 +59,33 @@ def read_words(path: Path | str, headings: Sequence[str]) -> pd.DataFrame:
 
 def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
     """Return a table's text, its separator, and its first lines as that cuts them."""
-    from clevercsv import Detector
-
     size = path.stat().st_size
     if size > MOST_BYTES:
         raise InputError(f"tables are read up to {MOST_BYTES // 10**6} MB. Use NetCDF or Zarr.")
     is_workbook = size and kind_of(path) == "workbook"
     text = sheet_as_text(path, options.select.get("sheet")) if is_workbook else _text(path)
     lines = [line[:100_000] for line in text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
+    separator = "\t" if is_workbook else _separator(lines)
+    return text, separator, [_split(line, separator) for line in lines]
+
+
+def _separator(lines: list[str]) -> str:
+    """Take the one mark that parts every line, or else let CleverCSV weigh them all.
+
+    A comma also marks decimals and stands in dates, so it gives way to the others.
+    """
     filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
     typical = filled[len(filled) // 2 :][-TYPICAL_LINES:] or [" "]  # below any titles
-    # A comma also marks decimals and stands in dates, so it gives way to what parts every line.
-    unquoted = [re.sub('"[^"]*"', "", line) for line in typical]
-    certain = [mark for mark in "\t;|" if all(mark in line for line in unquoted)]
-    marks = ["\t"] if is_workbook else certain or list(",\t;|")
+    everywhere = [m for m in SEPARATORS if all(m in QUOTED.sub("", line) for line in typical)]
+    marks = [mark for mark in everywhere if mark != ","] or everywhere or list(SEPARATORS)
+    if len(marks) == 1:
+        return marks[0]
+    from clevercsv import Detector  # its import takes longer than reading a clean table
+
     dialect = Detector().detect("\n".join(typical), delimiters=marks)
     if dialect is None:
         raise InputError("its lines show no one separator. Save it as CSV.")
-    separator = dialect.delimiter or " "
-    return text, separator, [_split(line, separator) for line in lines]
+    return dialect.delimiter or " "
 
 
 def _text(path: Path) -> str:

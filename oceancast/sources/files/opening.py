@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,10 @@ def open_selections(
     for path in paths:
         with noting_fault(path, faults):
             files.append(file := SourceFile(path, feed.bbox, options=feed.settings.reading))
-            found = {ours: next(filter(None, map(file.find, n)), "") for ours, n in choices.items()}
+            found = {}
+            for ours, spellings in choices.items():
+                find = partial(file.find, optional=ours != feed.target and ours not in named)
+                found[ours] = next(filter(None, map(find, spellings)), "")
             if names := {ours: theirs for ours, theirs in found.items() if theirs}:
                 for ours, theirs in names.items():
                     file.conversion(ours, theirs)

@@ -116,7 +116,7 @@ class _Reader:
         self.places = {s.file: space.locate(common, s.file.space) or {} for s in selections}
         self.units = selections[0].file.conversion(name, selections[0].names[name])[1]
         self.elsewhere = self._at_other_depths(selections)
-        self.selections = [s for s in selections if not self.elsewhere[s.file].all()]
+        self.selections = [s for s in selections if not self.elsewhere[s.file].all()] or selections
 
     def _at_other_depths(self, selections: list[Selection]) -> dict[SourceFile, Flags]:
         """Mark the grid or sites where a file has only another level, lest it be spliced in."""
@@ -131,7 +131,8 @@ class _Reader:
             elsewhere |= layers.is_far(depths, wanted)
         if elsewhere.any() or any(len(s.file.levels(s.names[self.name])) > 1 for s in selections):
             read = np.unique(depths[~elsewhere & ~np.isnan(depths)].round(1))
-            log.info("Reading %s at %s m", theirs, ", ".join(f"{depth:g}" for depth in read[:10]))
+            listed = ", ".join(f"{depth:g}" for depth in read[:10])
+            log.info("Reading %s at %s m, and at no other level", theirs, listed)
         return {s.file: row for s, row in zip(selections, elsewhere, strict=True)}
 
     def _depths(self, selection: Selection) -> Doubles:
@@ -163,6 +164,7 @@ class _Reader:
         return reduced if lazy else reduced.compute(), by_day
 
     def merge(self, ranked: list[Selection], days: pd.DatetimeIndex | None, lazy: bool) -> Merged:
+        """Join the files on their own stamps. A field that a better file has is not read."""
         is_grid = "site" not in self.axes
         parts: list[Part] = []
         sources: dict[int, Selection] = {}
@@ -184,15 +186,12 @@ class _Reader:
             if is_grid and len(ranked) > 1:  # an empty field hides no other file's
                 filled = slice(None) if lazy else ~np.isnan(part.data).all(axis=(1, 2))
                 taken |= dict.fromkeys(_keys(selection.times[wanted][filled]), selection.rank)
-        values, stamps = (
-            stacked(parts)
-            if is_grid or len(parts) == 1
-            else overlaid(parts, self.common["site"].to_numpy())
-        )
-        coords = self.common.coords.assign(time=stamps)
-        return xr.DataArray(
-            values, coords, ("time", *self.axes), self.name, parts[0].attrs
-        ), sources
+        if is_grid or len(parts) == 1:
+            values, stamps = stacked(parts)
+        else:
+            values, stamps = overlaid(parts, self.common["site"].to_numpy())
+        coords, dims = self.common.coords.assign(time=stamps), ("time", *self.axes)
+        return xr.DataArray(values, coords, dims, self.name, parts[0].attrs), sources
 
     def _read(self, selection: Selection, wanted: Flags, lazy: bool) -> Part:
         file, theirs = selection.file, selection.names[self.name]

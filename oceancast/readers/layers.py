@@ -31,7 +31,7 @@ class Layer:
         for dim in extra:
             if plain(dim) in chosen:
                 self.index[dim] = _position(dataset[dim], chosen[plain(dim)])
-            elif (vertical := find_axis(dataset, "depth", along=dim)) is not None:
+            elif (vertical := find_axis(dataset, "depth", dim)) and _is_numeric(dataset[vertical]):
                 self._choose_level(dataset[vertical], dim, is_grid="lat" in axes)
             elif dataset.sizes[dim] == 1:
                 self.index[dim] = 0
@@ -41,9 +41,10 @@ class Layer:
                     f"{name} also lies over the axis {dim}, with {dataset.sizes[dim]} values. "
                     f"Choose one, as in --select {dim}={dataset[dim].to_numpy()[0]}{unplaced}."
                 )
-        single = named(dataset.variables, ["depth"])
-        if single and not extra and set(dataset.variables[single].dims) <= {self._site}:
-            self._choose_level(dataset[single].expand_dims("level"), "level", is_grid=True)
+        if not extra and (heading := named(dataset.variables, ["depth"])):
+            single = dataset[heading]  # of the whole file, or of each site
+            if _is_numeric(single) and set(single.dims) <= {self._site}:
+                self._choose_level(single.expand_dims("level"), "level", is_grid=True)
 
     def _choose_level(self, vertical: xr.DataArray, dim: Hashable, is_grid: bool) -> None:
         """Take the level nearest the wanted depth; at a site, among those that have values."""
@@ -51,7 +52,7 @@ class Layer:
         is_length = stated.lower().startswith(("dbar", "decibar")) or units.between(stated, "m")
         from_floor = "floor" in str(vertical.attrs.get("standard_name"))
         is_depth = is_length if stated else name.startswith(("dep", "sensor", "z", "alt", "elev"))
-        if from_floor or not is_depth or vertical.dtype.kind not in "fiu":
+        if from_floor or not is_depth:
             if self._wanted:
                 raise InputError(
                     f"the levels of {self._name}, along {dim}, are not depths. Choose one, as in "
@@ -79,6 +80,10 @@ class Layer:
         ):
             held = ", ".join(f"{level:.4g}" for level in self.levels[:30])
             raise InputError(f"{self._name} has no level near {self._wanted:g} m. It has {held} m.")
+
+
+def _is_numeric(axis: xr.DataArray) -> bool:
+    return axis.dtype.kind in "fiu"
 
 
 def is_far(depths: Doubles, wanted: float) -> Flags:

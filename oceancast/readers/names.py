@@ -8,13 +8,17 @@ from pathlib import Path
 TIMES = ("time", "date", "datetime", "date_time", "timestamp", "valid_time", "yyyymmdd", "t", "day")
 LATITUDES = ("lat", "latitude", "nav_lat", "lats", "lat_rho", "lat_dd")
 LONGITUDES = ("lon", "longitude", "nav_lon", "long", "lng", "lons", "lon_rho", "lon_dd")
-DEPTHS = ("depth", "depth_m", "sensor_depth", "altitude", "elevation", "zlev", "lev", "level", "z")
+DEPTHS = ("depth", "altitude", "elevation", "zlev", "lev", "level", "z")
 SITES = ("site", "region", "station", "site_name", "site_id", "station_id", "location")
 SENSORS = (
     *("station_name", "platform_code", "buoy", "buoy_id", "mooring", "member", "sensor"),
     *("sensor_id", "serial", "serial_number", "logger", "logger_id", "instrument"),
+    *("stationid", "station_code", "siteid", "site_code", "sitename", "name"),
 )
 
+SENSOR_DEPTH = re.compile(
+    r"(?:sensor|nominal|logger|sample|instrument)?_?depth(?:_?m|_met\w+|_water|_at_\w+)?"
+)
 BRACKETS = re.compile(r"\s*[(\[].*[)\]]$")
 SERIALS = re.compile(r"\s*(?:\(?(?:LGR|SEN) S/N.*|#\s?\d{5,}.*)$")  # HOBO's
 SCALE = re.compile(  # as in "Temp, °F", "temp (deg C)" and "temp_F"

@@ -65,10 +65,8 @@ def overlaid(parts: list[Part], sites: np.ndarray) -> tuple[Floats, pd.DatetimeI
             raise _contradiction(part.path, rival.path, own_stamps[row])
         if len(columns) == 1 and (earlier := owners[rows[0] : rows[-1] + 1, columns[0]].max()) >= 0:
             _require_one_sensor(part, parts[earlier], sites[columns], abs(held - data)[:, 0] < 1e-4)
-        values[at], owners[at] = (
-            np.where(owner < 0, new, old)
-            for new, old in ((data, held), (np.where(np.isnan(data), -1, number), owner))
-        )
+        is_new = (owner < 0) & ~np.isnan(data)
+        values[at], owners[at] = np.where(is_new, data, held), np.where(is_new, number, owner)
     return values, stamps
 
 

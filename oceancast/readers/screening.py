@@ -90,8 +90,11 @@ def screened(
     for reason, where in marked:
         bad = where.set_dims(field.sizes).data
         values = tally.set_aside(values, name, reason, lambda _, bad: bad, bad, part=part)
-    rule = partial(_placeholders, packed=_packed_fills(stored))
-    values = tally.set_aside(values, name, "placeholders, such as -999", rule, part=part)
+    if stored.encoding.get("dtype") == "int16" and "_FillValue" not in stored.encoding:
+        zero = _unpacked(stored, -32767)
+        rule = partial(_unwritten, zero=zero, step=zero - _unpacked(stored, -32768))
+        values = tally.set_aside(values, name, "never written", rule, part=part)
+    values = tally.set_aside(values, name, "placeholders, such as -999", _placeholders, part=part)
     low, high = _valid_range(stored)
     if np.isfinite([low, high]).any() and not names.is_anomaly(name, stored.attrs):
         rule = partial(_invalid, low=low, high=high)
@@ -105,29 +108,25 @@ def _unpacked(field: xr.Variable, value: float) -> float:
     )
 
 
-def _packed_fills(field: xr.Variable) -> tuple[float, ...]:
-    """Return what an undeclared default fill becomes, once its 16 bits are unpacked."""
-    encoding = field.encoding
-    if encoding.get("dtype") != "int16" or encoding.keys() & {"_FillValue", "missing_value"}:
-        return ()
-    return _unpacked(field, -32767), _unpacked(field, -32768)
+def _unwritten(values: Floats, zero: float, step: float) -> Flags:
+    """Mark NetCDF's default fill for 16 bits, as unpacking leaves it, where it stands apart."""
+    counts = abs((values - zero) / step)
+    return np.asarray((counts < 1.5) & ~((counts >= 1.5) & (counts < 1000)).any())
 
 
-def _placeholders(values: Floats, packed: tuple[float, ...]) -> Flags | None:
+def _placeholders(values: Floats) -> Flags | None:
     """Mark the usual stand-ins for "no value" where they stand apart: 999.9 hPa is a pressure."""
     low, high = _extremes(values)
-    marks = [
-        x for x in (*PLACEHOLDERS, *packed) if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)
-    ]
-    if not marks and not max(-low, high) >= HUGE:
+    marks = [x for x in PLACEHOLDERS if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)]
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float32, copy=False) if marks else values
+    found = {mark: at for mark in marks if (at := rounded == np.float32(mark)).any()}
+    if not found and not max(-low, high) >= HUGE:
         return None
-    found = {mark: at for mark in marks if (at := abs(values - mark) <= 1e-6 * abs(mark)).any()}
     bad: Flags = abs(values) >= HUGE
     real = values[~np.any([bad, *found.values()], axis=0)]
     for mark, at in found.items():
-        nearest = np.fmin.reduce(abs(real - mark), initial=np.inf)
-        scale = abs(packed[0] - packed[1]) * 1000 if mark in packed else APART * abs(mark)
-        if nearest > scale:
+        if np.fmin.reduce(abs(real - mark), initial=np.inf) > APART * abs(mark):
             bad |= at
     return bad
 

@@ -5,7 +5,15 @@ import pandas as pd
 
 from oceancast.errors import InputError
 from oceancast.readers import cells
-from oceancast.readers.names import DEPTHS, LATITUDES, LONGITUDES, SENSORS, SITES
+from oceancast.readers.names import (
+    DEPTHS,
+    LATITUDES,
+    LONGITUDES,
+    SENSOR_DEPTH,
+    SENSORS,
+    SITES,
+    plain,
+)
 from oceancast.readers.table_times import take
 from oceancast.readers.units import to_metres
 
@@ -19,7 +27,8 @@ def take_places(table: pd.DataFrame, time: pd.Series, file_site: str) -> pd.Data
     Return `time`, `site` unless the rows form a grid, and any `lat`, `lon`, `depth` and `level`.
     """
     keys = pd.DataFrame({"time": time})
-    for axis, names in (("lat", LATITUDES), ("lon", LONGITUDES), ("depth", DEPTHS)):
+    depths = (*filter(SENSOR_DEPTH.fullmatch, map(plain, table)), *DEPTHS)
+    for axis, names in (("lat", LATITUDES), ("lon", LONGITUDES), ("depth", depths)):
         column = take(table, names)
         if column is not None and column.dtype.kind != "f":
             column = _without_letters(column)
@@ -38,13 +47,12 @@ def take_places(table: pd.DataFrame, time: pd.Series, file_site: str) -> pd.Data
         line = int(lost.index[lost][0])
         raise InputError(f"line {line} has values but no {blank.loc[line].idxmax()}. Mend it.")
     keys = keys[~blank.any(axis=1)]
-    sensor = take(table, SENSORS)
     if "site" not in keys:  # with one depth to a cell, it is the sea floor's
         has_levels = "depth" in keys and keys.groupby(place)["depth"].nunique().max() > 1
         return keys.assign(level=keys["depth"].fillna(0)) if has_levels else keys
     if "depth" in keys:
         keys["level"] = _levels(keys)
-    if sensor is not None:
+    while (sensor := take(table, SENSORS)) is not None:
         keys["site"] = _by_sensor(keys, sensor.reindex(keys.index), file_site)
     return keys
 

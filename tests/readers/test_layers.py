@@ -67,6 +67,12 @@ def test_one_sensor_whose_depth_wanders(read, depth):
     assert_reads(read(pd.concat([TABLE.assign(depth=depth), TABLE.assign(depth=20, sst=9)])), SST)
 
 
+@pytest.mark.parametrize("heading", ["Depth (ft)", "depth_m", "sensor_depth_at_low_tide_m"])
+def test_levels_that_report_at_different_hours(read, heading):
+    deep = TABLE.assign(date=DAYS + pd.Timedelta("1h"), sst=9, **{heading: 30})
+    assert_reads(read(pd.concat([TABLE.assign(**{heading: 3}), deep])), SST)
+
+
 def test_each_site_has_its_own_top_sensor(read):
     rows = [("a", -3, np.nan), ("a", 1, SST), ("a", 9, 0), ("b", 9, SST - 1), ("b", 20, 0)]
     table = pd.concat([TABLE.assign(site=s, depth=depth, sst=sst) for s, depth, sst in rows])

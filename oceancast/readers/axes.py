@@ -1,5 +1,6 @@
 """Recognise a file's axes, by their usual names or their CF attributes."""
 
+import re
 from collections.abc import Hashable, Iterator
 
 import xarray as xr
@@ -11,7 +12,7 @@ NAMES = {
     "time": (*names.TIMES, "month"),
     "lat": names.LATITUDES,
     "lon": names.LONGITUDES,
-    "depth": (*names.DEPTHS, "deptht", "deph", "s_rho", "s_w", "siglay"),
+    "depth": (*names.DEPTHS, "deptht", "deph", "olevel", "s_rho", "s_w", "siglay"),
     "site": (*names.SITES, "timeseries"),
 }
 CF_KEYS = {
@@ -21,6 +22,7 @@ CF_KEYS = {
     "depth": ("vertical", "Z"),
     "site": ("timeseries_id",),
 }
+IN_UNITS = {"time": " since ", "lat": r"north|^degrees? y$", "lon": r"east|^degrees? x$"}
 
 
 def find_axis(dataset: xr.Dataset, axis: str, along: Hashable = None) -> Hashable | None:
@@ -47,9 +49,11 @@ def _candidates(dataset: xr.Dataset, axis: str) -> Iterator[Hashable]:
     marked = dataset if axis == "depth" else dataset.set_coords(list(dataset.data_vars))
     found = marked.cf.cf_roles if axis == "site" else marked.cf.coordinates | marked.cf.axes
     by_attributes = [name for key in CF_KEYS[axis] for name in found.get(key, ())]
-    if axis == "time":
-        coords = dataset.coords.variables.items()
-        by_attributes += [n for n, c in coords if " since " in str(c.attrs.get("units"))]
+    for name, coordinate in dataset.coords.variables.items():
+        stated = f"{coordinate.attrs.get('units')} {coordinate.attrs.get('axis')}"
+        is_rotated = str(coordinate.attrs.get("standard_name")).startswith("grid_")
+        if axis in IN_UNITS and re.search(IN_UNITS[axis], stated.lower()) and not is_rotated:
+            by_attributes.append(name)
     yield from sorted(by_attributes, key=lambda name: -_uses(dataset, name))
     yield from (held[name] for name in NAMES[axis][plainest:] if name in held)
 

@@ -76,18 +76,20 @@ def marked(
     linked = str(field.attrs.get("ancillary_variables", "")).split()
     for other, flag in dataset.variables.items():
         is_linked = other in linked and (is_quality_name(other) or "flag_meanings" in flag.attrs)
-        if not (is_linked or is_flag_of(other, name)) or not set(flag.dims) <= set(field.dims):
+        role = str(flag.attrs.get("standard_name", other)).replace("_binary", "")
+        is_mask, reason = MASK.fullmatch(plain(other)) or MASK.fullmatch(role), f"marked by {other}"
+        fits = other != name and flag.ndim and set(flag.dims) <= set(field.dims)
+        if not (
+            fits and flag.dtype.kind in "fiub" and (is_linked or is_mask or is_flag_of(other, name))
+        ):
             continue
-        if flag.dtype.kind not in "fiub" or not flag.ndim:
-            continue
-        is_mask, reason = MASK.fullmatch(plain(other)), f"marked by {other}"
         if options.bad_flags is not None and not is_mask:
             yield reason, _is_among(cut(other), options.bad_flags)
         elif _is_declared(flag):
             yield reason, _by_meaning(cut(other), flag.attrs)
         elif is_mask:
             is_sea = is_sea_temperature(name, field.attrs) or plain(name).startswith("temp")
-            if (land := _land_value(other, sample(other), sample(name), is_sea)) is not None:
+            if (land := _land_value(is_mask[0], sample(other), sample(name), is_sea)) is not None:
                 yield f"on land by {other}", abs(cut(other) - land) < 0.5
         elif "flag_masks" not in flag.attrs and "l2p" not in _words(other):
             codes = BAD_BY_NAME.get(plain(other)) or _bad_codes(other, sample(other), sample(name))
@@ -136,7 +138,9 @@ def _bad_codes(name: Hashable, flag: xr.Variable, field: xr.Variable) -> tuple[i
 
 
 def _land_value(name: Hashable, mask: xr.Variable, field: xr.Variable, is_sea: bool) -> int | None:
-    """Return whether 0 or 1 is land. Files differ, but the sea is the side whose values vary."""
+    """Return the value for land. Files differ, but the sea is the side whose values vary."""
+    if set(np.unique(mask)) == {1, 2}:  # GHRSST's
+        return 2
     ones, values = mask.set_dims(field.sizes).to_numpy() > 0.5, field.to_numpy()
     varied = []
     for side in (values[~ones], values[ones]):

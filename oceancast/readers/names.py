@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 TIMES = ("time", "date", "datetime", "date_time", "timestamp", "valid_time", "yyyymmdd", "t", "day")
+YEARS = ("year", "yyyy", "yr", "yy")
 LATITUDES = ("lat", "latitude", "nav_lat", "lats", "lat_rho", "lat_dd")
 LONGITUDES = ("lon", "longitude", "nav_lon", "long", "lng", "lons", "lon_rho", "lon_dd")
 DEPTHS = ("depth", "altitude", "elevation", "zlev", "lev", "level", "z")
@@ -20,6 +21,7 @@ SENSOR_DEPTH = re.compile(
     r"(?:sensor|nominal|logger|sample|instrument)?_?depth(?:_?m|_met\w+|_water|_at_\w+)?"
 )
 BRACKETS = re.compile(r"\s*[(\[].*[)\]]$")
+REMARKS = re.compile(r"\s*[°º].*|[\s,-]+(?:GMT|UTC)[-+\d: ]*$")
 SERIALS = re.compile(r"\s*(?:\(?(?:LGR|SEN) S/N.*|#\s?\d{5,}.*)$")  # HOBO's
 SCALE = re.compile(  # as in "Temp, °F", "temp (deg C)" and "temp_F"
     r"(?i)(?:[°º*]\s*|deg(?:rees?)?[\s._]*|[(\[]\s*)([cfk])(?![a-z])|(celsius|fahrenheit|kelvin)"
@@ -38,8 +40,8 @@ DATES_IN_NAME = r"[-_. ](?:19|20)\d\d(?:[-_T]?\d\d){0,5}"
 @cache
 def plain(heading: Hashable) -> str:
     """Reduce a heading to what is compared: no case, spacing, serial numbers or units."""
-    bare = re.sub(r",?\s*[°º].*", "", BRACKETS.sub("", SERIALS.sub("", str(heading))))
-    return re.sub(r"[\s_-]+", "_", bare.strip().lstrip("#").casefold())
+    bare = REMARKS.sub("", BRACKETS.sub("", SERIALS.sub("", str(heading))))
+    return re.sub(r"[\s_-]+", "_", bare.strip().lstrip("#").rstrip(" ,.").casefold())
 
 
 def named(headings: Iterable[Hashable], names: Iterable[str]) -> str | None:

@@ -11,6 +11,7 @@ from oceancast.readers import names, times
 from oceancast.readers.axes import find_axis
 from oceancast.readers.files import kind_of
 from oceancast.readers.table_cube import table_cube
+from oceancast.readers.table_places import SAME_STATION_DEGREES
 from oceancast.readers.tables import read_numbered
 
 
@@ -31,16 +32,38 @@ def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
         )
     except (ValueError, KeyError) as error:
         raise InputError(f"cannot be read ({error}). Export it again.") from None
-    time = dataset.variables.get(names.named(dataset.variables, ["time"]))
-    places = (names.named(dataset.variables, n) for n in (names.LATITUDES, names.SITES))
-    if (
-        time is None
-        or time.ndim != 1
-        or not any(p and dataset[p].dims == time.dims for p in places)
-    ):
+    time, lat, lon, site = (
+        names.named(dataset.variables, usual)
+        for usual in (["time"], names.LATITUDES, names.LONGITUDES, names.SITES)
+    )
+    dims = {name: variable.dims for name, variable in dataset.variables.items()}
+    if time is None or len(dims[time]) != 1:
+        return kind, dataset
+    if lat and lon and _is_moored(dataset, time, lat, lon):
+        position = {name: float(dataset[name].median()) for name in (lat, lon)}
+        moored = dataset.drop_vars([lat, lon]).assign_coords(position)
+        moored.set_close(dataset._close)
+        return kind, moored
+    if dims[time] not in (dims.get(lat), dims.get(site)):
         return kind, dataset
     with dataset:
         return "table", _from_rows(dataset, names.site_named_by(path), options)
+
+
+def _is_moored(dataset: xr.Dataset, time: str, lat: str, lon: str) -> bool:
+    """Tell a string of sensors that logs its position with each reading, as Copernicus's do."""
+    north, east, (step,) = (
+        dataset.variables[lat],
+        dataset.variables[lon],
+        dataset.variables[time].dims,
+    )
+    if not north.shape == east.shape == (dataset.sizes[step],) or north.size < 2:
+        return False
+    others = {d for v in dataset.data_vars.values() if step in v.dims for d in v.dims} - {step}
+    is_string = others and north.dims[0] not in others
+    return bool(
+        is_string and all(c.max() - c.min() < 3 * SAME_STATION_DEGREES for c in (north, east))
+    )
 
 
 def _from_rows(dataset: xr.Dataset, file_site: str, options: ReadOptions) -> xr.Dataset:
@@ -60,4 +83,6 @@ def _from_rows(dataset: xr.Dataset, file_site: str, options: ReadOptions) -> xr.
     for name in cube.keys() & columns.keys():
         cube.variables[name].attrs |= columns[name].attrs
         cube.variables[name].encoding = columns[name].encoding
+    for name in dataset.data_vars.keys() - columns.keys():
+        cube.attrs["keys"][str(name)] = f"{name} is not one series at one place. Give it a file."
     return cube

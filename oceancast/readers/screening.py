@@ -1,6 +1,7 @@
 """Set aside the values that are no measurements, and count them."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 999999)
 PLACEHOLDERS = (
     *(sign * nines for nines in NINES for sign in (1, -1)),
-    *(-9.9, -9.99, -9.999, -888.88, -327.67, -327.68, -32767, -32768, 32767, 65535),
+    *(-9.9, -9.99, -9.999, -888.88, -8888, -327.67, -327.68, -32767, -32768, 32767, 65535),
     *(-2147483647, -1e10, 1e10, 1e15),
 )
 HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
@@ -137,6 +138,8 @@ def _valid_range(field: xr.Variable) -> tuple[float, float]:
     stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
     ends = [-np.inf, np.inf]
     slack = abs(field.encoding.get("scale_factor", 0)) / 2
+    if isinstance(stated, str):
+        stated = [float(number) for number in re.findall(r"-?\d+\.?\d*", stated)]
     for n, end in enumerate(np.atleast_1d(np.array(stated, object))[:2]):
         if isinstance(end, int | np.integer):
             ends[n] = _unpacked(field, int(end))
@@ -179,20 +182,21 @@ def without_impossible(
     """Set aside stray values that no sea has.
 
     A field that is `converted` to one of the record's variables is refused if most of it is such.
-    Any other is judged only if it is a temperature, and in its own units.
+    Any other is judged in its own units, and only if its name says what it is.
     """
-    is_known = converted and ours in VARIABLES
+    is_known, conversion = converted and ours in VARIABLES, units.SAME
     is_sea = is_known or names.is_sea_temperature(theirs, field.attrs)
-    variable, conversion = VARIABLES[str(ours) if is_known else "sst"], units.SAME
+    is_temperature = is_sea or names.TEMPERATURE.fullmatch(names.plain(theirs))
+    quantity = str(ours) if ours in VARIABLES or not is_temperature else "sst"
+    if quantity not in VARIABLES:
+        return field
     if not is_known:
-        if not (is_sea or names.TEMPERATURE.fullmatch(names.plain(theirs))):
-            return field
         try:
-            conversion, _ = units.conversion_for(
-                "sst", theirs, field.attrs, partial(units.sample, field)
-            )
+            sample = partial(units.sample, field)
+            conversion, _ = units.conversion_for(quantity, theirs, field.attrs, sample)
         except units.UnitsError:
             return field
+    variable = VARIABLES[quantity]
     low, high = variable.limits
     is_water = variable.units == units.CELSIUS and low > -10
     if is_water and names.is_anomaly(theirs, field.attrs):
@@ -203,7 +207,7 @@ def without_impossible(
         if not (least < floor or most > ceiling):
             return None
         stray = (given < floor) | (given > ceiling)
-        if not is_sea and _is_varied(given[stray]):  # it may be the air's
+        if not is_sea and _is_varied(given[stray]):  # it may be the air's, or a logarithm
             return None
         values = conversion.apply(given)
         if is_water and abs(np.nanmedian(values)) < 2 and _is_varied(values[values < FREEZING]):

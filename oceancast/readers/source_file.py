@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from pathlib import Path
 
@@ -178,8 +178,9 @@ class SourceFile(Extent):
             attrs.setdefault("long_name", VARIABLES[ours].long_name)
         attrs |= {"units": unit} if unit else {}
         field = xr.Variable(field.dims, conversion.apply(values), attrs)
-        if VERSIONS in field.dims:  # each step is in one of them
-            field = field.max(VERSIONS, keep_attrs=True)
+        if VERSIONS in field.dims:  # the final one comes first
+            versions = (field.isel({VERSIONS: n}) for n in range(field.sizes[VERSIONS]))
+            field = reduce(xr.Variable.fillna, versions)
         dims = ("time", *self.kept_axes, *space.axes_of(self.space))
         return field.transpose(*dims) if field.ndim == len(dims) else field.set_dims(dims).copy()
 

@@ -1,19 +1,30 @@
 """The time of each row of a table, from whichever columns give it."""
 
+import re
+
 import pandas as pd
+import xarray as xr
 
 from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
-from oceancast.readers import cells, dates, zones
-from oceancast.readers.names import TIMES, named, plain
+from oceancast.readers import cells, dates, times, zones
+from oceancast.readers.names import TIMES, YEARS, named, plain
 from oceancast.readers.tables import ZONES
 
 SPREADSHEET_EPOCH = "1899-12-30"
-YEARS = ("year", "yyyy", "yr", "yy")
 MONTHS = ("month", "mon", "mo", "mm", "mth", "mnth")
 DAYS = ("day", "dd", "dy", "da", "dom", "day_of_month")
-DAYS_OF_YEAR = ("doy", "day_of_year", "dayofyear", "yday", "yearday", "jday", "julian_day", "jd")
-CLOCKS = ("time", "hour", "hh", "hr", "hhmm", "hrmn", "time_utc", "time_gmt", "local_time")
+DAYS_OF_YEAR = (
+    "doy",
+    "day_of_year",
+    "dayofyear",
+    "yday",
+    "yearday",
+    "jday",
+    "julian_day",
+    "julian",
+)
+CLOCKS = ("time", "hour", "hh", "hr", "hhmm", "hrmn", "local_time")
 MINUTES = ("minute", "minutes", "mm", "mn", "min")
 
 
@@ -49,6 +60,9 @@ def _take_date(table: pd.DataFrame, options: ReadOptions) -> pd.Series:
         return table.pop(max(usual or dated, key=lambda name: table[name].nunique()))
     if dated:
         raise InputError(f"{' and '.join(dated)} all hold dates. Name one of them time.")
+    if {"y", "m", "d"} <= set(map(plain, table)):
+        parts = {"y": "year", "m": "month", "d": "day"}
+        table.columns = pd.Index([parts.get(plain(name), name) for name in table])
     if named(table, YEARS) and named(table, MONTHS + DAYS + DAYS_OF_YEAR):
         return _take_date_parts(table)
     column = take(table, (*sorted(TIMES, key=lambda name: name != "date"), "month"))
@@ -59,6 +73,9 @@ def _take_date(table: pd.DataFrame, options: ReadOptions) -> pd.Series:
     column = column.dropna()
     if column.dtype.kind != "f":
         stamps = dates.parse_dates(column, options.date_format)
+    elif " since " in (units := table.attrs["units"].get(column.name, "")):
+        coded = xr.Variable("row", column.to_numpy(), {"units": units})
+        stamps = pd.Series(times.decode_stamps(coded, column.name), column.index)
     elif column.between(15_000, 80_000).all() and not options.date_format:  # 1941 to 2119
         stamps = pd.to_datetime(column, unit="D", origin=SPREADSHEET_EPOCH).dt.round("s")
     else:
@@ -100,7 +117,8 @@ def _take_date_parts(table: pd.DataFrame) -> pd.Series:
 
 def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
     """Take the time of day, which is 13:30, 1330, a spreadsheet's 0.5625, or hours and minutes."""
-    heading = named(table, CLOCKS)
+    in_a_zone = (name for name in map(plain, table) if re.fullmatch("time_[a-z]{3,5}", name))
+    heading = named(table, (*CLOCKS, *in_a_zone))
     if heading is None or table[heading].dtype.kind == "M":
         return pd.Timedelta(0)
     clock = table.pop(heading)
@@ -111,7 +129,7 @@ def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
         return pd.Timedelta(0)
     if clock.max() > 24:
         return dates.since_midnight(clock // 100, clock % 100)
-    minutes = _numbers(take(table, MINUTES), table) if plain(heading) != "time" else 0
+    minutes = _numbers(take(table, MINUTES), table) if not plain(heading).startswith("time") else 0
     return dates.since_midnight(clock * (24 if clock.max() < 1 else 1), minutes)
 
 

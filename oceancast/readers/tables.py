@@ -15,7 +15,7 @@ from oceancast.errors import InputError
 from oceancast.names import name_key
 from oceancast.readers import cells, dates, units
 from oceancast.readers.files import kind_of, naming
-from oceancast.readers.names import SITES, plain
+from oceancast.readers.names import SITES, TIMES, YEARS, named, plain
 from oceancast.readers.workbooks import sheet_as_text
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,8 @@ def _is_comment(row: Row) -> bool:
 def _find_header(rows: list[Row]) -> tuple[Row, Row, int]:
     """Return the header, any row of units under it, and the place of the first row of values.
 
-    The header is the row above the data that names the most columns; of several, the lowest.
+    The header is the row above the data that names the most columns. Of several, it is one that
+    names a time, and then the lowest.
     """
     places = [place for place, row in enumerate(rows) if row]
     if not places:
@@ -127,9 +128,10 @@ def _find_header(rows: list[Row]) -> tuple[Row, Row, int]:
             raise InputError("the first row holds values. Add a header row that names the columns.")
         return rows[first], [], first + 1  # its names are numbers
 
-    def merit(place: int) -> tuple[int, bool, int]:
+    def merit(place: int) -> tuple[int, bool, bool, int]:
         words = sum(bool(cell) and not VALUE.match(cell) for cell in rows[place])
-        return min(words, width), not _is_comment(rows[place]), place
+        is_timed = len(rows[place]) == width and bool(named(rows[place], TIMES + YEARS))
+        return min(words, width), is_timed, not _is_comment(rows[place]), place
 
     at = above.index(max(above, key=merit))
     is_second = at > 0 and len(rows[above[at - 1]]) >= len(rows[above[at]])

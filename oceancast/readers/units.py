@@ -91,7 +91,9 @@ def is_row_of_units(row: list[str]) -> bool:
     """Tell the row that ERDDAP, NDBC and many loggers write under the header."""
     known = (CELSIUS, "mg m-3", "m s-1", "W m-2")
     return all(cell[0] in "([" or len(cell) == 1 for cell in row if cell) or any(
-        re.fullmatch(r"(?i)\W*(?:utc|psu|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*)\W*", cell)
+        re.fullmatch(
+            r"(?i)\W*(?:utc|psu|\w+ since .*|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*)\W*", cell
+        )
         or (len(cell) > 1 and any(between(cell.strip("()[]"), units) for units in known))
         for cell in row
     )

@@ -84,10 +84,12 @@ def test_a_mooring_whose_top_level_holds_only_the_wind(read):
     depth = (("TIME", "DEPTH"), np.tile([0.0, 1, 30], (40, 1)), {"units": "m"})
     mooring = xr.Dataset({"TEMP": (("TIME", "DEPTH"), values), "DEPH": depth}, {"TIME": DAYS})
     assert_reads(read(mooring, name="TEMP"), SST)
+    logged = mooring.assign_coords(LATITUDE=5 + SST / 1e4, LONGITUDE=7 + SST / 1e4)
+    assert_reads(read(logged, name="TEMP"), SST)
 
 
 def test_era5_s_versions_join(read):
-    cube = xr.concat([CUBE.where(~BAD_DAYS), CUBE.where(BAD_DAYS)], pd.Index([1, 5], name="expver"))
+    cube = xr.concat([CUBE.where(~BAD_DAYS), CUBE + 1 * ~BAD_DAYS], pd.Index([1, 5], name="expver"))
     assert_reads(read(cube), CUBE.sst)
 
 

@@ -27,6 +27,7 @@ def test_a_placeholder_is_a_gap(read, caplog, mark, name, convert):
         ("cloud", np.r_[99, 99.9, 5.5 * SST[2:]]),
         ("heat_flux", np.r_[-99, 50 * (SST[1:] - 15)]),
         ("ssta", np.where(BAD, -6, SST - 15)),
+        ("chlor_a", np.log10(SST - 12.9) - 0.1),
         ("sst", 3 * (SST - 15)),  # anomalies that do not say so
         ("temp", 8 * (SST - 14)),  # the air's
         ("sst", 3 * SST - 7),  # Fahrenheit that does not say so

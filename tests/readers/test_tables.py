@@ -31,6 +31,12 @@ TABLES = {
     "a header in a comment": "# made in 2020, by hand\n# date,sst\n" + rows("%F,{}"),
     "an index": TABLE.to_csv(),
     "commas in dates and numbers": "date\tsst\n" + rows("%d/%m/%Y, 12:00\t{}").replace(".", ","),
+    "a row of widths": "agency\tdatetime\tsst\n5s\t20d\t14n\n" + rows("USGS\t%F\t{}"),
+    "HOBO's own time column": 'Date,"Time, GMT+02:00","SST, (*C)"\n'
+    + rows("%F,03:00:00 AM,{}", SST - 1)
+    + rows("%F,03:00:00 PM,{}", SST + 1),
+    "single letters": "Y,M,D,sst\n" + rows("%Y,%m,%d,{}"),
+    "a count of days": "time (days since 2003-12-31),sst\n" + rows("%j,{}"),
     "hemispheres": "date,lat,lon,sst\n" + rows("%F,43.1°S,147.6 E,{}"),
     "a typographic minus": "date,x,sst\n" + rows("%F,\N{MINUS SIGN}1,{}"),
 }
@@ -70,6 +76,7 @@ def staggered():
 CUBES = {
     "degrees_N": renamed(j={"units": "degrees_N"}, i={"units": "degreesE"}),
     "standard names": renamed(j={"standard_name": "latitude"}, i={"standard_name": "longitude"}),
+    "loose spellings": renamed(j={"units": "Degrees North"}, i={"units": "degrees", "axis": "X"}),
     "staggered": staggered(),
     "a straight 2-D grid": renamed()
     .drop_vars(["j", "i"])

@@ -31,6 +31,7 @@ SPELLINGS = {  # the field's, which UDUNITS lacks or reads otherwise: its C is t
     r"cms-?1|cm/s": "cm s-1",
     r"\(?0 - 1\)?|fraction": "1",
 }
+TELLING_UNITS = re.compile(r"(?i)utc|psu|\w+ since .*|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*")
 
 Values = TypeVar("Values", xr.DataArray, Floats, float)
 
@@ -91,9 +92,7 @@ def is_row_of_units(row: list[str]) -> bool:
     """Tell the row that ERDDAP, NDBC and many loggers write under the header."""
     known = (CELSIUS, "mg m-3", "m s-1", "W m-2")
     return all(cell[0] in "([" or len(cell) == 1 for cell in row if cell) or any(
-        re.fullmatch(
-            r"(?i)\W*(?:utc|psu|\w+ since .*|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*)\W*", cell
-        )
+        TELLING_UNITS.fullmatch(cell.strip("()[]"))
         or (len(cell) > 1 and any(between(cell.strip("()[]"), units) for units in known))
         for cell in row
     )

@@ -87,3 +87,27 @@ def test_the_service(mooring):
 def test_a_wrong_option_is_named(mooring, option):
     with pytest.raises(ConfigError, match=option.split("=")[0]):
         run("fill", mooring, "--output", mooring.with_name("f.nc"), option)
+
+
+@pytest.mark.parametrize("files", ["a sensor has died", "a day has one of its readings"])
+def test_the_service_reads_a_new_file_in_the_light_of_the_old(tmp_path, files):
+    record = CLEAN.fillna(15).to_dataset()
+    if files == "a sensor has died":
+        old = [record.isel(time=slice(6)).expand_dims(depth=[1.0])]
+        new = [record.isel(time=[6]).expand_dims(depth=[15.0])]
+    else:
+        hours = [pd.Timedelta(hours=hour) for hour in (0, 8, 16)]
+        *old, last, _, _ = (
+            record.isel(time=[day]).assign_coords(time=[DAYS[day] + hour])
+            for day in range(7)
+            for hour in hours
+        )
+        new = [last]
+    physics = {"source": "files", "paths": [str(tmp_path / "*.nc")]}
+    region = regions.region(tmp_path / "store", physics=physics)
+    for year, parts in ((2001, old), (2002, new)):
+        for number, part in enumerate(parts):
+            part.to_netcdf(tmp_path / f"reef_{year}{number:02d}.nc")
+        ingest(region, region.chains[0], regions.TODAY)
+    archived = regions.archived(region).thetao.squeeze().dropna("time")
+    np.testing.assert_allclose(archived, record.sst[:6], atol=1e-5)

@@ -96,8 +96,7 @@ def _combined(
 ) -> tuple[xr.DataArray, pd.DataFrame]:
     """Return the values at every step, and where each came from. Steps in no file are blank."""
     ledger = pd.DataFrame({"source": "", "version": "", "provisional": False}, steps)
-    selections = [selection for selection in selections if selection.times.isin(steps).any()]
-    if not selections:
+    if not any(selection.times.isin(steps).any() for selection in selections):
         dims = ("time", *space.axes_of(places))
         return xr.DataArray(np.nan, {"time": steps, **places.coords}, dims, name), ledger
     values, origins = inputs.combine(selections, name, places, steps)

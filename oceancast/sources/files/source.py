@@ -78,6 +78,7 @@ class Files(Source):
             for path, file in known.items()
             if path not in changed and within(times, (file.first, file.last)).any()
         ]
+        overlapping += [p for p in _context(opened, known) if p not in {*changed, *overlapping}]
         self._selections = opened + open_selections(self.feed, overlapping, self.faults)
         self._spans = {s.file.path: _span(s) for s in self._selections} | spans
         if self._selections:
@@ -120,6 +121,21 @@ class Files(Source):
         if late := (times > pd.Timestamp(ended)).sum():
             log.warning("Left out %d %s(s) that have not ended yet", late, self.feed.step)
         return times[within(times, (self.feed.settings.start or ORIGIN, ended))]
+
+
+def _context(opened: list[Selection], known: dict[Path, SeenFile]) -> list[Path]:
+    """Return the earlier files without which new ones could be misread.
+
+    The first file shows which level is the top, should a new one lack it. Where each reading has
+    a file, the days before show how many make a whole day.
+    """
+    read = {path: file for path, file in known.items() if file.stamp}
+    paths = []
+    if read and any(len(s.file.levels(name)) for s in opened for name in s.names.values()):
+        paths.append(min(read, key=lambda path: read[path].first))
+    if days := [s.times[0].date() for s in opened if len(s.times) == 1 and not s.file.period]:
+        paths += [path for path, file in read.items() if 0 < (min(days) - file.first).days <= 3]
+    return list(dict.fromkeys(paths))
 
 
 def _span(selection: Selection, ended_before: date = date.min) -> Span:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,12 @@ from scipy.signal import lfilter
 
 from oceancast.arrays import Floats
 from oceancast.steps import Step
+from oceancast.variables import VARIABLES
 
 Field = NDArray[np.float32]
 
 HEATWAVE_DAYS = 25  # it builds over the record's last days, and is still running at the end
+AIR_MEMORY = 9  # days
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,7 @@ class Sea:
 
     def physics(self) -> xr.Dataset:
         """Daily fields on Copernicus's 1/12 degree grid."""
-        grid = _Grid(self, Step.DAY, cells_per_degree=12)
-        eddies = grid.weather(memory=40, degrees=0.35, drift=0.02)
-        air = grid.weather(memory=9, degrees=3)
-        mixing = grid.weather(memory=5, degrees=3)
+        grid, eddies, air, mixing = self._drivers
         days_left = np.arange(len(grid.time), dtype="f4")[::-1, None, None]
         warmth = (
             0.45 * eddies
@@ -52,12 +52,30 @@ class Sea:
             zos=0.3 + 0.1 * eddies + 0.03 * grid.summer,
         )
 
+    def weather(self) -> xr.Dataset:
+        """The sun that warms that sea and the wind that mixes it, daily, every half degree."""
+        grid, _, air, mixing = self._drivers
+        sun = air - np.exp(-1 / AIR_MEMORY) * np.roll(air, 1, axis=0)
+        gusts = np.random.default_rng(self.seed).standard_normal((2, len(air), 1, 1))
+        fields = {
+            "t2m": 14 + 3.2 * grid.summer + 0.9 * air,
+            "wind_speed": (8 + 2 * mixing + 0.5 * gusts[0]).clip(0),
+            "shortwave": (185 + 90 * grid.summer + 65 * sun + 12 * gusts[1]).clip(0),
+        }
+        return xr.Dataset(
+            {
+                name: (("time", "lat", "lon"), field[:, ::6, ::6], {"units": VARIABLES[name].units})
+                for name, field in fields.items()
+            },
+            {"time": grid.time, "lat": grid.lat[::6], "lon": grid.lon[::6]},
+        ).astype("f4")
+
     def colour(self) -> xr.Dataset:
         """Monthly fields on NASA's 4 km grid, up to the last whole month, under clouds."""
         grid = _Grid(self, Step.MONTH, cells_per_degree=24)
-        warmth = grid.weather(memory=4, degrees=1)
-        growth = 0.14 * grid.weather(memory=3, degrees=0.3, drift=0.08)
-        growth += 0.04 * grid.weather(memory=0.3, degrees=0.05) - 0.07 * np.roll(warmth, 1, axis=0)
+        warmth = grid.noise(memory=4, degrees=1)
+        growth = 0.14 * grid.noise(memory=3, degrees=0.3, drift=0.08)
+        growth += 0.04 * grid.noise(memory=0.3, degrees=0.05) - 0.07 * np.roll(warmth, 1, axis=0)
         chlorophyll = 10 ** (-0.6 + 0.9 * grid.coastal + 0.22 * grid.spring + growth)
         fields = grid.dataset(
             chlor_a=chlorophyll,
@@ -67,8 +85,15 @@ class Sea:
             par=33 + 18 * grid.summer + 1.5 * warmth,
             nflh=0.16 + 0.1 * np.log10(chlorophyll),
         )
-        clear = grid.weather(memory=0.1, degrees=0.15) < 0.95 + 0.5 * grid.summer
+        clear = grid.noise(memory=0.1, degrees=0.15) < 0.95 + 0.5 * grid.summer
         return fields.where(xr.DataArray(clear, dims=("time", "lat", "lon")))
+
+    @cached_property
+    def _drivers(self) -> tuple["_Grid", Field, Field, Field]:
+        """The daily grid, its eddies, the heat that it has had from the air, and its mixing."""
+        grid = _Grid(self, Step.DAY, cells_per_degree=12)
+        eddies = grid.noise(memory=40, degrees=0.35, drift=0.02)
+        return grid, eddies, grid.noise(AIR_MEMORY, degrees=3), grid.noise(memory=5, degrees=3)
 
 
 class _Grid:
@@ -92,7 +117,7 @@ class _Grid:
         self.summer = _season(self.time, peak_day=40)
         self.spring = _season(self.time, peak_day=290)
 
-    def weather(self, memory: float, degrees: float, drift: float = 0.0) -> Field:
+    def noise(self, memory: float, degrees: float, drift: float = 0.0) -> Field:
         """Noise of unit variance that lasts `memory` steps, spans `degrees` and drifts west."""
         shape = (len(self.time), len(self.lat), len(self.lon))
         cells = degrees * self.cells_per_degree

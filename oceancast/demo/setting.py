@@ -17,6 +17,7 @@ import standardwebhooks
 from oceancast.demo.files import write_copernicus, write_nasa
 from oceancast.demo.logger import PENS, write_loggers
 from oceancast.demo.sea import Sea
+from oceancast.demo.weather import write_weather
 
 CONFIG = """\
 name = "demo"
@@ -27,6 +28,11 @@ simulated = true
 source = "files"
 paths = ["physics/*.nc"]
 effort = "quick"
+
+[weather]
+source = "files"
+paths = ["weather/past.nc"]
+forecasts = ["weather/runs.nc"]
 
 [colour]
 source = "files"
@@ -58,9 +64,10 @@ secret_env = "DEMO_WEBHOOK_SECRET"
 def write_region(folder: Path, store: str) -> tuple[Path, date]:
     """Return the config, and the simulated sea's last day."""
     sea, config = Sea(), folder / "demo.toml"
-    if not (config.exists() and (folder / "loggers").exists()):
+    if not (config.exists() and (folder / "weather").exists()):
         write_copernicus(physics := sea.physics(), folder / "physics")
         write_loggers(physics, folder / "loggers")
+        write_weather(sea.weather(), folder / "weather")
         write_nasa(sea.colour(), folder / "colour", ("chlor_a", "sst", "par"))
     text = CONFIG.format(store=json.dumps(store, ensure_ascii=False), PENS=PENS)
     config.write_text(text, encoding="utf-8")

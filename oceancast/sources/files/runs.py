@@ -7,14 +7,15 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.config.weather import WeatherSource
-from oceancast.errors import StoreError
+from oceancast.errors import InputError, StoreError
+from oceancast.readers import space
 from oceancast.readers.files import find_files
 from oceancast.readers.runs import read_runs
-from oceancast.readers.space import space_of
 from oceancast.sources.base import Source
 from oceancast.sources.files.opening import noting_fault
 from oceancast.sources.files.source import stamp
-from oceancast.sources.places import archive_space, on_space
+from oceancast.sources.places import archive_space
+from oceancast.storage.archive.contents import FORECAST_DIMS
 from oceancast.storage.archive.writing import Batch
 from oceancast.storage.store import state
 from oceancast.storage.weather import RunFiles, run_files_key
@@ -24,7 +25,7 @@ from oceancast.weather import RUN_DAYS
 class RunsFromFiles(Source):
     def check(self) -> str:
         paths = self._paths()
-        runs = self._read(max(paths, key=lambda path: path.stat().st_mtime))
+        runs = self._read([max(paths, key=lambda path: path.stat().st_mtime)])
         return (
             f"{len(paths)} file(s). The newest has {', '.join(map(str, runs))}, with "
             f"{runs.sizes['member']} member(s) and {runs.sizes['lead']} day(s), for runs up to "
@@ -38,14 +39,11 @@ class RunsFromFiles(Source):
         """Store the runs that are new, and those still recent enough for a revision to matter."""
         before = self._recall()
         stamps, title = {path: stamp(path) for path in self._paths()}, before.title
-        for path in [path for path in stamps if before.stamps.get(str(path)) != stamps[path]]:
-            with noting_fault(path, self.faults if self.held else None):
-                runs = self._placed(self._read(path))
-            if path in self.faults:
-                continue
-            title, issued = str(runs.attrs.get("title", "")), runs.indexes["init_time"]
+        changed = [path for path in stamps if before.stamps.get(str(path)) != stamps[path]]
+        if runs := self._read_sound(changed):
+            title, issued = runs.attrs["title"], runs.indexes["init_time"]
             held = self.held.runs.index if self.held else issued[:0]
-            settled = held[held < held.max() - pd.Timedelta(days=RUN_DAYS)] if len(held) else held
+            settled = held[held < held.max() - pd.Timedelta(days=RUN_DAYS)]
             if len(news := issued.difference(settled)):
                 yield Batch(forecasts=runs.sel(init_time=news))
         read = {str(path): stamps[path] for path in stamps if path not in self.faults}
@@ -56,13 +54,31 @@ class RunsFromFiles(Source):
         assert isinstance(self.feed.settings, WeatherSource)
         return find_files(self.feed.settings.forecasts)
 
-    def _read(self, path: Path) -> xr.Dataset:
-        runs = read_runs([path], self.feed.variables, bbox=self.feed.bbox)
-        return runs.sel(lead=slice(0, RUN_DAYS - 1))
+    def _read_sound(self, paths: list[Path]) -> xr.Dataset | None:
+        """Read files together, as a run may span several. A faulty one costs the others nothing."""
+        try:
+            return self._read(paths) if paths else None
+        except InputError:
+            if self.held is None:
+                raise
+        for path in paths:
+            with noting_fault(path, self.faults):
+                self._read([path])
+        sound = [path for path in paths if path not in self.faults]
+        return self._read(sound) if sound else None
 
-    def _placed(self, runs: xr.Dataset) -> xr.Dataset:
-        places = archive_space(space_of(runs), self.held, self.feed.step)
-        return xr.Dataset({name: on_space(x, places) for name, x in runs.items()}, attrs=runs.attrs)
+    def _read(self, paths: list[Path]) -> xr.Dataset:
+        runs = read_runs(paths, self.feed.variables, bbox=self.feed.bbox)
+        runs = runs.sel(lead=slice(0, RUN_DAYS - 1))
+        found = space.space_of(runs.drop_dims(FORECAST_DIMS))
+        wanted = archive_space(found, self.held, self.feed.step)
+        if (places := space.locate(wanted, found)) is None:
+            raise InputError(
+                f"{paths[0]}: it has {space.describe(found)}, unlike the earlier runs' "
+                f"{space.describe(wanted)}."
+            )
+        axes = runs[list(FORECAST_DIMS)].coords
+        return space.onto(runs, wanted, places).assign_coords(axes).assign_attrs(runs.attrs)
 
     def _recall(self) -> RunFiles:
         """A damaged record of what was read only costs reading it all again."""

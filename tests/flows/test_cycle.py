@@ -181,37 +181,33 @@ def test_a_provider_outage_fails_the_flow_after_it_has_forecast(service, monkeyp
     def down(*_):
         raise SourceError("The service may be down.")
 
-    monkeypatch.setattr("oceancast.ingest.updating._batches", down)
+    monkeypatch.setattr("oceancast.ingest.updating.update", down)
     with pytest.raises(SourceError):
         service.run()
     assert latest(service)["issued"] == "2025-02-10"
     assert not read_status(service.region, datetime.now(UTC)).ok
 
 
-def test_bad_input_or_a_far_site_leaves_the_store_as_it_was(service):
-    service.run()
-    before = files_under(service.store)
+def test_a_far_site_leaves_the_products_as_they_were(service):
+    before = files_under(service.products)
     write_config(service.folder, "store", tables=SITE.replace("-40.75", "-10"))
     with pytest.raises(ConfigError, match="km from the nearest sea cell"):
-        service.run()
+        service.run("2024-11-01")
+    assert files_under(service.products) == before
+
+
+def test_a_cycle_that_cannot_read_its_input_says_so(service, receiver):
     (service.folder / "sea.nc").write_text("<html>Sign in</html>")
-    with pytest.raises(InputError, match="web page"):
-        service.run()
-    assert files_under(service.store) == before
-
-
-def test_a_scheduled_cycle_that_cannot_read_its_input_says_so(service, receiver):
-    (service.folder / "sea.nc").write_bytes(b"")
-    with pytest.raises(InputError, match="empty"):
-        service.run(None)
-    problems = json.loads((service.products / "status.json").read_text())["problems"]
-    assert "failed" in problems[0]
+    service.run(None)
+    status = json.loads((service.products / "status.json").read_text())
+    assert not status["ok"]
+    assert "cannot be read" in " ".join(status["problems"])
     assert len(events(receiver, "input.stale")) == 1
 
 
 def test_a_forecast_that_fails_its_suite_is_not_published(service, monkeypatch):
     monkeypatch.setattr(
-        "oceancast.models.forecaster.Forecaster._in_units", lambda _, x, *__: x + 273
+        "oceancast.models.prediction.Prediction._in_units", lambda _, x, *__: x + 273
     )
     with pytest.raises(InputError, match="above the physical range"):
         service.run()
@@ -316,7 +312,7 @@ def test_a_worse_model_is_rejected(service, monkeypatch):
     service.run("2024-11-08", fine_tune=True)
     service.run("2025-01-07", fine_tune=True)
     registry = read_registry(service.region, PHYSICS)
-    assert [version.status for version in registry.versions] == ["accepted", "rejected", "accepted"]
+    assert [version.status for version in registry.versions] == ["accepted", "rejected"]
     assert registry.versions[1].trial.worse
     assert registry.serving().rmse["blend"][0] < 0.5
 

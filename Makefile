@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: setup demo test lint pins
@@ -6,7 +6,7 @@ BIN := .venv/bin
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oceancast needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	@command -v $(PYTHON) >/dev/null || { echo "oceancast needs $(PYTHON): install it, or try make PYTHON=/path/to/it"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
 	@touch $@
@@ -24,8 +24,5 @@ lint: setup
 	$(BIN)/lint-imports
 
 # Pin what .venv holds now. A build tag such as +cpu is dropped, so each machine gets its own build.
-# The pins that differ between Pythons are kept, and are changed by hand.
 pins:
-	by_python=$$(grep python_version constraints.txt); { echo "$$by_python"; $(BIN)/pip list \
-		--format freeze $(foreach name,oceancast pip earthaccess icechunk,--exclude $(name)); } \
-		| sed 's/+.*//' | sort --ignore-case --stable --field-separator = --key 1,1 > constraints.txt
+	$(BIN)/pip list --format freeze --exclude oceancast --exclude pip | sed 's/+.*//' > constraints.txt

@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import date
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -29,7 +28,6 @@ from oceancast.models.training.networks import best_device
 from oceancast.readers import read_inputs
 from oceancast.verification import scores
 
-T = TypeVar("T")
 LEADS = [1, 3, 7, 14, 30]
 NHITS = """
 import sys, time, pandas
@@ -62,7 +60,7 @@ print(time.perf_counter() - started)
 """
 
 
-def clocked(what: str, call: Callable[[], T]) -> T:
+def clocked[T](what: str, call: Callable[[], T]) -> T:
     started = time.perf_counter()
     result = call()
     print(f"{what}: {time.perf_counter() - started:.2f} s", flush=True)

@@ -1,5 +1,5 @@
 # Build from the project's root: docker build -f deployments/Dockerfile .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \

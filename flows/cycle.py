@@ -144,7 +144,7 @@ def _issue(run: Run, faults: list[Exception]) -> None:
         mark_finished(run, forecast.release.fingerprint)
 
 
-def _new_forecast(run: Run) -> "Forecast | None":
+def _new_forecast(run: Run) -> Forecast | None:
     if serving_model(run) is None and read_latest(run.region, run.chain):
         alerting.alert_on_observations(run)  # the training that comes next takes minutes
         alerting.deliver(run.region)
@@ -158,7 +158,7 @@ def _new_forecast(run: Run) -> "Forecast | None":
     return forecast
 
 
-def _publish(forecast: "Forecast", faults: list[Exception]) -> None:
+def _publish(forecast: Forecast, faults: list[Exception]) -> None:
     from oceancast.forecasting.audiences import audiences
 
     for own in audiences(forecast):

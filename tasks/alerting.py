@@ -17,7 +17,7 @@ deliver = step("deliver")(sending.deliver)
 
 
 @step("alert")
-def alert(forecast: "Forecast") -> None:
+def alert(forecast: Forecast) -> None:
     from oceancast.alerts import judging
 
     judging.judge_forecast(forecast.run, forecast.outlooks, forecast.run.as_of or today())

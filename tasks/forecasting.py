@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 @step("forecast")
-def make_forecast(run: Run, model: ModelVersion, release: Release) -> "Forecast":
+def make_forecast(run: Run, model: ModelVersion, release: Release) -> Forecast:
     from oceancast.forecasting import forecast
 
     return forecast.make_forecast(run, model, release)
 
 
 @step("check forecast")
-def check_forecast(forecast: "Forecast") -> None:
+def check_forecast(forecast: Forecast) -> None:
     from oceancast.ingest import gate
 
     run = forecast.run

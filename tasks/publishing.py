@@ -18,7 +18,7 @@ verify = step("verify past forecasts")(scoreboard.verify_forecasts)
 
 
 @step("write files")
-def write_files(forecast: "Forecast", files: Path) -> tuple[xr.Dataset, list[str]]:
+def write_files(forecast: Forecast, files: Path) -> tuple[xr.Dataset, list[str]]:
     """Return the forecast as its file holds it, and the name of each site's table."""
     from oceancast.products import netcdf, site_tables, trajectories
 
@@ -31,14 +31,14 @@ def write_files(forecast: "Forecast", files: Path) -> tuple[xr.Dataset, list[str
 
 
 @step("draw")
-def draw(forecast: "Forecast", product: xr.Dataset, tables: list[str], files: Path) -> None:
+def draw(forecast: Forecast, product: xr.Dataset, tables: list[str], files: Path) -> None:
     from oceancast.products.bulletin.building import write_panel
 
     write_panel(forecast, product, tables, files)
 
 
 @step("publish")
-def publish(forecast: "Forecast", product: xr.Dataset, files: Path) -> None:
+def publish(forecast: Forecast, product: xr.Dataset, files: Path) -> None:
     run = forecast.run
     stac.write_item(run.region, run.chain, forecast.release, product, files)
     release.publish(run, forecast.release, files)

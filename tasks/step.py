@@ -2,37 +2,39 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from typing import Any, Generic, ParamSpec, TypeVar
+from functools import partial
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
-from prefect.utilities.annotations import quote
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
-class QuotedTask(Generic[P, R]):
-    """A Prefect task that does not look into its arguments.
+class OpaqueTask[**P, R]:
+    """A Prefect task that is handed each call whole, so that Prefect cannot look into it.
 
-    By default Prefect walks every site and array in them in search of futures, and hashes them for
-    a cache that would return stale results for a changed file.
+    It would otherwise walk every site and array in search of futures, hash them for a cache that
+    returns stale results for a changed file, and evaluate annotations that are never imported.
     """
 
     def __init__(self, name: str, function: Callable[P, R]) -> None:
         self.fn = function
-        self.task: Task[Any, R] = Task(function, name, cache_policy=NO_CACHE, persist_result=False)
+        self.task: Task[[Callable[[], R]], R] = Task(
+            _make, name, function.__doc__, cache_policy=NO_CACHE, persist_result=False
+        )
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.task(*map(quote, args), **kwargs)
+        return self.task(partial(self.fn, *args, **kwargs))
 
     def submit(self, *args: P.args, **kwargs: P.kwargs) -> PrefectFuture[R]:
-        return self.task.submit(*map(quote, args), **kwargs)
+        return self.task.submit(partial(self.fn, *args, **kwargs))
 
 
-def step(name: str) -> Callable[[Callable[P, R]], QuotedTask[P, R]]:
-    return lambda function: QuotedTask(name, function)
+def _make[R](call: Callable[[], R]) -> R:
+    return call()
+
+
+def step[**P, R](name: str) -> Callable[[Callable[P, R]], OpaqueTask[P, R]]:
+    return lambda function: OpaqueTask(name, function)
 
 
 def today() -> date:

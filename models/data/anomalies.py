@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from oceancast.models.data.weather.forcing import Forcing
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 from oceancast.weather import Weather
-
-T = TypeVar("T")
 
 # No real anomaly is this many deviations out; a predictor that barely varied in training can be.
 PREDICTOR_LIMIT = 12.0
@@ -190,7 +188,7 @@ class Anomalies:
         normal = self.climatology.normal(step.calendar(self.times[first], last), 0, cells)
         return np.asarray(normal[np.add.outer(starts - first, leads)])
 
-    def derived(self, compute: Callable[["Anomalies"], T]) -> T:
+    def derived[T](self, compute: Callable[["Anomalies"], T]) -> T:
         """Return `compute(self)`, working it out only once."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)

@@ -9,7 +9,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ from oceancast.models.training.rounds import TrainingRound
 
 log = logging.getLogger(__name__)
 
-Network = TypeVar("Network", bound=nn.Module)
 Stop = Literal["steps", "patience", "time"]
 
 MAX_GRADIENT_NORM = 1.0
@@ -95,7 +94,7 @@ class TrainingReport:
         return None
 
 
-def train(
+def train[Network: nn.Module](
     network: Network,
     loss: Callable[..., Tensor],
     batches: Callable[[int, np.random.Generator], Sequence[Any]],
@@ -150,7 +149,9 @@ def train(
     return replace(run.report, stopped_by=stop)
 
 
-def _validation_loss(network: Network, validate: Callable[[Network], float]) -> float:
+def _validation_loss[Network: nn.Module](
+    network: Network, validate: Callable[[Network], float]
+) -> float:
     with torch.no_grad():
         value = float(validate(network.eval()))
     return math.inf if math.isnan(value) else value

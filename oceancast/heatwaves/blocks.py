@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ import xarray as xr
 from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
 from oceancast.steps import Step
-
-T = TypeVar("T")
 
 BLOCK_VALUES = 32_000_000
 BLOCKS_AT_ONCE = 4
@@ -63,7 +61,7 @@ class DailyRecord:
         }
 
 
-def map_blocks(
+def map_blocks[T](
     job: Callable[[Floats, Indices], T], record: DailyRecord, result_values: int
 ) -> Iterator[T]:
     """Yield `job(block, its flat cell indices)` for each block, holding only a few at a time.

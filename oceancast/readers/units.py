@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -33,8 +32,6 @@ SPELLINGS = {  # the field's, which UDUNITS lacks or reads otherwise: its C is t
 }
 TELLING_UNITS = re.compile(r"(?i)utc|psu|\w+ since .*|degrees?_north|(?:yyyy|dd|mm)\W(?:mm|dd)\W.*")
 
-Values = TypeVar("Values", xr.DataArray, Floats, float)
-
 
 class UnitsError(InputError):
     """A variable's units are not those of its quantity."""
@@ -47,10 +44,10 @@ class Conversion:
     zero: float = 0.0
     scale: float = 1.0
 
-    def apply(self, given: Values) -> Values:
+    def apply[Values: (xr.DataArray, Floats, float)](self, given: Values) -> Values:
         return given if self == SAME else (given - self.zero) * self.scale
 
-    def undo(self, values: Values) -> Values:
+    def undo[Values: (xr.DataArray, Floats, float)](self, values: Values) -> Values:
         return values if self == SAME else values / self.scale + self.zero
 
 

@@ -2,16 +2,14 @@
 
 import logging
 from collections.abc import Iterable
-from typing import TypeVar
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 BYTES_A_SECOND = 10e6
 
 
-def batched(items: Iterable[T], size: int) -> list[list[T]]:
+def batched[T](items: Iterable[T], size: int) -> list[list[T]]:
     whole, size = list(items), max(size, 1)
     return [whole[first : first + size] for first in range(0, len(whole), size)]
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_not_exception_type, stop_after_attempt
 
@@ -13,7 +12,6 @@ from oceancast.errors import CredentialsError, OceancastError, SourceError
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 ATTEMPTS = 3
 FIRST_PAUSE_SECONDS = 2.0
@@ -32,7 +30,7 @@ class TryLaterError(Exception):
         )
 
 
-def patiently(what: str, call: Callable[[], T], seconds: float) -> T:
+def patiently[T](what: str, call: Callable[[], T], seconds: float) -> T:
     """Our own errors pass straight through. Any other is tried again, and then named by its type.
 
     A client's message is left out, since it can hold a user name or a signed URL.
@@ -73,7 +71,7 @@ def _pause(state: RetryCallState) -> float:
     return max(asked, FIRST_PAUSE_SECONDS * 2.0 ** (state.attempt_number - 1))
 
 
-def _within(seconds: float, call: Callable[[], T]) -> T:
+def _within[T](seconds: float, call: Callable[[], T]) -> T:
     """A call that hangs is left to a daemon thread, which cannot keep the process alive."""
     outcome: Future[T] = Future()
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import fsspec
 from pydantic import BaseModel, ValidationError
@@ -37,9 +37,6 @@ class Document(BaseModel):
 
 class _Version(BaseModel):
     format_version: int
-
-
-D = TypeVar("D", bound=Document)
 
 
 @dataclass(frozen=True)
@@ -130,7 +127,7 @@ class Store:
         region: str | None = reply.get("BucketRegion")
         return region
 
-    def load(self, key: str, kind: type[D]) -> D | None:
+    def load[D: Document](self, key: str, kind: type[D]) -> D | None:
         content = self.read(key)
         if content is None:
             return None

@@ -117,7 +117,7 @@ def test_a_chlorophyll_alert_is_shown_against_its_own_normal(tmp_path):
 
 def test_stored_temperatures_round_as_the_exact_ones_do():
     exact = np.random.default_rng(0).uniform(-2, 35, 5000).astype(np.float32)
-    written = list(map(Quantity(PHYSICS).number, *degrees(exact)))
+    written = list(map(Quantity(PHYSICS).number, *degrees(exact), strict=True))
     assert written == [f"{value:z.1f}".replace("-", MINUS) for value in exact]
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from oceancast.errors import StoreError
 from oceancast.storage.published import Index, Release
-from oceancast.storage.store import D, Document, Store
+from oceancast.storage.store import Document, Store
 
 log = logging.getLogger(__name__)
 
@@ -168,7 +168,7 @@ def _site_of_format_1(site: dict[str, Any], past: list[str]) -> dict[str, Any]:
     }
 
 
-def readable(folder: Store, key: str, kind: type[D]) -> D | None:
+def readable[D: Document](folder: Store, key: str, kind: type[D]) -> D | None:
     """Load a document that the pages can do without, so that its damage hides no alert."""
     try:
         return folder.load(key, kind)

@@ -185,4 +185,4 @@ class Contents:
 def _decoded(column: str, values: NDArray[Any]) -> NDArray[Any]:
     if column != "available":
         return values
-    return np.where(values > 0, values.astype("datetime64[s]"), np.datetime64("NaT"))
+    return np.where(values > 0, values.astype("datetime64[s]"), np.datetime64("NaT", "s"))

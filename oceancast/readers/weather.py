@@ -6,9 +6,9 @@ from pathlib import Path
 import xarray as xr
 
 from oceancast.errors import InputError
-from oceancast.readers.inputs import missing_variable, open_inputs, read_inputs
+from oceancast.readers.inputs import missing_variable, read_inputs
 from oceancast.readers.runs import read_runs
-from oceancast.readers.source_file import Input
+from oceancast.readers.source_file import Input, open_inputs
 from oceancast.steps import Step, times_of
 from oceancast.variables import FORECAST_WEATHER, PAST_WEATHER
 from oceancast.weather import Weather

@@ -56,9 +56,12 @@ def weather_digest(run: Run) -> str | None:
     if PAST not in run.region.feeds(run.chain):
         return None
     held = _Held(run, run.calendar[-1:])
-    past = held.past and held.past.checksums.loc[held.days[0] : held.days[-1], held.names]
-    runs = held.runs and held.runs.runs["checksum"][held.init_times]
-    return fingerprint([None if x is None else x.to_numpy().tolist() for x in (past, runs)])
+    past = runs = None
+    if held.past:
+        past = held.past.checksums.loc[held.days[0] : held.days[-1], held.names].to_numpy().tolist()
+    if held.runs:
+        runs = held.runs.runs["checksum"][held.init_times].tolist()
+    return fingerprint([past, runs])
 
 
 def learnable_weather(run: Run) -> list[str]:

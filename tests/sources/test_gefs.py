@@ -8,17 +8,14 @@ import pandas as pd
 import pytest
 
 from oceancast.config.weather import PAST, RUNS
-from oceancast.errors import ConfigError, SourceError
+from oceancast.errors import SourceError
 from oceancast.ingest.updating import update
 from oceancast.sources import calls
 from oceancast.sources.base import open_source
 from oceancast.sources.gefs import client
 from oceancast.storage.archive import Archive
-from oceancast.storage.archive.repository import HAS_ICECHUNK_2
-from support import regions, servers
+from support import regions
 from support.gefs import dynamical
-
-needs_icechunk_2 = pytest.mark.skipif(not HAS_ICECHUNK_2, reason="GEFS needs Python 3.12")
 
 TODAY = date(2027, 1, 5)  # a Tuesday
 WEST_OF_DATELINE = [179.3, -10.2, 179.7, -9.6]
@@ -57,7 +54,6 @@ def source(tmp_path, catalogue, role, bbox=WEST_OF_DATELINE, as_of=None, **setti
     return open_source(Archive(region, region.chains[0], role), TODAY, as_of)
 
 
-@needs_icechunk_2
 def test_the_analysis_becomes_daily_means_across_the_dateline(tmp_path, served):
     served.analyse(pd.date_range("2027-01-01", "2027-01-04 21:00", freq="3h"), analysed)
     gefs = source(tmp_path, served.catalogue, PAST, [179.5, -10.25, -179.75, -9.5])
@@ -84,7 +80,6 @@ def test_the_analysis_becomes_daily_means_across_the_dateline(tmp_path, served):
     assert sum(size for path, size in served.requests if "/chunks/" in path) < 10_000
 
 
-@needs_icechunk_2
 def test_a_large_box_is_stored_in_blocks(tmp_path, served, monkeypatch):
     monkeypatch.setattr(client, "MOST_A_SIDE", 2)
     served.analyse(pd.date_range("2027-01-01", "2027-01-02", freq="3h"), analysed)
@@ -98,7 +93,6 @@ def test_a_large_box_is_stored_in_blocks(tmp_path, served, monkeypatch):
     np.testing.assert_allclose(air, 1 + air.lat + air.lon / 100, atol=1e-5)
 
 
-@needs_icechunk_2
 def test_runs_are_sampled_announced_and_taken_only_when_whole(tmp_path, served, caplog):
     caplog.set_level(logging.INFO, "oceancast")
     listed = pd.date_range("2026-12-01", "2027-01-05")
@@ -130,7 +124,6 @@ def test_runs_are_sampled_announced_and_taken_only_when_whole(tmp_path, served, 
     assert gefs.held.runs.index.day.tolist() == [21, 4, 5]
 
 
-@needs_icechunk_2
 def test_a_replay_fetches_no_run_after_its_next_day(tmp_path, served):
     served.forecast(
         pd.date_range("2027-01-01", "2027-01-03"), forecast, ["2027-01-02", "2027-01-03"]
@@ -140,15 +133,7 @@ def test_a_replay_fetches_no_run_after_its_next_day(tmp_path, served):
     assert gefs.held.runs.index.day.tolist() == [2]
 
 
-@needs_icechunk_2
 def test_a_store_that_is_down_is_named(tmp_path, served, monkeypatch):
     monkeypatch.setattr(calls, "FIRST_PAUSE_SECONDS", 0.0)
     with pytest.raises(SourceError, match="Opening noaa-gefs-analysis failed 3 times"):
         update(source(tmp_path, served.catalogue, PAST))
-
-
-@pytest.mark.skipif(HAS_ICECHUNK_2, reason="this is what Python 3.11 is told")
-def test_python_3_11_gets_one_clear_message(tmp_path):
-    nowhere = f"http://127.0.0.1:{servers.free_port()}/catalog.json"
-    with pytest.raises(ConfigError, match=r'"gefs" needs Python 3\.12 or newer'):
-        source(tmp_path, nowhere, PAST).check()

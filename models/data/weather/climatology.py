@@ -69,12 +69,11 @@ class WeatherClimatology:
             return None
         weights = np.stack([fit_harmonics(terms[name], times, layout) for name in names], -1)
         anomalies = np.stack([terms[name] for name in names], -1) - _cycle(weights, times)
-        scales = np.sqrt(np.nanmean(anomalies**2, axis=(0, 1))) + 1e-6
+        scales = np.sqrt(np.nanmean(anomalies**2, axis=(0, 1))).astype(np.float32) + 1e-6
         anomalies /= scales
         variance = fit_harmonics(mean_of_finite(anomalies**2, -1), times, layout)
         covered = np.asarray(np.isfinite(anomalies).any(axis=(0, 2)))
-        weights, scales, variance = (x.astype(np.float32) for x in (weights, scales, variance))
-        normals = cls(names, weights, scales, variance, covered)
+        normals = cls(names, weights.astype("f4"), scales, variance.astype("f4"), covered)
         return normals.verified(runs_between(weather, times), layout, record, times, anomalies)
 
     def anomalies(self, terms: dict[str, Floats], times: pd.DatetimeIndex) -> Floats:

@@ -197,5 +197,5 @@ def _trusted(
         if len(members) > 1:  # half of what a run leaves open goes with its spread
             relative = spread[held] / (climatology.spread[leads, None] + 1e-6)
             width[at] = np.nan_to_num((1 + relative) / 2, nan=1)
-        dates, done = dates.append(issued[held]), done + len(mean)
-    return pd.DatetimeIndex(dates), expected, skill, ((1 - skill) * width).clip(max=MOST_DOUBT)
+        dates, done = pd.DatetimeIndex(dates.append(issued[held])), done + len(mean)
+    return dates, expected, skill, ((1 - skill) * width).clip(max=MOST_DOUBT)

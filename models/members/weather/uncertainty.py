@@ -37,7 +37,7 @@ def with_weather_errors(data: Anomalies, members: TrainedMembers, until: int) ->
                 for age in (0, RUN_DAYS)
             )
             added = [member.response.predict(own, rows, outlook) for outlook in outlooks]
-            cases.append([examples.missed - response for response in (*added, 0)])
+            cases.append([*(examples.missed - response for response in added), examples.missed])
     if not cases:
         return data
     squares = np.mean(cases, axis=0) ** 2
@@ -70,7 +70,7 @@ def error_factor(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
     variance[~forcing.known[starts][:, places]] = 1
     factor = np.ones((len(starts), len(leads), coarse.layout.size), np.float32)
     factor[..., places] = np.sqrt(variance).swapaxes(1, 2)
-    return coarse.spread(factor, cells)
+    return np.asarray(coarse.spread(factor, cells))
 
 
 def member_effects(
@@ -93,4 +93,4 @@ def member_effects(
     effects = forced(states[0], rows, departures[places]).transpose(1, 2, 0)
     by_block = np.zeros((*effects.shape[:2], coarse.layout.size), np.float32)
     by_block[..., places] = effects
-    return coarse.spread(by_block, cells)
+    return np.asarray(coarse.spread(by_block, cells))

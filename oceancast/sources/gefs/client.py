@@ -14,9 +14,9 @@ from zarr.errors import ZarrUserWarning
 
 from oceancast.arrays import Indices
 from oceancast.config.region import Box
-from oceancast.errors import ConfigError, SourceError
+from oceancast.errors import SourceError
 from oceancast.sources.calls import DOWNLOAD_SECONDS, QUERY_SECONDS, patiently
-from oceancast.storage.archive.repository import HAS_ICECHUNK_2
+from oceancast.steps import times_of
 
 ANALYSIS, FORECASTS = "noaa-gefs-analysis", "noaa-gefs-forecast-35-day"
 NAMES = {
@@ -41,15 +41,10 @@ class Client:
     @classmethod
     def open(cls, catalogue: str, collection: str, box: Box) -> "Client":
         """Ask the catalogue where the store is. Its keepers ask that this be done on every run."""
-        if not HAS_ICECHUNK_2:
-            raise ConfigError(
-                'source = "gefs" needs Python 3.12 or newer, since its stores are in Icechunk 2\'s '
-                'format. Install oceancast anew under such a Python, or use source = "files".'
-            )
 
         def connect() -> xr.Dataset:
             href = _address(catalogue, collection)
-            storage = icechunk.http_storage(href)  # type: ignore[attr-defined, unused-ignore]
+            storage = icechunk.http_storage(href)
             session = icechunk.Repository.open(storage).readonly_session("main")
             with warnings.catch_warnings(action="ignore", category=ZarrUserWarning):
                 found: xr.Dataset = xr.open_zarr(
@@ -95,7 +90,7 @@ class Client:
     def analysis(self, names: list[str], days: pd.DatetimeIndex) -> xr.Dataset:
         """Return daily means over (time, lat, lon), with NaN for a day that lacks any hour."""
         part = self._read(names, time=slice(days[0], days[-1] + DAY))
-        means = _daily_means(part.assign_coords(time=part.indexes["time"] - days[0]), "time")
+        means = _daily_means(part.assign_coords(time=times_of(part) - days[0]), "time")
         return means.assign_coords(time=days[0] + means.indexes["time"]).reindex(time=days)
 
     def run(self, names: list[str], init_time: pd.Timestamp, days: int) -> xr.Dataset:
@@ -129,7 +124,7 @@ class Client:
         if self._block == 1:
             return box
         blocks = box.coarsen(lat=self._block, lon=self._block, boundary="pad")
-        return blocks.mean()  # type: ignore[attr-defined, no-any-return]
+        return blocks.mean()
 
 
 def _daily_means(part: xr.Dataset, dim: str) -> xr.Dataset:

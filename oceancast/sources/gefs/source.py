@@ -104,7 +104,9 @@ class Runs(_Gefs):
 
     def fetch(self, wanted: pd.DataFrame) -> Iterator[Batch]:
         """Fetch the newest first, since today's forecast needs it most."""
-        runs = self._runs().difference(self.held.runs.index if self.held else [])
+        runs = self._runs()
+        if self.held:
+            runs = runs[~runs.isin(self.held.runs.index)]
         if len(runs) > RECENT_RUNS:
             stored = len(runs) * RUN_DAYS * 31 * self.client.places * len(self.feed.variables)
             announce(f"{len(runs)} runs of GEFS", self._bytes(runs), stored)

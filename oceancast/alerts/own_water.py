@@ -26,12 +26,15 @@ from oceancast.heatwaves.calendar import day_numbers
 from oceancast.models.site.baseline import FEWEST_DAYS, carry_baseline
 from oceancast.models.site.model import SiteModel
 from oceancast.models.site.record import SiteRecord
-from oceancast.sites import Located
+from oceancast.models.site.weather import SiteWeather
+from oceancast.sites import Located, places_of
 from oceancast.steps import times_of
 from oceancast.storage.own_series import own_series
 from oceancast.storage.runs import Run
+from oceancast.storage.weather import read_weather
 
 PAST_DAYS = 366
+RUN_DAYS = 90  # of past weather forecasts, which say how far to trust today's
 SITES_AT_ONCE = 64  # that learn together; it bounds memory
 OWN_BASELINE = 0.8  # a series with this share of the baseline's days needs none carried over
 
@@ -93,7 +96,10 @@ class OwnWater:
         group, reach = self.group(limits), self.run.region.heatwaves.watch_days
         if not forecast:
             return summarise(group, reach)
-        learned, last = SiteModel(self.record).learn(), np.array([len(self.record.days) - 1])
+        learned, last = (
+            self._model(self.record.days[-RUN_DAYS:]).learn(),
+            np.array([len(self.record.days) - 1]),
+        )
         band = (values[0].T for values in learned.forecast(last))
         ahead = Trajectories(learned.trajectories(last)[0], *band)
         made = summarise(replace(group, trajectories=ahead), reach)
@@ -101,11 +107,18 @@ class OwnWater:
 
     def past_forecasts(self, starts: Indices) -> Iterator[PastForecast]:
         """Forecast from consecutive past days, each from the readings up to it."""
-        model = SiteModel(replace(self.record, normal_days=int(starts[0]) + 1))
+        model = self._model(self.record.days[starts], int(starts[0]) + 1)
         for learned, spell in model.relearning(starts):
             expected = learned.forecast(spell).expected.swapaxes(1, 2)
             days = self.record.days[spell].date
             yield from map(PastForecast, days, learned.trajectories(spell), expected)
+
+    def _model(self, with_runs: pd.DatetimeIndex, normal_days: int | None = None) -> SiteModel:
+        """Give the model all past weather, and the weather forecasts of some days."""
+        run, days = self.run, self.record.days
+        places = places_of(run.archive.contents(run.snapshot).space, self.sites)
+        weather = SiteWeather.at(places, read_weather(run, with_runs, days), days, normal_days)
+        return SiteModel(replace(self.record, weather=weather, normal_days=normal_days))
 
     def _waters(self) -> list[Water]:
         if self.levels is not None:

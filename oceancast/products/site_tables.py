@@ -113,6 +113,8 @@ def _own_columns(site: SiteSummary, name: str) -> Iterator[tuple[str, Floats | f
         normal = site.normal[len(site.observed) :][: len(site.expected)]
         yield from {name: site.expected, f"{name}_p10": site.low, f"{name}_p90": site.high}.items()
         yield f"{name}_anomaly", site.expected - normal
+        yield "input_filled", float(np.isnan(site.observed[-1]))
+        yield "no_better_than_climatology", _is_unskilled(site)
         yield from ((column, np.nan) for column in site.sea.outlooks[0].series)
     for outlook in site.outlooks:
         yield from outlook.series.items()
@@ -122,6 +124,14 @@ def _own_columns(site: SiteSummary, name: str) -> Iterator[tuple[str, Floats | f
             yield f"{LIMIT_COLUMNS[outlook.rule]}_{n + 1}_degc", limit
             if outlook.chances:
                 yield f"{LIMIT_COLUMNS[outlook.rule]}_{n + 1}_probability", outlook.chances.daily[n]
+
+
+def _is_unskilled(site: SiteSummary) -> Floats | float:
+    """Whether its own forecasts have missed by as much as its normal did in the last year."""
+    if site.rmse is None:
+        return 0
+    anomalies = site.observed - site.normal[: len(site.observed)]
+    return (site.rmse**2 >= pd.Series(anomalies**2).mean()).astype(np.float32)
 
 
 def _outlook_rows(site: SiteSummary, outlook: Outlook) -> Iterator[dict[str, object]]:

@@ -39,13 +39,18 @@ def run_files_key(archive: Archive) -> str:
     return f"files/{archive.name}.json"
 
 
-def read_weather(run: Run, starts: pd.DatetimeIndex) -> Weather | None:
-    """Read what forecasts from these days need, unless the region has no [weather]."""
+def read_weather(
+    run: Run, starts: pd.DatetimeIndex, past_days: pd.DatetimeIndex | None = None
+) -> Weather | None:
+    """Read what forecasts from these days need, unless the region has no [weather].
+
+    `past_days` asks for the past weather of a longer record.
+    """
     if PAST not in run.region.feeds(run.chain):
         return None
     held, past, runs = _Held(run, starts), None, None
     with _doing_without():
-        past = held.read_past()
+        past = held.read_past(held.days if past_days is None else past_days)
     with _doing_without():
         runs = held.read_runs()
     return Weather(past, runs)
@@ -97,8 +102,8 @@ class _Held:
         newest = held[np.unique(held.searchsorted(latest, "right").clip(min=1) - 1)]
         return newest[(newest <= latest[-1]) & (newest > latest[0] - RUN_DAYS * DAY)]
 
-    def read_past(self) -> xr.Dataset | None:
-        if self.past is None or (days := self.days.intersection(self.past.times)).empty:
+    def read_past(self, days: pd.DatetimeIndex) -> xr.Dataset | None:
+        if self.past is None or (days := days.intersection(self.past.times)).empty:
             return None
         return xr.Dataset({name: self.past.read(name, days) for name in self.names})
 

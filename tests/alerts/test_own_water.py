@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from oceancast.alerts.journal.journal import read_journal
 from oceancast.alerts.judging import judge_forecast
@@ -18,7 +19,7 @@ from oceancast.storage.own_series import own_digests
 from oceancast.storage.runs import plan_run
 from oceancast.variables import PHYSICS
 from support import regions
-from support.coasts import coast, summer
+from support.coasts import coast, red_noise, summer
 
 RECORD = coast(years=6, sites=1)
 
@@ -110,3 +111,34 @@ def test_subscribers_hear_once_of_a_dead_logger_and_are_warned_while_the_sea_is_
     assert "rests on the logger" in warning
     ((day, held),) = heard["Pens", "stale"]
     assert (day, "35.0 °C of 2020-12-31" in held) == ("12-31", True)
+
+
+def test_on_a_grid_a_depth_takes_its_level_and_a_logger_feels_the_coming_wind(tmp_path):
+    days, grid = RECORD.days.rename("time"), {"lat": [-34.25, -34], "lon": [18, 18.25]}
+    levels = np.hstack([RECORD.sea, RECORD.logger])
+    cube = xr.DataArray(levels, {"time": days, "depth": [0.5, 15.8]}, name="thetao")
+    cube.expand_dims(grid, axis=[2, 3]).to_netcdf(tmp_path / "sea.nc")
+    wind = xr.DataArray(red_noise(len(days), 0.3, seed=3), [days], name="u10")
+    wind.expand_dims(grid, axis=[1, 2]).to_netcdf(tmp_path / "wind.nc")
+    gale = xr.DataArray(
+        [[[3.0]] * 3], {"init_time": RECORD.days[-1:], "lead": [0, 1, 2], "member": [0]}
+    )
+    gale.expand_dims(grid, axis=[3, 4]).rename("u10").to_netcdf(tmp_path / "runs.nc")
+    (cube[:, 0] - wind).to_series().rename("temp").to_csv(tmp_path / "logger.csv")
+    at = {"lat": -34, "lon": 18.2}
+    region = regions.region(
+        tmp_path / "store",
+        physics={"source": "files", "paths": [f"{tmp_path}/sea.nc"]},
+        weather={"source": "files", "paths": [f"{tmp_path}/wind.nc"]}
+        | {"forecasts": [f"{tmp_path}/runs.nc"]},
+        sites=[
+            {"name": "Deep", "depth_m": 15, **at},
+            {"name": "Pens", "logger": f"{tmp_path}/logger.csv", **at},
+        ],
+    )
+    ingest(region, PHYSICS, regions.TODAY)
+    deep, pens = summaries(region, "2020-12-30")[1].values()
+    assert deep.water.description == "the open sea at 15.8 m deep"
+    assert deep.observed == pytest.approx(RECORD.logger[-367:-1, 0])
+    assert deep.normal == pytest.approx(15 + summer(pd.DatetimeIndex(deep.days))[:, 0], abs=1)
+    assert pens.expected[0] - RECORD.sea[-1, 0] == pytest.approx(-2.7, abs=0.6)

@@ -64,8 +64,9 @@ def command(
     with result_file(output, read) as draft, result_file_if_asked(skill, read) as skill_draft:
         files = open_inputs(inputs, options=reading)
         record, at_sites = read_inputs(files, target=name), None
-        sites = loggers and Loggers(read_loggers(loggers), record[find_variable(record, name)])
         forcing, effort = read_weather(weather, weather_forecasts), QUICK if quick else FULL
+        sea = record[find_variable(record, name)]
+        sites = loggers and Loggers(read_loggers(loggers), sea, forcing)
         hindcast = Hindcast(record, name, train_until, steps, model, effort, forcing)
         forecasts = in_input_units(hindcast.forecasts(), files)
         report_set_aside(files)

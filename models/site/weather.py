@@ -37,7 +37,8 @@ class SiteWeather:
         if normals is None or not normals.forecast_terms:
             return None
         forcing = Forcing.of(normals, weather, layout, places, days)
-        past = forcing.days_from(*np.ogrid[: len(days), : layout.size], np.zeros(1, int))[:, :, 0]
+        each_day, each_site = np.arange(len(days))[:, None], np.arange(layout.size)
+        past = forcing.days_from(each_day, each_site, np.zeros(1, int))[:, :, 0]
         return cls(
             past,
             lambda starts, site: forcing.outlook(starts, np.array(site)).expected,

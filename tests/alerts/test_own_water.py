@@ -137,7 +137,8 @@ def test_on_a_grid_a_depth_takes_its_level_and_a_logger_feels_the_coming_wind(tm
         ],
     )
     ingest(region, PHYSICS, regions.TODAY)
-    deep, pens = summaries(region, "2020-12-30")[1].values()
+    sites = summaries(region, "2020-12-30")[1]
+    deep, pens = sites["Deep"], sites["Pens"]
     assert deep.water.description == "the open sea at 15.8 m deep"
     assert deep.observed == pytest.approx(RECORD.logger[-367:-1, 0])
     assert deep.normal == pytest.approx(15 + summer(pd.DatetimeIndex(deep.days))[:, 0], abs=1)

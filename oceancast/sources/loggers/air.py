@@ -41,7 +41,8 @@ def in_water(readings: pd.Series) -> pd.Series:
 
 
 def _interval(readings: pd.Series) -> pd.Timedelta:
-    return pd.Timedelta(readings.index.to_series().diff().median())
+    interval: pd.Timedelta = readings.index.to_series().diff().median()
+    return interval
 
 
 def _air(readings: pd.Series) -> pd.Timedelta:

@@ -27,10 +27,13 @@ print(time.process_time() - started)
 """
 
 
-def ours(path: Path) -> float:
+def ours(path: Path) -> tuple[float, float]:
+    """Return the CPU seconds from file to events, and those of reading the file."""
     started = time.process_time()
-    detect(read_inputs([path])["sst"], (1983, 2012))
-    return time.process_time() - started
+    sst = read_inputs([path])["sst"]
+    read = time.process_time()
+    detect(sst, (1983, 2012))
+    return time.process_time() - started, read - started
 
 
 def scaling(sst: xr.DataArray, folder: Path) -> None:
@@ -42,10 +45,8 @@ def scaling(sst: xr.DataArray, folder: Path) -> None:
             folder / "in.zarr", mode="w", consolidated=False
         )
         options = ["--var", "sst", "--baseline", "1983-2012", "--events", folder / "events.csv"]
-        print(
-            f"{values[0].size:,} cells x 30 years, Zarr to CSV:",
-            oceancast("heatwaves", folder / "in.zarr", *options),
-        )
+        cost = oceancast("heatwaves", folder / "in.zarr", *options)
+        print(f"{values[0].size:,} cells, Zarr to CSV: {cost}, {cost.cpu_seconds:.1f} CPU s")
 
 
 if __name__ == "__main__":
@@ -55,8 +56,9 @@ if __name__ == "__main__":
             float(timed(sys.argv[1], "-c", PEER, source, f"{scratch}/peer").output.split()[-1])
             for _ in range(3)
         )
-        best = min(ours(source) for _ in range(4))
+        best, reading = min(ours(source) for _ in range(6))
         print(f"Tasmania: {best:.2f} CPU s against {theirs:.2f}: {theirs / best:.1f}x")
+        print(f"Of that, reading the file: {reading:.2f} CPU s")
         scaling(
             read_inputs([source])["sst"].sel(time=slice("1983", "2012")).astype("f4"), Path(scratch)
         )

@@ -113,7 +113,7 @@ def _fit_field(
 def _regress(field: Field, bases: list[Basis], validation: CrossValidation) -> list[Fit]:
     """Fit every cell to the first basis under the validation clouds, and to the second without."""
     cube, tiles, top = field.cube, [], 0
-    firsts = np.cumulative_sum(field.time_chunks, include_initial=True)
+    firsts = np.cumulative_sum(field.time_chunks, include_initial=True).tolist()
     heights, widths = getattr(cube, "chunks", (None, None, cube.shape[2:]))[1:]
     shared = delayed(bases, traverse=False)
     for number, row in enumerate(field.columns()):

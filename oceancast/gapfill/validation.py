@@ -116,7 +116,7 @@ def _error_curve(sizes: Floats, unknown: Floats) -> Floats:
     """
     roots = np.sqrt(unknown)
     groups = np.array_split(roots.argsort(), np.clip(len(sizes) // FEWEST_IN_GROUP, 1, GROUPS))
-    at = [roots[group].mean() for group in groups]
+    at = [float(roots[group].mean()) for group in groups]
     errors = np.array([np.quantile(sizes[group], 0.9) / NORMAL_90 for group in groups])
     rising = isotonic_regression(errors.clip(min=LEAST_ERROR)).x
     if at[-1] < 0.9:

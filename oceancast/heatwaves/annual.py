@@ -38,9 +38,9 @@ def annual_metrics(
 
     days = np.zeros(shape)
     for offset in range(shape[1]):
-        year = np.datetime64(f"{first_year + offset:04}")
-        inside = np.minimum(ends + 1, year + 1) - np.maximum(starts, year)
-        days[:, offset] = np.bincount(cells, inside.astype(float).clip(min=0), shape[0])
+        first, last = (np.datetime64(f"{first_year + offset:04}-{at}") for at in ("01-01", "12-31"))
+        inside = (np.minimum(ends, last) - np.maximum(starts, first)).astype(float) + 1
+        days[:, offset] = np.bincount(cells, inside.clip(min=0), shape[0])
     count = total(np.ones(len(events)))
     metrics = {
         "count": count,

@@ -108,7 +108,7 @@ class Detector:
         space, sign = self.record.space, self.definition.sign
         order = np.concatenate([block.cells for block in blocks]).argsort()
 
-        def joined(name: str, *dims: str) -> xr.Variable:
+        def joined(name: str, *dims: str) -> xr.Variable[Any, Any, Any]:
             values = np.concatenate([getattr(block, name) for block in blocks], -1).take(order, -1)
             shape = (*values.shape[:-1], *space.shape)
             return xr.Variable((*dims, *space.dims), values.reshape(shape))

@@ -129,7 +129,7 @@ class CubeEncoder:
         return cube
 
 
-def _encoding(variable: xr.Variable, separator: str) -> dict[str, Any]:
+def _encoding(variable: xr.Variable[Any, Any, Any], separator: str) -> dict[str, Any]:
     keys = {"name": "default", "configuration": {"separator": separator}}
     encoding: dict[str, Any] = {"chunk_key_encoding": keys}
     if variable.chunks:

@@ -95,7 +95,7 @@ def _cell_rows(folder: Store, place: Place, starts: pd.DatetimeIndex) -> list[pd
         return []
     options = None if folder.is_local else S3_OPTIONS
     cube = xr.open_zarr(folder.locate(CUBE), chunks=None, storage_options=options)
-    starts = starts.intersection(cube.indexes[ISSUED])
+    starts = starts[starts.isin(cube.indexes[ISSUED])]
     if starts.empty or any(x not in cube.indexes.get(dim, ()) for dim, x in place.labels.items()):
         return []
     cell = cube[fields_of(place.run.chain)[:4]].sel({ISSUED: starts, **place.labels})

@@ -71,10 +71,11 @@ def _normal(place: Place, rows: pd.DataFrame) -> Floats:
         days = pd.DatetimeIndex(earlier.index)
         if days.month.nunique() == MONTHS:
             cycle = np.linalg.lstsq(harmonics(days, OWN_HARMONICS), earlier.to_numpy(float))[0]
-            return harmonics(pd.DatetimeIndex(rows["time"]), OWN_HARMONICS) @ cycle
+            return np.asarray(harmonics(pd.DatetimeIndex(rows["time"]), OWN_HARMONICS) @ cycle)
     name = place.run.chain.published_as
     value, anomaly = rows[name].to_numpy(float), rows[f"{name}_anomaly"].to_numpy(float)
-    return value / 10**anomaly if VARIABLES[place.run.chain.target].log else value - anomaly
+    is_log = VARIABLES[place.run.chain.target].log
+    return np.asarray(value / 10**anomaly if is_log else value - anomaly)
 
 
 def _runs_of_the_cell(place: Place, rows: pd.DataFrame) -> int:

@@ -34,9 +34,9 @@ def report(
     chances, extreme = outlook.chances, site.extreme(alert.rule)
     spell = chances and chances.spell(level)
     is_under_way = alert.began and change.cause != HIGHER
-    numbers = {
-        "probability": chances and chances.within[level - 1],
-        "peak_degc": extreme and extreme.value,
+    numbers: dict[str, float | None] = {
+        "probability": chances.within[level - 1] if chances else None,
+        "peak_degc": extreme.value if extreme else None,
         "distance_km": site.water.distance_km,
     }
     if alert.rule == "chlorophyll":

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -107,7 +107,7 @@ class Region(Section):
         """Return the region as one client or the public may see it: with their own sites alone."""
         if not (owners := self.owners()):
             return self
-        own = {
+        own: dict[str, Any] = {
             "sites": tuple(site for site in self.sites if site.client == client),
             "webhooks": tuple(hook for hook in self.webhooks if client in (None, *hook.clients)),
         }

@@ -77,7 +77,7 @@ def _forecasts(
     places = {dim: xr.Variable("row", [s.place[dim] for s in sites]) for dim in sites[0].place}
     shape = {"row": len(sites), "time": product.sizes["time"]}
     columns = {
-        str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()  # type: ignore[no-untyped-call]
+        str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()
         for name, field in product.data_vars.variables.items()
         if set(field.dims) <= {"time", *places} and not str(name).startswith(MAPS_ONLY)
     }

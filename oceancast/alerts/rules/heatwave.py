@@ -65,7 +65,8 @@ class Heatwave(Rule):
 
     def _counted(self, values: Floats, category: Levels, start: int) -> Flags:
         in_season = self.in_season[:, start : start + values.shape[-1]]
-        return (category >= self.least) & in_season & (values >= self.floor)
+        counted: Flags = (category >= self.least) & in_season & (values >= self.floor)
+        return counted
 
 
 def observed_categories(past: Observations) -> tuple[Levels, Flags]:

@@ -17,10 +17,12 @@ from oceancast.models.calibration import spread
 from oceancast.models.calibration.calibration import Calibration
 from oceancast.models.calibration.hindcasts import Hindcasts
 from oceancast.models.calibration.terciles import Terciles
+from oceancast.models.data import tiles
 from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of, usable_variables
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.data.statistics import with_statistics
+from oceancast.models.data.tiled_statistics import fit_in_tiles, survey
 from oceancast.models.data.weather.climatology import WeatherClimatology
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.members.member import Member, TrainedMembers
@@ -35,6 +37,7 @@ log = logging.getLogger(__name__)
 HELD_OUT_SHARE = 0.2
 HELD_OUT_VALUES = 12_000_000  # for each member; starts and cells are thinned to fit
 HELD_OUT_STARTS = 250  # that thinning leaves, if there are as many
+TRAINING_CELLS = 1500  # of a tiled sea
 
 
 def train(
@@ -66,7 +69,10 @@ def train(
         raise InputError(f"The input has no variable {target!r} to forecast.")
     recipe = recipe or recipe_for(Step.of(times_of(observed)))
     times, horizon = calendar_of(observed, recipe.step), horizon or recipe.horizon
-    steps, layout = observed_steps(observed, target, recipe.step), Layout.of(observed[target])
+    tiled = tiles.is_tiled(observed, recipe.step)
+    # A tiled sea's scales and steps come from a sample of its cells.
+    layout, region = survey(inputs, target) if tiled else (Layout.of(observed[target]), observed)
+    steps = observed_steps(region, target, recipe.step)
     members, notes = choose_members(recipe, len(steps), layout)
     variables = usable_variables(observed, target, layout)
     weather, weather_notes = _weather(inputs, recipe, layout, times)
@@ -78,7 +84,8 @@ def train(
         layout = previous.climatology.layout
         layout.require_same_places(observed)
 
-    climatology = Climatology.fit(recipe.cycle, layout, observed, variables, times)
+    places = Layout.of(region[target]) if tiled else layout
+    climatology = Climatology.fit(recipe.cycle, places, region, variables, times)
     if previous:  # its networks and errors are in these units
         climatology = replace(climatology, scales=previous.climatology.scales)
     identity = fingerprint(
@@ -95,8 +102,13 @@ def train(
 
     def fit(normals: Climatology, earlier: Forecaster | None) -> tuple[Anomalies, TrainedMembers]:
         normals = replace(normals, weather=weather)
-        data = normals.anomalies(replace(inputs, filled=fill(normals.last)), times)
-        data, until = with_statistics(data, horizon), times.searchsorted(normals.last, "right")
+        if tiled:
+            whole = fit_in_tiles(normals.anomalies(Inputs(region), times), layout, inputs, horizon)
+            data = tiles.read_part(whole.part(layout.sample(TRAINING_CELLS)), inputs, times)
+        else:
+            data = normals.anomalies(replace(inputs, filled=fill(normals.last)), times)
+            data = with_statistics(data, horizon)
+        until = times.searchsorted(normals.last, "right")
         log.info("Training %s up to %s", ", ".join(m.name for m in members), normals.last.date())
         states = {}
         for member in members:
@@ -108,12 +120,15 @@ def train(
 
     start, until = previous, first_held_out(steps, recipe.step)
     if start is None:
-        early = Climatology.fit(recipe.cycle, layout, observed, variables, times[:until])
+        early = Climatology.fit(recipe.cycle, places, region, variables, times[:until])
         data, trained = fit(replace(early, scales=climatology.scales), None)
         log.info("Calibrating on %s to %s", times[until].date(), times[-1].date())
         data = with_weather_errors(data, trained, until)
         calibration = Calibration.fit(trained.names, _held_out(trained, data, until, effort))
-        start = Forecaster(recipe, data.climatology, trained, calibration, None, notes)
+        calibration = calibration.renumbered(
+            layout.cells_of(data.layout)[calibration.scorecard.cells]
+        )
+        start = Forecaster(recipe, _whole(data), trained, calibration, None, notes)
         del data
         if on_validation:
             unbiased = replace(calibration, mean_errors=0 * calibration.mean_errors)
@@ -125,7 +140,7 @@ def train(
     if recipe.rescales_errors and not previous:
         calibration = calibration.widened(spread.calmness(data, until))
     terciles = Terciles.fit(data) if recipe.gives_terciles else None
-    return Forecaster(recipe, data.climatology, trained, calibration, terciles, notes)
+    return Forecaster(recipe, _whole(data), trained, calibration, terciles, notes)
 
 
 def _weather(
@@ -136,12 +151,18 @@ def _weather(
         return None, ()
     if recipe.step is not Step.DAY:
         raise InputError("Weather drives daily forecasts only, and this record is monthly.")
+    if tiles.is_tiled(inputs.observed, recipe.step):
+        return None, (f"The weather is not used on a grid of over {tiles.MOST_WHOLE:,} cells.",)
     weather = WeatherClimatology.fit(inputs.weather, layout, inputs.observed, times)
     if weather is None:
         return None, ("The weather is not used: it needs a year of days beside the sea's record.",)
     if lacking := np.count_nonzero(~weather.covered):
         return weather, (f"The weather misses {lacking} of {len(weather.covered)} places.",)
     return weather, ()
+
+
+def _whole(data: Anomalies) -> Climatology:
+    return data.climatology.whole or data.climatology
 
 
 def _is_outgrown(

@@ -1,8 +1,8 @@
 """The trained forecaster that both chains use."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
 from oceancast.models.calibration.calibration import Calibration
 from oceancast.models.calibration.terciles import LEVELS, Terciles
+from oceancast.models.data import tiles
 from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import in_batches
@@ -56,6 +57,10 @@ class Forecaster:
         return self.climatology.layout.sea
 
     @property
+    def is_tiled(self) -> bool:
+        return self.climatology.whole is None and tiles.is_tiled(self.sea, self.step)
+
+    @property
     def weights(self) -> xr.DataArray:
         """Each model's share of the forecast, by lead."""
         names, weights = list(self.members.names), self.calibration.weights.T
@@ -84,8 +89,12 @@ class Forecaster:
 
     def predict(self, inputs: Inputs) -> Prediction:
         """Run the members from the record's last step, for both `fields` and trajectories."""
-        data, starts = self.read(inputs)
-        return self.prediction(data, starts, np.arange(data.layout.size))
+        cells = np.arange(self.climatology.layout.size)
+        if not self.is_tiled:
+            return self.prediction(*self.read(inputs), cells)
+        issued = self.calendar(inputs)[1]
+        parts = self.in_tiles(_distribution, inputs, [(self, issued)])[0]
+        return Prediction(self.climatology, self.calibration, issued, cells, *parts)
 
     def fields(self, prediction: Prediction) -> xr.Dataset:
         """Label what `predict` returned, over (time, place...)."""
@@ -118,14 +127,33 @@ class Forecaster:
         where: xr.DataArray | None = None,
     ) -> Iterator[xr.DataArray]:
         """Yield `Prediction.ensembles` from each start, or from the record's last step."""
-        data, positions = self.read(inputs, starts)
-        layout = data.layout
+        layout = self.climatology.layout
         cells = np.arange(layout.size) if where is None else np.flatnonzero(layout.gather(where))
+        part, cells = self.narrowed(cells)
+        data, positions = part.read(inputs, starts)
         for batch in in_batches(positions, VALUES_AT_ONCE // (self.horizon * max(1, len(cells)))):
-            yield from self.prediction(data, batch, cells).ensembles(members, where)
+            yield from part.prediction(data, batch, cells).ensembles(members, where)
 
     def read(self, inputs: Inputs, starts: Dates | None = None) -> tuple[Anomalies, Indices]:
         """Convert as much of the record as the starts need, and find them in it."""
+        times, dates = self.calendar(inputs, starts)
+        positions = times.get_indexer(dates)
+        if self.climatology.whole:
+            return tiles.read_part(self.climatology, inputs, times, positions.min()), positions
+        return self.climatology.anomalies(inputs, times), positions
+
+    def narrowed(self, cells: Indices) -> tuple["Forecaster", Indices]:
+        """Return a forecaster that can `read` these cells at once, and their numbers in it."""
+        if not self.is_tiled:
+            return self, cells
+        part = replace(self, climatology=self.climatology.part(cells))
+        vars(part)["bias"] = self.bias[:, cells]  # which comes from cells that it may lack
+        return part, np.arange(len(cells))
+
+    def calendar(
+        self, inputs: Inputs, starts: Dates | None = None
+    ) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+        """Return the steps that some starts read, and those starts: by default, the last step."""
         if self.target not in inputs.observed:
             raise InputError(f"The model forecasts {self.target}, which the input lacks.")
         calendar = calendar_of(inputs.observed, self.step)
@@ -136,8 +164,7 @@ class Forecaster:
                 f"{calendar[0]:%Y-%m-%d} to {calendar[-1]:%Y-%m-%d}."
             )
         first = self.step.shift(dates.min(), 1 - self.recipe.history_steps)
-        times = calendar[(first <= calendar) & (calendar <= dates.max())]
-        return self.climatology.anomalies(inputs, times), times.get_indexer(dates)
+        return calendar[(first <= calendar) & (calendar <= dates.max())], dates
 
     def prediction(
         self, data: Anomalies, starts: Indices, cells: Indices, anomaly: Floats | None = None
@@ -162,3 +189,48 @@ class Forecaster:
         return Prediction(
             climatology, calibration, issued, cells, normal, anomaly, sizes, effects, used
         )
+
+    def in_tiles(
+        self, job: "Job", inputs: Inputs, batches: "list[tuple[Forecaster, pd.DatetimeIndex]]"
+    ) -> list[list[Floats]]:
+        """Run a job on each tile, for each batch of starts and the forecaster of its day.
+
+        Each array that the job returns is joined along its last axis, of cells.
+        """
+        times = self.calendar(inputs, [day for _, days in batches for day in days])[0]
+        cut = tiles.Tile.cut(
+            self.climatology, inputs.observed, np.arange(self.climatology.layout.size)
+        )
+        work = []
+        for tile in cut:
+            part = replace(self.climatology.part(tile.cells), whole=None)
+            days = [(replace(then, climatology=part), times.get_indexer(x)) for then, x in batches]
+            for (own, _), (then, _) in zip(days, batches, strict=True):
+                vars(own)["bias"] = then.bias[:, tile.cells]
+            work.append((tile, days))
+        done = inputs.map(partial(_on_tile, job, inputs.outside, times), work)
+        order = np.concatenate([tile.cells for tile in cut]).argsort()
+        return [
+            [np.concatenate(parts, axis=-1)[..., order] for parts in zip(*batch, strict=True)]
+            for batch in zip(*done, strict=True)
+        ]
+
+
+Job = Callable[[Forecaster, Anomalies, Indices], list[Floats]]
+
+
+def _on_tile(
+    job: Job,
+    outside: xr.DataArray | None,
+    times: pd.DatetimeIndex,
+    work: tuple[tiles.Tile, list[tuple[Forecaster, Indices]]],
+) -> list[list[Floats]]:
+    tile, days = work
+    first, inputs = min(starts.min() for _, starts in days), Inputs(tile.record, outside=outside)
+    data = tiles.joined(days[0][0].climatology, inputs, times, tile.read(times, first))
+    return [job(then, data, starts) for then, starts in days]
+
+
+def _distribution(forecaster: Forecaster, data: Anomalies, starts: Indices) -> list[Floats]:
+    made = forecaster.prediction(data, starts, np.arange(data.layout.size))
+    return [made.normal, made.anomaly, made.sizes]

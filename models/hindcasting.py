@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,15 +48,26 @@ def hindcast(
         raise InputError(f"The model forecasts leads 1 to {forecaster.horizon}, not {leads}.")
     if model not in ("blend", *members.names):
         raise InputError(f"No model {model!r}. Choose from: {', '.join(members.names)}.")
-    card = Scorecard.empty(members.names, chosen, _scored_cells(forecaster), map_members=True)
+    sample = sampled(forecaster)
+    card = Scorecard.empty(members.names, chosen, _scored_cells(sample), map_members=True)
     issued = _after_training(forecaster, inputs) if starts is None else pd.DatetimeIndex(starts)
-    shape = (len(issued), len(chosen), *sea.shape)
-    fields = {name: np.empty(shape, np.float32) for name in ("value", "p10", "p90")}
-    for then, made in _walk(forecaster, inputs, issued, learns=starts is None):
+    batches, results = [], []
+    for then, made in _walk(sample, inputs, issued, learns=starts is None):
         card = then.calibration.scored(card, made, _blended(then, made))
-        rows = issued.get_indexer(made.data.times[made.starts])
-        for name, values in _everywhere(then, made, model).quantiles(chosen).items():
-            fields[name][rows] = climatology.layout.scatter(values)
+        if forecaster.is_tiled:
+            calibration = then.calibration.renumbered(forecaster.calibration.scorecard.cells)
+            batches.append(
+                (replace(forecaster, calibration=calibration), made.data.times[made.starts])
+            )
+        else:
+            results.append(_quantiles(model, chosen, then, made.data, made.starts, made))
+    if forecaster.is_tiled:
+        results = forecaster.in_tiles(partial(_quantiles, model, chosen), inputs, batches)
+        card = replace(card, cells=forecaster.calibration.scorecard.cells)
+    fields = {
+        name: climatology.layout.scatter(np.concatenate([batch.pop(0) for batch in results]))
+        for name in ("value", "p10", "p90")
+    }
     forecasts = xr.Dataset(
         {name: ((ISSUED, "lead", *sea.dims), values) for name, values in fields.items()},
         {ISSUED: issued, "lead": chosen, **sea.coords},
@@ -69,11 +81,15 @@ def hindcast(
 def predictions(forecaster: Forecaster, inputs: Inputs) -> Iterator[Prediction]:
     """Yield what `hindcast` predicts, some starts at a time, to draw trajectories from."""
     for then, made in _walk(forecaster, inputs, _after_training(forecaster, inputs), learns=True):
-        yield _everywhere(then, made, "blend")
+        yield _everywhere(then, made.data, made.starts, made, "blend")
 
 
 def recalibrated(forecaster: Forecaster, inputs: Inputs) -> Forecaster:
     """Bring the calibration up to the record's last step. No member changes."""
+    if forecaster.is_tiled:
+        learned = recalibrated(sampled(forecaster), inputs).calibration
+        cells = forecaster.calibration.scorecard.cells
+        return replace(forecaster, calibration=learned.renumbered(cells))
     step, calibration, times = forecaster.step, forecaster.calibration, times_of(inputs.observed)
     reaching = step.shift(calibration.last, 1 - forecaster.horizon)
     first, last = max(reaching, forecaster.trained_until, times.min()), times.max()
@@ -85,6 +101,12 @@ def recalibrated(forecaster: Forecaster, inputs: Inputs) -> Forecaster:
     new = Hindcasts.of(data, starts, cells, forecasts, _since(calibration, data, last))
     card = calibration.scored(calibration.scorecard, new, _blended(forecaster, new))
     return replace(forecaster, calibration=replace(calibration.updated(new, last), scorecard=card))
+
+
+def sampled(forecaster: Forecaster) -> Forecaster:
+    """Narrow a tiled sea's forecaster to the cells at which its calibration is verified."""
+    part, cells = forecaster.narrowed(forecaster.calibration.scorecard.cells)
+    return replace(part, calibration=part.calibration.renumbered(cells))
 
 
 def _after_training(forecaster: Forecaster, inputs: Inputs) -> pd.DatetimeIndex:
@@ -138,16 +160,31 @@ def _blended(forecaster: Forecaster, made: Hindcasts) -> Floats:
     return made.blended(forecaster.calibration.weights) + forecaster.bias[:, made.cells]
 
 
-def _everywhere(forecaster: Forecaster, made: Hindcasts, model: str) -> Prediction:
-    """Complete one model's forecast. Beyond the scored cells, only members with weight are run."""
-    calibration, data, cells = forecaster.calibration, made.data, np.arange(made.data.layout.size)
+def _quantiles(
+    model: str,
+    leads: Indices,
+    forecaster: Forecaster,
+    data: Anomalies,
+    starts: Indices,
+    made: Hindcasts | None = None,
+) -> list[Floats]:
+    return list(_everywhere(forecaster, data, starts, made, model).quantiles(leads).values())
+
+
+def _everywhere(
+    forecaster: Forecaster, data: Anomalies, starts: Indices, made: Hindcasts | None, model: str
+) -> Prediction:
+    """Complete one model's forecast. Beyond those `made`, only members with weight are run."""
+    calibration, cells = forecaster.calibration, np.arange(data.layout.size)
     weights, bias, widening = calibration.weights, forecaster.bias, np.ones(1, np.float32)
     if model != "blend":
         weights = np.tile(np.equal(calibration.members, model), (len(weights), 1))
         bias, widening = 0 * bias, calibration.widening[calibration.members.index(model), :, None]
-    anomaly = np.tile(bias, (len(made.starts), 1, 1))
-    anomaly[..., made.cells] += made.blended(weights)
-    if len(rest := np.setdiff1d(cells, made.cells)):
-        anomaly[..., rest] += forecaster.members.blend(weights, data, made.starts, rest)
-    prediction = forecaster.prediction(data, made.starts, cells, anomaly)
+    anomaly, rest = np.tile(bias, (len(starts), 1, 1)), cells
+    if made:
+        anomaly[..., made.cells] += made.blended(weights)
+        rest = np.setdiff1d(cells, made.cells)
+    if len(rest):
+        anomaly[..., rest] += forecaster.members.blend(weights, data, starts, rest)
+    prediction = forecaster.prediction(data, starts, cells, anomaly)
     return replace(prediction, sizes=prediction.sizes * widening)

@@ -32,8 +32,8 @@ class Prediction:
     anomaly: Floats
     sizes: Floats  # the expected absolute error
     # (a start's row, cells) -> each weather member's effect over (member, lead, cell), if any
-    weather_effects: Callable[[int, Indices], Floats | None]
-    weather_used: WeatherUsed | None  # at the first start, if the model reads weather
+    weather_effects: Callable[[int, Indices], Floats | None] = lambda row, cells: None
+    weather_used: WeatherUsed | None = None  # at the first start, if the model reads weather
 
     def quantiles(self, leads: Indices) -> dict[str, Floats]:
         """Return `value`, `p10` and `p90` at some leads, in the target's units."""

@@ -1,9 +1,17 @@
 """Where Dask's work runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+from uuid import uuid4
 
 from oceancast.errors import ConfigError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_THREADS = 3
 
 
 @contextmanager
@@ -23,3 +31,19 @@ def on_dask(address: str | None) -> Iterator[None]:
         ) from None
     with client:
         yield
+
+
+def in_parallel(address: str | None, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Run a job on each item: on a cluster, or on a few threads, as each needs much memory."""
+    from dask.base import compute
+    from dask.delayed import delayed
+    from dask.system import CPU_COUNT
+    from threadpoolctl import threadpool_limits
+
+    threads: dict[str, Any] = (
+        {} if address else {"scheduler": "threads", "num_workers": min(CPU_COUNT, MOST_THREADS)}
+    )
+    with on_dask(address), threadpool_limits(1, "blas"):
+        return list(
+            compute(*(delayed(partial(job, item), name=uuid4().hex)() for item in items), **threads)
+        )

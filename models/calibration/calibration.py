@@ -104,12 +104,16 @@ class Calibration:
         """Return what to add to the blend, over (lead, cell): its recent mean error nearby."""
         cells = self.scorecard.cells
         density, known = (
-            len(cells) / layout.size,
+            len(cells) / layout.sea.size,
             np.zeros((len(self.weights) + 1, layout.size), "f4"),
         )
         known[:, cells] = np.vstack([self.mean_errors, np.ones(len(cells))])
         nearby = layout.blur(known, round(BIAS_WIDTH / np.sqrt(density), 1))
         return np.asarray(nearby[:-1] / np.maximum(nearby[-1], np.float32(0.1 * density)))
+
+    def renumbered(self, cells: Indices) -> "Calibration":
+        """Give the verified cells the numbers that they have in another layout."""
+        return replace(self, scorecard=replace(self.scorecard, cells=cells))
 
     def widened(self, factor: Floats | float) -> "Calibration":
         slopes = self.slopes.copy()

@@ -1,7 +1,7 @@
 """A record as the members see it: scaled departures from the seasonal cycle, at sea cells."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from oceancast.weather import Weather
 
 # No real anomaly is this many deviations out; a predictor that barely varied in training can be.
 PREDICTOR_LIMIT = 12.0
+BY_CELL = ("weights", "damping", "variability", "patterns")
 
 
 def is_logged(name: str) -> bool:
@@ -82,6 +83,7 @@ class Climatology:
     variability: Floats = field(default_factory=lambda: np.empty(0))  # (2, month, cell)
     patterns: Floats = field(default_factory=lambda: np.empty(0))  # (pattern, cell)
     weather: WeatherClimatology | None = None
+    whole: "Climatology | None" = None  # if this is a part of a tiled sea's
 
     @property
     def step(self) -> Step:
@@ -115,6 +117,12 @@ class Climatology:
             scales.append(max(deviation, 1e-5 * abs(weights[-1]).max(), 1e-12))
         sizes = np.array(scales, np.float32)
         return cls(cycle, layout, variables, np.stack(weights), sizes, times[0], times[-1])
+
+    def part(self, cells: Indices) -> "Climatology":
+        """Keep only some cells as sea, on the same grid."""
+        sea = self.layout.sea.copy(data=np.isin(self.layout.numbers, cells))
+        fields = {name: getattr(self, name)[..., cells] for name in BY_CELL}
+        return replace(self, layout=Layout(sea), whole=self, **fields)
 
     def normal(
         self, times: pd.DatetimeIndex, variable: int = 0, cells: Indices | slice = slice(None)

@@ -38,9 +38,19 @@ class Layout:
         """Each cell's index in the flattened mask."""
         return np.flatnonzero(self.sea.to_numpy())
 
+    @cached_property
+    def numbers(self) -> Indices:
+        """The mask, with each cell's number in its place, and -1 for land."""
+        sea = self.sea.to_numpy()
+        return np.where(sea, sea.cumsum().reshape(sea.shape) - 1, -1)
+
     @property
     def size(self) -> int:
         return len(self.positions)
+
+    def cells_of(self, part: "Layout") -> Indices:
+        """Return our numbers for the cells of a part of this sea."""
+        return self.positions.searchsorted(part.positions)
 
     def require_same_places(self, record: xr.Dataset | xr.DataArray) -> None:
         for dim in self.dims:
@@ -95,8 +105,7 @@ class Layout:
 
     def neighbours(self, reach: int) -> Indices:
         """Return the cells that far south, north, west and east of each, or itself for land."""
-        numbers = self.scatter(np.arange(self.size, dtype=np.float32), land=-1).astype(int)
-        padded = np.pad(numbers, reach, constant_values=-1)
+        padded = np.pad(self.numbers, reach, constant_values=-1)
         rolled = [np.roll(padded, side * reach, axis) for axis in (0, 1) for side in (1, -1)]
         beside = np.stack([x[reach:-reach, reach:-reach].flat[self.positions] for x in rolled], 1)
         return np.where(beside < 0, np.arange(self.size)[:, None], beside)

@@ -13,63 +13,76 @@ SAMPLED_FIELDS = 400
 SAMPLED_CELLS = 4000
 
 
-def with_statistics(data: Anomalies, horizon: int) -> Anomalies:
-    """Complete the climatology from the steps that its cycle was fitted on."""
+def with_statistics(data: Anomalies, horizon: int, region: Anomalies | None = None) -> Anomalies:
+    """Complete the climatology from the steps that its cycle was fitted on.
+
+    Each cell is drawn towards its region: all of `data`, or for a tile a sample of the whole sea.
+    """
     until = int(data.times.searchsorted(data.climatology.last, "right"))
     climatology = replace(
         data.climatology,
-        damping=fit_damping(data, until, horizon),
-        variability=fit_variability(data, until),
-        patterns=fit_patterns(data, lead=1 + horizon // 6),
+        damping=fit_damping(data, until, horizon, region),
+        variability=fit_variability(data, until, region),
+        patterns=fit_patterns(data, 1 + horizon // 6, region),
     )
     return replace(data, climatology=climatology)
 
 
-def fit_damping(data: Anomalies, until: int, horizon: int) -> Floats:
-    """Regress the anomaly a lead later on the latest one, giving slopes over (lead, cell).
+def fit_damping(data: Anomalies, until: int, horizon: int, region: Anomalies | None) -> Floats:
+    """Regress the anomaly a lead later on the latest one, giving slopes over (lead, cell)."""
+    products, power = own = _lagged_sums(data, until, horizon)
+    totals = (_lagged_sums(region, until, horizon) if region else own).sum(axis=-1, keepdims=True)
+    reach = max(np.count_nonzero(totals[1]), 1)  # a lead longer than the record borrows a slope
+    regional = np.divide(*totals, out=np.ones_like(totals[0]), where=totals[1] > 0)
+    departure = (products - regional * power) / (power + data.climatology.cycle.damping_prior)
+    return np.asarray((regional + departure).clip(0, 1)[np.arange(horizon).clip(max=reach - 1)])
 
-    Each cell's slope is drawn towards the region's.
-    """
+
+def _lagged_sums(data: Anomalies, until: int, horizon: int) -> Floats:
+    """Sum the anomaly times what is observed a lead later, and its square: (2, lead, cell)."""
     inputs, truth = data.values[0, :until], data.truth[:until]
-    seen, known, squares = np.isfinite(truth), np.nan_to_num(truth), inputs**2
-    damping = np.ones((horizon, data.layout.size), np.float32)
-    for lead in range(1, horizon + 1):
-        products = np.einsum("tc,tc->c", inputs[:-lead], known[lead:])
-        power = np.einsum("tc,tc->c", squares[:-lead], seen[lead:])
-        if not power.any():  # a lead longer than the record
-            damping[lead - 1] = damping[max(lead - 2, 0)]
-            continue
-        regional = products.sum() / power.sum()
-        own = (products - regional * power) / (power + data.climatology.cycle.damping_prior)
-        damping[lead - 1] = (regional + own).clip(0, 1)
-    return damping
+    pairs = (inputs, np.nan_to_num(truth)), (inputs**2, np.isfinite(truth).astype(np.float32))
+    leads = range(1, horizon + 1)
+    return np.array([[np.einsum("tc,tc->c", x[:-n], y[n:]) for n in leads] for x, y in pairs])
 
 
-def fit_variability(data: Anomalies, until: int) -> Floats:
+def fit_variability(data: Anomalies, until: int, region: Anomalies | None = None) -> Floats:
     """Return the log mean square of the anomaly, then of its change a step, by month and cell."""
+    sums = _monthly_squares(data, until)
+    if region is None:  # a tile has no halo to blur with, and a daily record has days enough
+        sums = data.layout.blur(sums, 1.0)
+    totals = (_monthly_squares(region, until) if region else sums).sum(axis=(2, 3), keepdims=True)
+    (total, count), regional = sums, (totals[0] + 1e-3) / (totals[1] + 1e-3)
+    yearly = (total.sum(1, keepdims=True) + PRIOR_STEPS * regional) / (
+        count.sum(1, keepdims=True) + PRIOR_STEPS
+    )
+    relative = np.log((total + PRIOR_STEPS * yearly) / (count + PRIOR_STEPS) / regional)
+    return np.asarray(relative.clip(-6, 6) + np.log(regional + 1e-9), np.float32)
+
+
+def _monthly_squares(data: Anomalies, until: int) -> Floats:
+    """Return sums, then counts, over (level or change, month, cell), with the adjacent months."""
     truth, month = data.truth[:until], data.times.month.to_numpy()[:until] - 1
     distance = abs((np.arange(12)[:, None] - month + 6) % 12 - 6)
     nearness = np.select([distance == 0, distance == 1], [1, 0.4]).astype(np.float32)
-    tables = []
-    for squares in (truth**2, np.diff(truth, axis=0, prepend=np.float32(np.nan)) ** 2):
-        seen = np.isfinite(squares)
-        total = data.layout.blur(nearness @ np.where(seen, squares, 0), 1.0)
-        count = data.layout.blur(nearness @ seen.astype(np.float32), 1.0)
-        regional = (total.sum() + 1e-3) / (count.sum() + 1e-3)
-        yearly = (total.sum(0) + PRIOR_STEPS * regional) / (count.sum(0) + PRIOR_STEPS)
-        tables.append(np.log((total + PRIOR_STEPS * yearly) / (count + PRIOR_STEPS) / regional))
-        tables[-1] = tables[-1].clip(-6, 6) + np.log(regional + 1e-9)
-    return np.array(tables, np.float32)
+    sums = [
+        [nearness @ np.nan_to_num(x * x), nearness @ np.isfinite(x).astype(np.float32)]
+        for x in (truth, np.diff(truth, axis=0, prepend=np.float32(np.nan)))
+    ]
+    return np.swapaxes(sums, 0, 1)
 
 
-def fit_patterns(data: Anomalies, lead: int) -> Floats:
+def fit_patterns(data: Anomalies, lead: int, region: Anomalies | None) -> Floats:
     """Return the leading patterns (pattern, cell) of the anomaly's change over `lead` steps."""
-    steps = np.unique(np.linspace(0, len(data.times) - 1, SAMPLED_FIELDS).astype(int))
-    changes = data.values[0, steps] - data.values[0, (steps - lead).clip(min=0)]
-    changes /= changes.std(axis=0) + 1e-6
-    sample = changes[:, data.layout.sample(SAMPLED_CELLS)].astype(np.float64)
-    leading = np.linalg.eigh(sample @ sample.T).eigenvectors[:, ::-1][:, :PATTERNS]
+    changes = _changes(data, lead)
+    sample = _changes(region, lead) if region else changes[:, data.layout.sample(SAMPLED_CELLS)]
+    leading = np.linalg.eigh(sample @ sample.T.astype(float)).eigenvectors[:, ::-1][:, :PATTERNS]
     patterns = leading.T.astype(np.float32) @ changes
     patterns[0, ~patterns.any(axis=0)] = 1  # a cell that never changed follows the region
-    unit: Floats = (patterns / np.linalg.norm(patterns, axis=0)).astype(np.float16)
-    return unit
+    return np.asarray(patterns / np.linalg.norm(patterns, axis=0), np.float16)
+
+
+def _changes(data: Anomalies, lead: int) -> Floats:
+    steps = np.unique(np.linspace(0, len(data.times) - 1, SAMPLED_FIELDS).astype(int))
+    changes = data.values[0, steps] - data.values[0, (steps - lead).clip(min=0)]
+    return np.asarray(changes / (changes.std(axis=0) + 1e-6))

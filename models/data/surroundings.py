@@ -3,12 +3,16 @@
 A site has no neighbours, so the mean of all sites stands in for its neighbourhood.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
 
 WIDTHS = (1, 3, 10)  # of neighbourhood means, in cells
+STEPS_READ = 365  # the most that a member may read of those means
+SLOPES = 8
 ZONES = 9
 PLACE_TERMS = 6
 
@@ -21,9 +25,22 @@ def neighbourhoods(data: Anomalies) -> list[Floats]:
     return [np.broadcast_to(target.mean(axis=1, keepdims=True), target.shape)]
 
 
-def neighbours(data: Anomalies) -> list[Indices]:
-    """Return the cells that lie one, and then two, cells to each side: (cell, side)."""
-    return [data.layout.neighbours(reach) for reach in (1, 2)] if data.layout.is_grid else []
+def slopes(data: Anomalies) -> Callable[[Indices, Indices], Floats]:
+    """Return a function from starts and cells to how the sea differs on each side: (..., slope).
+
+    The target is compared one cell away, and its narrowest neighbourhood mean two cells away.
+    """
+    fields = data.values[0], data.derived(neighbourhoods)[0]
+    sides = [data.layout.neighbours(reach) for reach in (1, 2)] if data.layout.is_grid else []
+
+    def at(starts: Indices, cells: Indices) -> Floats:
+        steps, own = starts[..., None], cells[..., None]
+        parts = [
+            x[steps, side[cells]] - x[steps, own] for x, side in zip(fields, sides, strict=False)
+        ]
+        return np.concatenate([np.zeros((*np.broadcast(starts, cells).shape, 0), "f4"), *parts], -1)
+
+    return at
 
 
 def zones(data: Anomalies) -> Floats:

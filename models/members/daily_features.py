@@ -14,7 +14,7 @@ from oceancast.models.members.linear import Linear
 
 WINDOW = 90
 SPANS = (7, 30, 120, 365, 1095)
-REGIONAL_SPANS = (14, 60, 365)
+REGIONAL_SPANS = (14, 60, surroundings.STEPS_READ)
 HISTORY = max(SPANS)
 CHANGE_GAIN = 3  # brings a day's change near the size of an anomaly
 
@@ -43,11 +43,8 @@ def summary(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         np.tanh(changes[..., -1, :1]),
         np.tanh(latest[..., :1] - means[0][..., 1:2]),
         np.broadcast_to(zones, (*latest.shape[:-1], zones.shape[-1])),
+        data.derived(surroundings.slopes)(starts, cells),
     ]
-    channels, step = data.derived(_channels), starts + WINDOW - 1
-    sloping = (0, len(data.variables))  # the target, and its narrowest neighbourhood mean
-    for channel, beside in zip(sloping, data.derived(surroundings.neighbours), strict=False):
-        parts.append(channels[beside[cells], step[..., None], channel] - latest[..., channel, None])
     return np.concatenate(parts, -1, dtype=np.float32)
 
 

@@ -43,7 +43,8 @@ class Linear:
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         (slopes, slow), starts = self.shared(data, round_), np.arange(round_.until - 1)
         state, stride = {"slopes": slopes}, -(-len(starts) * data.layout.size // LOCAL_ROWS)
-        if stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS:
+        is_small = stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS
+        if is_small and data.climatology.whole is None:
             state["local"] = self._local(state, data, starts[::stride], slow, round_)
         return state
 

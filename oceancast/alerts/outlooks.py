@@ -16,6 +16,7 @@ from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Traj
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
 from oceancast.alerts.waters import cell_water
 from oceancast.arrays import Floats, Indices
+from oceancast.cluster import in_parallel
 from oceancast.config import Region
 from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate, locate_sites
@@ -52,19 +53,25 @@ def forecast_outlooks(
     limits = thresholds(run, times_of(observed))
     grid, at = observations_of(observed, layout, limits), cells_of(sites)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
-    site_paths: dict[int, Floats] = {}
-    blocks, sums, areas = [], [], areas_of(layout)
-    for cells in _blocks(np.arange(layout.size) if limits else np.unique(at)):
+    areas = areas_of(layout)
+
+    def judge(cells: Indices) -> tuple[dict[int, Floats], dict[str, Floats], Floats]:
+        """Return a block's trajectories at sites, its fields, and its sums for the region."""
         paths = ensemble(mask_of(layout, cells)).to_numpy().transpose(0, 2, 1)
-        site_paths |= {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(at, cells)}
-        if limits:
-            past = grid.take(cells)
-            days = grade_paths(past, paths, len(past.days))
-            blocks.append(heatwave_fields(past, days))
-            sums.append(area.forecast_sums(days, areas[cells]))
-            if limits.mmm is not None:
-                blocks[-1] |= coral_fields(past, past.baseline.mmm, paths)
-                blocks[-1] |= observed_coral_fields(past)
+        kept = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(at, cells)}
+        if limits is None:
+            return kept, {}, np.empty(0)
+        past = grid.take(cells)
+        days = grade_paths(past, paths, len(past.days))
+        fields = heatwave_fields(past, days)
+        if limits.mmm is not None:
+            fields |= coral_fields(past, past.baseline.mmm, paths) | observed_coral_fields(past)
+        return kept, fields, area.forecast_sums(days, areas[cells])
+
+    wanted = np.arange(layout.size) if limits else np.unique(at)
+    judged = in_parallel(None, judge, list(_blocks(wanted)))
+    site_paths = {cell: paths for kept, _, _ in judged for cell, paths in kept.items()}
+    blocks, sums = [fields for _, fields, _ in judged], [sums for _, _, sums in judged]
     summaries = []
     if sites:
         paths = np.stack([site_paths[cell] for cell in at], axis=1)

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.alerts.rules.water import Baseline, calendar_of
+from oceancast.cluster import on_dask
 from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
@@ -22,6 +23,8 @@ from oceancast.heatwaves.calendar import (
     shortfall,
 )
 from oceancast.heatwaves.climatology import REACH
+from oceancast.model_store.records import open_record
+from oceancast.models.data import tiles
 from oceancast.steps import times_of
 from oceancast.storage.runs import Run
 from oceancast.storage.store import state
@@ -137,7 +140,11 @@ class _Cache:
         try:
             fields = xr.load_dataset(store.read(key) or b"", engine="netcdf4")
         except (OSError, RuntimeError, ValueError):  # it is absent or damaged, and is only a cache
-            fields = fit(run.archive.read(run.snapshot, [target], times)[target]).astype(np.float32)
+            observed = open_record(run, times, [target])[target]
+            if tiles.is_tiled(observed, run.chain.step):
+                observed = observed.chunk(lat=tiles.SIDE, lon=tiles.SIDE)
+            with on_dask(run.region.operations.dask_address):
+                fields = fit(observed).astype(np.float32).compute()
             store.write(key, bytes(fields.to_netcdf(engine="netcdf4")))
             self.has_grown = True
         self.used[what] = key, fields

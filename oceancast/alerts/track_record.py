@@ -179,7 +179,8 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
 def _past_forecasts(
     run: Run, model: Model, starts: pd.DatetimeIndex, cells: Indices
 ) -> Iterator[PastForecast]:
-    forecaster, leads = model.forecaster, replay.leads_needed(run.region.heatwaves)
+    forecaster, cells = model.forecaster.narrowed(cells)
+    leads = replay.leads_needed(run.region.heatwaves)
     data, positions = forecaster.read(read_inputs(run, model, len(starts)), starts)
     for first in range(0, len(starts), STARTS_AT_ONCE):
         progress.report("Replaying", first, len(starts))

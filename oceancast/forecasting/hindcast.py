@@ -4,10 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import pandas as pd
 import xarray as xr
 
+from oceancast.cluster import in_parallel
 from oceancast.errors import InputError
 from oceancast.forecasting.target import with_target
 from oceancast.model_store.model import Model
@@ -57,7 +59,12 @@ class Hindcast:
         calendar = step.calendar(times[0], times[-1])
         self.observed = record.load().reindex(time=calendar, copy=False)
         training = self.observed.sel(time=slice(None, pd.Timestamp(train_until)))
-        self.model = Model.train(Inputs(training, weather=weather), self.target, recipe, effort)
+        self.model = Model.train(
+            Inputs(training, weather=weather, map=partial(in_parallel, None)),
+            self.target,
+            recipe,
+            effort,
+        )
         for note in self.model.forecaster.notes:
             log.warning("%s", note)
         later = len(calendar) - training.sizes["time"]

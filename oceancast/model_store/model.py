@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from typing import Self
 
@@ -11,11 +12,14 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from oceancast import gapfill
+from oceancast.cluster import in_parallel
 from oceancast.models.data.inputs import Inputs
+from oceancast.models.data.tiles import is_tiled
 from oceancast.models.fitting import train
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.recipes import Recipe
 from oceancast.models.training.rounds import FULL, Effort
+from oceancast.steps import Step, times_of
 from oceancast.weather import Weather
 
 log = logging.getLogger(__name__)
@@ -42,7 +46,11 @@ class Model:
         """`on_validation` receives the validation round's model, which saw no held-out step."""
         observed = inputs.observed
         fillers: list[gapfill.Filler] = []
-        is_whole = not any(_has_gaps(x) for x in observed.values() if "time" in x.dims)
+        if is_tiled(observed, Step.of(times_of(observed))):  # the filler needs whole fields
+            fillers.append(gapfill.fit(observed[["time"]]))
+        is_whole = bool(fillers) or not any(
+            _has_gaps(x) for x in observed.values() if "time" in x.dims
+        )
 
         def fill(until: pd.Timestamp) -> xr.Dataset:
             if not (is_whole and fillers):  # with nothing to fill, one filler serves both rounds
@@ -81,7 +89,8 @@ class Model:
         outside: xr.DataArray | None = None,
         weather: Weather | None = None,
     ) -> Inputs:
-        return Inputs(record, self.filler.update(record, screen=False).load(), outside, weather)
+        filled = self.filler.update(record, screen=False).load() if self.filler.maps else None
+        return Inputs(record, filled, outside, weather, partial(in_parallel, None))
 
 
 def _has_gaps(field: xr.DataArray) -> bool:

@@ -1,7 +1,9 @@
 """Train on the archive, and record the result as a model version."""
 
 import logging
+import math
 from datetime import date
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -9,13 +11,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.cluster import on_dask
+from oceancast.cluster import in_parallel, on_dask
 from oceancast.model_store.files import save_file
 from oceancast.model_store.model import Model
 from oceancast.model_store.policy import POLICIES
+from oceancast.model_store.records import open_record
 from oceancast.model_store.settings import extra_triples, model_settings
 from oceancast.models import RECIPE_VERSIONS
 from oceancast.models.data.inputs import Inputs
+from oceancast.models.data.tiles import is_tiled
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.recipes import recipe_for
 from oceancast.models.saving import save_calibration, save_weights
@@ -36,6 +40,7 @@ log = logging.getLogger(__name__)
 PROGRESS = "unfinished-training"
 SAVE_EVERY_SECONDS = 20
 MOST_VALUES = 400_000_000  # a larger record is trained on its latest part
+MOST_TILED_STEPS = 3653
 
 
 def train_first(run: Run, serves_from: date) -> ModelVersion:
@@ -58,11 +63,13 @@ def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str 
             folder.write(PROGRESS, content)
             saved = monotonic()
 
-    observed = _training_record(run)
-    locate_sites(run.region, observed[run.chain.target].notnull().any("time"))  # fail early
-    with on_dask(run.region.operations.dask_address):
+    observed, address = _training_record(run), run.region.operations.dask_address
+    weather, target = read_weather(run, times_of(observed)), observed[run.chain.target]
+    sample = target[::30] if is_tiled(target, run.chain.step) else target
+    locate_sites(run.region, sample.notnull().any("time"))  # fail early
+    with on_dask(address):
         model = Model.train(
-            Inputs(observed, weather=read_weather(run, times_of(observed))),
+            Inputs(observed, weather=weather, map=partial(in_parallel, address)),
             run.chain.target,
             recipe_for(run.chain.step, extra_triples(run)),
             QUICK if run.region.section(run.chain).effort == "quick" else FULL,
@@ -122,11 +129,13 @@ def _save(run: Run, model: Model) -> list[str]:
 
 
 def _training_record(run: Run) -> xr.Dataset:
-    places = np.prod(list(run.archive.contents(run.snapshot).space.sizes.values()))
-    steps = int(MOST_VALUES // (places * len(run.variables)))
+    space = run.archive.contents(run.snapshot).space
+    steps = MOST_VALUES // (math.prod(space.sizes.values()) * len(run.variables))
+    if is_tiled(space, run.chain.step):
+        steps = MOST_TILED_STEPS
     if steps < len(run.calendar):
         log.warning("To bound memory, training reads only the last %d %ss", steps, run.chain.step)
-    return run.observations(steps)
+    return open_record(run, run.calendar[-steps:], run.variables)
 
 
 def _settled_until(run: Run) -> date:

@@ -11,7 +11,7 @@ from oceancast.model_store.inputs import read_inputs
 from oceancast.model_store.model import Model
 from oceancast.model_store.policy import POLICIES
 from oceancast.model_store.training import register, train_model
-from oceancast.models.hindcasting import hindcast
+from oceancast.models.hindcasting import hindcast, sampled
 from oceancast.storage.registry import ModelVersion, Trial, changing_registry
 from oceancast.storage.runs import Run
 from oceancast.variables import VARIABLES
@@ -47,23 +47,27 @@ def compare(run: Run, current: Model, candidate: Model, starts: pd.DatetimeIndex
     policy, target = POLICIES[run.chain.step], run.chain.target
     leads, observed = policy.trial_leads, run.observations(len(starts) + 1, [target])
     scale = np.log10 if VARIABLES[target].log else np.positive
-    truth = observed[target].where(current.forecaster.sea & candidate.forecaster.sea)
+    truth = observed[target].where(
+        sampled(current.forecaster).sea & sampled(candidate.forecaster).sea
+    )
     truth = truth.where(truth > 0) if VARIABLES[target].log else truth
     actual = scale(np.stack([truth.shift(time=-n).sel(time=starts) for n in leads], axis=1))
     losses = []
     for model in (candidate, current):
-        forecaster = model.forecaster
-        if forecaster.members.names == candidate.forecaster.members.names:
-            forecaster = replace(forecaster, calibration=candidate.forecaster.calibration)
-        made = hindcast(forecaster, read_inputs(run, model, len(starts) + 1), leads, starts=starts)
+        forecaster, theirs = model.forecaster, candidate.forecaster
+        if forecaster.members.names == theirs.members.names and forecaster.sea.equals(theirs.sea):
+            forecaster = replace(forecaster, calibration=theirs.calibration)
+        made = hindcast(
+            sampled(forecaster), read_inputs(run, model, len(starts) + 1), leads, starts=starts
+        )
         errors = (scale(made.forecasts["value"].to_numpy()) - actual) ** 2
         losses.append(scores.mean_where_observed(errors, actual, tuple(range(1, actual.ndim))))
     seen = np.isfinite(losses[1])
     gap = scores.paired_difference(losses[0], losses[1], policy.bootstrap_block, root=True)
-    ours, theirs = (float(np.sqrt(loss[seen].mean())) for loss in losses)
+    ours, served = (float(np.sqrt(loss[seen].mean())) for loss in losses)
     return Trial(
         starts=int(seen.sum()),
-        current_rmse=theirs,
+        current_rmse=served,
         candidate_rmse=ours if np.isfinite(ours) else np.finfo(float).max,
         worse=bool(gap.low > 0 or not np.isfinite(ours)),
     )

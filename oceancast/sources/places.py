@@ -12,7 +12,7 @@ from oceancast.sites import locate
 from oceancast.steps import Step
 from oceancast.storage.archive.contents import Contents
 
-MOST_CELLS = {Step.DAY: 70_000, Step.MONTH: 1_000_000}
+MOST_CELLS = {Step.DAY: 1_100_000, Step.MONTH: 1_000_000}
 CELL_MARGIN = 1e-3  # degrees
 
 

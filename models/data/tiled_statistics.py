@@ -1,0 +1,67 @@
+"""Fit a tiled sea's climatology. All tiles lean on one sample, and so they leave no seams."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from oceancast.arrays import Flags
+from oceancast.models.data.anomalies import BY_CELL, Anomalies, Climatology
+from oceancast.models.data.inputs import Inputs
+from oceancast.models.data.layout import Layout
+from oceancast.models.data.statistics import with_statistics
+from oceancast.models.data.tiles import cells_in, windows
+
+SAMPLED_CELLS = 1500  # if all is sea
+
+
+def survey(inputs: Inputs, target: str) -> tuple[Layout, xr.Dataset]:
+    """Find the sea, and return it with the record at a sample of its cells, as sites."""
+    record = inputs.observed
+    shape = record.sizes["lat"], record.sizes["lon"]
+    sea, tiles = np.zeros(shape, bool), list(windows(shape))
+    job = partial(_survey, target=target, stride=max(1, sea.size // SAMPLED_CELLS))
+    found = inputs.map(job, [record.isel(window) for window in tiles])
+    for window, (seen, _) in zip(tiles, found, strict=True):
+        sea[window["lat"], window["lon"]] = seen
+    sample = xr.concat([sites for _, sites in found], "site")
+    layout = Layout(xr.DataArray(sea, [(dim, record[dim].to_numpy()) for dim in ("lat", "lon")]))
+    return layout, sample.assign_coords(site=np.arange(sample.sizes["site"]))
+
+
+def _survey(record: xr.Dataset, target: str, stride: int) -> tuple[Flags, xr.Dataset]:
+    sea = Layout.of(record[target]).sea.to_numpy()
+    rows, columns = (at[::stride] for at in np.nonzero(sea))
+    sites = {
+        name: (("time", "site"), x.transpose("time", "lat", "lon").to_numpy()[:, rows, columns])
+        for name, x in record.items()
+        if set(x.dims) == {"time", "lat", "lon"}
+    }
+    return sea, xr.Dataset(sites, {"time": record["time"].to_numpy()})
+
+
+def fit_in_tiles(sample: Anomalies, layout: Layout, inputs: Inputs, horizon: int) -> Climatology:
+    """Fit each cell over the steps, and in the units, that the sample's climatology has."""
+    tiles = [window for window in windows(layout.sea.shape) if len(cells_in(layout, window))]
+    fitted = inputs.map(
+        partial(_fit, sample=sample, horizon=horizon),
+        [(Layout(layout.sea.isel(window)), inputs.observed.isel(window)) for window in tiles],
+    )
+    order = np.concatenate([cells_in(layout, window) for window in tiles]).argsort()
+    fields = {
+        name: np.concatenate([getattr(tile, name) for tile in fitted], axis=-1)[..., order]
+        for name in BY_CELL
+    }
+    return replace(sample.climatology, layout=layout, **fields)
+
+
+def _fit(tile: tuple[Layout, xr.Dataset], sample: Anomalies, horizon: int) -> Climatology:
+    (layout, record), usual = tile, sample.climatology
+    times, weights = sample.times[sample.times <= usual.last], []
+    for name in usual.variables[::-1]:  # one at a time, so that only the target is kept
+        field = record[[name]].compute()
+        own = Climatology.fit(usual.cycle, layout, field, (name,), times)
+        weights.insert(0, own.weights[0])
+    data = replace(own, scales=usual.scales).anomalies(Inputs(field), sample.times)
+    return replace(with_statistics(data, horizon, sample).climatology, weights=np.stack(weights))

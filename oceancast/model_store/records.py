@@ -1,0 +1,16 @@
+"""Open a run's record, whatever its size."""
+
+import pandas as pd
+import xarray as xr
+
+from oceancast.models.data.tiles import is_tiled
+from oceancast.storage.archive.unread import unread
+from oceancast.storage.runs import Run
+
+
+def open_record(run: Run, times: pd.DatetimeIndex, names: list[str]) -> xr.Dataset:
+    """Read some steps. A tiled sea is left for each worker to read its own part of."""
+    contents = run.archive.contents(run.snapshot)
+    if is_tiled(contents.space, run.chain.step):
+        return unread(contents, names, times)
+    return run.archive.read(run.snapshot, names, times)

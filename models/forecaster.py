@@ -185,7 +185,7 @@ class Forecaster:
         def effects(row: int, at: Indices) -> Floats | None:
             return member_effects(data, self.members, int(starts[row]), at)
 
-        used = data.weather and data.weather.used(int(starts[0]))
+        used = data.weather.used(int(starts[0])) if data.weather else None
         return Prediction(
             climatology, calibration, issued, cells, normal, anomaly, sizes, effects, used
         )

@@ -18,7 +18,7 @@ from oceancast.models.calibration.scorecard import Scorecard
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.inputs import ISSUED, Inputs
 from oceancast.models.data.layout import in_batches
-from oceancast.models.forecaster import VALUES_AT_ONCE, Dates, Forecaster
+from oceancast.models.forecaster import VALUES_AT_ONCE, Forecaster
 from oceancast.models.members.member import TrainedMembers
 from oceancast.models.prediction import Prediction
 from oceancast.steps import times_of
@@ -34,7 +34,7 @@ def hindcast(
     inputs: Inputs,
     leads: Sequence[int] | None = None,
     *,
-    starts: Dates | None = None,
+    starts: pd.DatetimeIndex | None = None,
     model: str = "blend",
 ) -> Hindcast:
     """Forecast from each step since the last that was trained on, as the service would have.
@@ -50,7 +50,7 @@ def hindcast(
         raise InputError(f"No model {model!r}. Choose from: {', '.join(members.names)}.")
     sample = sampled(forecaster)
     card = Scorecard.empty(members.names, chosen, _scored_cells(sample), map_members=True)
-    issued = _after_training(forecaster, inputs) if starts is None else pd.DatetimeIndex(starts)
+    issued = _after_training(forecaster, inputs) if starts is None else starts
     batches, results = [], []
     for then, made in _walk(sample, inputs, issued, learns=starts is None):
         card = then.calibration.scored(card, made, _blended(then, made))
@@ -73,7 +73,7 @@ def hindcast(
         {ISSUED: issued, "lead": chosen, **sea.coords},
     )
     if weather := made.data.weather:
-        used = [weather.used(start).status for start in made.data.times.get_indexer(issued)]
+        used = [weather.used(int(at)).status for at in made.data.times.get_indexer(issued)]
         forecasts = forecasts.assign_coords(weather_status=(ISSUED, used))
     return Hindcast(forecasts, card)
 

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from oceancast.errors import ConfigError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_THREADS = 3
 
@@ -33,7 +30,7 @@ def on_dask(address: str | None) -> Iterator[None]:
         yield
 
 
-def in_parallel(address: str | None, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def in_parallel[T, R](address: str | None, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Run a job on each item: on a cluster, or on a few threads, as each needs much memory."""
     from dask.base import compute
     from dask.delayed import delayed

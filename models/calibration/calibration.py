@@ -48,7 +48,8 @@ class Calibration:
         data, starts, truth = held_out.data, held_out.starts, held_out.truth
         first, leads = data.times[starts[0]], data.climatology.leads
         verifying = np.isfinite(truth).any(axis=2).sum(axis=0)
-        verified = int(np.flatnonzero(verifying >= min(VERIFYING_STARTS, verifying.max()))[-1]) + 1
+        enough = min(VERIFYING_STARTS, int(verifying.max()))
+        verified = int(np.flatnonzero(verifying >= enough)[-1]) + 1
 
         products, trusted = held_out.products(first), _trusted(members)
         weights = np.stack([fit_blend(products[:n], trusted) for n in range(len(products) + 1)])

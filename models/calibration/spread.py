@@ -50,11 +50,11 @@ class ErrorPredictors:
     def __init__(self, data: Anomalies, starts: Indices, cells: Indices) -> None:
         step, variability = data.climatology.step, data.climatology.variability
         horizon = len(data.climatology.leads)
-        first = max(0, starts.min() - step.per_year)
-        times = step.calendar(data.times[first], step.shift(data.times[starts.max()], horizon))
+        first, last = max(0, int(starts.min()) - step.per_year), int(starts.max())
+        times = step.calendar(data.times[first], step.shift(data.times[last], horizon))
         self.starts, self.weather = starts - first, error_factor(data, starts, cells)
         self.level, self.change = (_in_season(t[:, cells], times, step) for t in variability)
-        truth = data.truth[first : starts.max() + 1, cells]
+        truth = data.truth[first : last + 1, cells]
         changes = np.diff(truth, axis=0, prepend=np.float32(np.nan))
         surprise = changes**2 / np.exp(self.change[: len(truth)])
         latest = data.values[0][starts[:, None], cells]

@@ -155,7 +155,9 @@ class Climatology:
                 anomaly.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT, out=anomaly)
             _carry_into_gaps(anomaly, self.cycle.memory)
         weather = inputs.weather or Weather()
-        forcing = self.weather and Forcing.of(self.weather, weather, self.layout, observed, times)
+        forcing = None
+        if self.weather:
+            forcing = Forcing.of(self.weather, weather, self.layout, observed, times)
         return Anomalies(self, inputs, times, values, truth, seen, forcing)
 
 
@@ -191,8 +193,8 @@ class Anomalies:
 
     def normal(self, starts: Indices, leads: Indices, cells: Indices) -> Floats:
         """Return the target's usual value over (start, lead, cell), past the record's end too."""
-        step, first = self.climatology.step, starts.min()
-        last = step.shift(self.times[starts.max()], int(leads.max()))
+        step, first = self.climatology.step, int(starts.min())
+        last = step.shift(self.times[int(starts.max())], int(leads.max()))
         normal = self.climatology.normal(step.calendar(self.times[first], last), 0, cells)
         return np.asarray(normal[np.add.outer(starts - first, leads)])
 

@@ -5,7 +5,7 @@ none. Means pooled over nearby cells and months are steadier but blurred. How mu
 is learned from the record itself, by predicting years that were left out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def fit_normals(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Floa
 
 
 def normals_without(
-    left_out: list[Indices], values: Floats, times: pd.DatetimeIndex, layout: Layout
+    left_out: Sequence[Indices], values: Floats, times: pd.DatetimeIndex, layout: Layout
 ) -> Iterator[Floats]:
     """Yield the normals that leave out each set of steps in turn."""
     seen = np.isfinite(values)
@@ -63,7 +63,7 @@ def _estimates(sums: Floats, counts: Floats, layout: Layout) -> tuple[Floats, Fl
     total, count = departures.sum(1, keepdims=True), counts.sum(1, keepdims=True)
     wide = NEARBY_MONTHS @ total / (NEARBY_MONTHS @ count + 1e-6)
     sharp = (total + PRIOR_COUNT * wide) / (count + PRIOR_COUNT)
-    estimates = []
+    estimates: list[Floats] = []
     for width in WIDTHS:
         total, count = (layout.blur(x, width) if width else x for x in (departures, counts))
         wide = (NEARBY_MONTHS @ total + PRIOR_COUNT * wide) / (NEARBY_MONTHS @ count + PRIOR_COUNT)

@@ -90,7 +90,7 @@ class Linear:
         A few years hold few independent values of a slow feature. They also set the normal, so
         their long anomalies must cancel, and a regression would learn that as a law.
         """
-        seen = np.isfinite(data.truth[:until]).any(axis=1).sum()
+        seen = int(np.isfinite(data.truth[:until]).any(axis=1).sum())
         years = max(seen, 1) / data.climatology.step.per_year
         lasting = np.minimum(4 * power / (change + 1e-12), LONGEST_MEMORY)  # as for an AR(1)
         return np.asarray(self.caution * lasting / years**3)

@@ -39,4 +39,4 @@ def _earlier(values: Floats, steps: int) -> Floats:
 
 
 def features(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-    return data.derived(_feature_maps)[cells[:, None], starts]
+    return np.asarray(data.derived(_feature_maps)[cells[:, None], starts])

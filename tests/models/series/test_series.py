@@ -33,7 +33,7 @@ def shops():
 
 def test_adf_equals_statsmodels_and_finds_the_order():
     for values in (NOISE, NOISE.cumsum()):
-        assert adf(values)[:3] == pytest.approx(adfuller(values)[:3], abs=1e-5)
+        assert adf(values)[:3] == pytest.approx(adfuller(values, result_object=False)[:3], abs=1e-5)
     assert [differences_needed(x) for x in (NOISE, NOISE.cumsum(), NOISE.cumsum().cumsum())] == [
         0,
         1,

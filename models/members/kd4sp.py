@@ -100,7 +100,8 @@ class KD4SP(nn.Module):
         strangers = torch.randint(steps * batch, (batch,), device=device)
         coin = torch.rand(batch, device=device) < 0.5
         rows = torch.cat([heads, strangers.where(coin, heads), tails, tails.where(coin, strangers)])
-        projected = self.projection(entities.flatten(0, 1).index_select(0, rows))
+        # Rows may repeat. On a GPU, `index_select` would add their gradients in any order.
+        projected = self.projection(nn.functional.embedding(rows, entities.flatten(0, 1)))
         head, tail = projected.view(2, 2, batch, -1)
         relation = relations.flatten(0, 1).index_select(0, heads)
         true, false = torch.linalg.vector_norm(head + relation - tail, dim=-1)

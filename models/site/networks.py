@@ -21,7 +21,6 @@ NETWORKS: dict[str, Callable[[int, int, int], Network]] = {"gru-ekan": GRUEKAN, 
 SCHEDULE = loop.Schedule(500, 2e-3, weight_decay=0.1, validate_every=50, patience=3)
 HISTORY_DAYS, BATCH, GAIN = 24, 256, 0.1
 HELD_OUT, FEWEST_HELD_OUT = 0.25, 200  # the latest share of the days, and the forecasts in it
-WEIGHTS = torch.tensor(1 / KNOTS, dtype=torch.float32)
 
 
 def corrected(band: Band, model: SiteModel, starts: Indices, leads: Indices, name: str) -> Band:
@@ -40,16 +39,16 @@ def corrected(band: Band, model: SiteModel, starts: Indices, leads: Indices, nam
 
     def examples(rows: Indices) -> list[Tensor]:
         wanted = torch.from_numpy(missed[day[rows], :, site[rows]])
-        return [*_inputs(model, day[rows], site[rows]), wanted]
+        return [*_inputs(model, day[rows], site[rows]), wanted, torch.tensor(1 / KNOTS).float()]
 
-    history, context, wanted = examples(held_out)
+    history, context, wanted, weights = examples(held_out)
     with networks.seeded(0):
         network = NETWORKS[name](history.shape[2], len(KNOTS), context.shape[1])
     loop.train(
         network,
-        lambda network, history, context, wanted: _error(network(history, context), wanted),
+        lambda network, history, context, *aim: _error(network(history, context), *aim),
         lambda _, random: examples(random.choice(taught, BATCH)),
-        lambda network: float(_error(networks.predict(network, history, context), wanted)),
+        lambda network: float(_error(networks.predict(network, history, context), wanted, weights)),
         SCHEDULE,
         name=f"{name} at the loggers",
     )
@@ -72,8 +71,8 @@ def _inputs(model: SiteModel, days: Indices, sites: Indices) -> list[Tensor]:
     return [torch.tensor(values, dtype=torch.float32) for values in (history, context)]
 
 
-def _error(output: Tensor, wanted: Tensor) -> Tensor:
-    return networks.masked_mse(GAIN * output, wanted, WEIGHTS.to(output.device))
+def _error(output: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+    return networks.masked_mse(GAIN * output, wanted, weights)
 
 
 def _share(output: Floats, wanted: Floats) -> Floats:

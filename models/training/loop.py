@@ -8,8 +8,9 @@ killed and resumed ends with the same weights as one that was left alone.
 import logging
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from oceancast import progress
 from oceancast.fingerprint import fingerprint
 from oceancast.models.training.checkpoint import Checkpoint
+from oceancast.models.training.descent import Descent
 from oceancast.models.training.networks import best_device, load_weights, save_weights, seeded
 from oceancast.models.training.rounds import TrainingRound
 
@@ -25,7 +27,6 @@ log = logging.getLogger(__name__)
 
 Stop = Literal["steps", "patience", "time"]
 
-MAX_GRADIENT_NORM = 1.0
 WARM_UP_FRACTION = 0.05
 FINE_TUNING = 0.25  # of a first training's steps and learning rate
 
@@ -97,7 +98,7 @@ class TrainingReport:
 def train[Network: nn.Module](
     network: Network,
     loss: Callable[..., Tensor],
-    batches: Callable[[int, np.random.Generator], Sequence[Any]],
+    batches: Callable[[int, np.random.Generator], Sequence[Tensor]],
     validate: Callable[[Network], float],
     schedule: Schedule,
     *,
@@ -109,8 +110,9 @@ def train[Network: nn.Module](
 ) -> TrainingReport:
     """Train `network` in place, and leave it on the CPU with the weights that validated best.
 
-    Each step minimises `loss(network, *batches(step, random))`, with the batch's tensors moved to
-    the training device. `validate` gives the loss on held-out data, best through `predict`.
+    Each step minimises `loss(network, *batches(step, random))` on the best device. A GPU replays
+    the step, so `loss` must keep to the rules of `Graphed`. `validate` gives the loss on held-out
+    data, best through `predict`.
 
     The weights given are a candidate too. To fine-tune, pass a trained network: it never comes
     back worse on validation. To resume, repeat the call with the last checkpoint that
@@ -121,7 +123,8 @@ def train[Network: nn.Module](
     clock = clock or (lambda: 0.0)
     started = clock()
     network.to(best_device())
-    run = _Run(network, schedule, _validation_loss(network, validate))
+    descent = Descent(network, loss, schedule.weight_decay)
+    run = _Run(descent, schedule, _validation_loss(network, validate))
     if resume is not None and run.restore(resume):
         log.info("%s: resuming at step %d", name, run.report.steps)
         started -= run.report.epochs[-1].seconds
@@ -133,11 +136,9 @@ def train[Network: nn.Module](
         with seeded(int(random.integers(2**63))):
             if before_epoch:
                 before_epoch(network, first)
-            candidate = run.descend(loss, batches, steps, random)
-        latest = save_weights(network)
-        load_weights(network, candidate or latest)
-        run.record(Epoch(steps.stop, _validation_loss(network, validate), clock() - started))
-        load_weights(network, latest)
+            descent.descend((schedule.rate_at(step), batches(step, random)) for step in steps)
+        with descent.averaged() if schedule.average else nullcontext():
+            run.record(Epoch(steps.stop, _validation_loss(network, validate), clock() - started))
         progress.report(f"Training {name}", steps.stop, schedule.steps)
         if on_checkpoint:
             on_checkpoint(run.to_checkpoint())
@@ -160,56 +161,12 @@ def _validation_loss[Network: nn.Module](
 class _Run:
     """Everything that passes from one epoch to the next."""
 
-    def __init__(self, network: nn.Module, schedule: Schedule, first_loss: float) -> None:
-        self.network = network
-        self.schedule = schedule
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), weight_decay=schedule.weight_decay, fused=True
-        )
+    def __init__(self, descent: Descent, schedule: Schedule, first_loss: float) -> None:
+        self.descent, self.network = descent, descent.network
         self.report = TrainingReport([Epoch(0, first_loss, 0.0)])
-        self.best_weights = save_weights(network)
+        self.best_weights = save_weights(self.network)
         shapes = {name: array.shape for name, array in self.best_weights.arrays.items()}
         self.identity = fingerprint(asdict(replace(schedule, seconds=None)), shapes)
-
-    def descend(
-        self,
-        loss: Callable[..., Tensor],
-        batches: Callable[[int, np.random.Generator], Sequence[Any]],
-        steps: range,
-        random: np.random.Generator,
-    ) -> Checkpoint | None:
-        """Take the steps. Return the mean of the weights after each, if the schedule averages."""
-        device = next(self.network.parameters()).device
-        # bfloat16 has float32's range, so its gradients need no scaling.
-        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        trained = {
-            name: parameter.detach()
-            for name, parameter in self.network.named_parameters(remove_duplicate=False)
-        }
-        means = {name: tensor.clone() for name, tensor in trained.items() if self.schedule.average}
-        self.network.train()
-        for count, step in enumerate(steps, 1):
-            batch = [x.to(device) if isinstance(x, Tensor) else x for x in batches(step, random)]
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-                value = loss(self.network, *batch)
-            self._step(value, self.schedule.rate_at(step))
-            for name, mean in means.items():
-                mean.lerp_(trained[name], 1 / count)
-        if not means:
-            return None
-        averaged = {name: mean.cpu().numpy() for name, mean in means.items()}
-        return Checkpoint(save_weights(self.network).arrays | averaged)
-
-    def _step(self, loss: Tensor, rate: float) -> None:
-        self.optimiser.zero_grad()
-        loss.backward()
-        group = self.optimiser.param_groups[0]
-        norm = nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True)
-        if not norm.isfinite():
-            log.warning("Skipped a step whose gradient is not finite")
-            return
-        group["lr"] = rate
-        self.optimiser.step()
 
     def record(self, epoch: Epoch) -> None:
         self.report.epochs.append(epoch)
@@ -217,16 +174,10 @@ class _Run:
             self.best_weights = save_weights(self.network)
 
     def to_checkpoint(self) -> Checkpoint:
-        moments = {
-            name: Checkpoint(
-                {k: x.cpu().numpy().copy() for k, x in self.optimiser.state[w].items()}
-            )
-            for name, w in self.network.named_parameters()
-        }
         parts = {
             "latest": save_weights(self.network),
             "best": self.best_weights,
-            "optimiser": Checkpoint.of_parts(moments),
+            "optimiser": self.descent.save_moments(),
         }
         epochs = [asdict(epoch) for epoch in self.report.epochs]
         return Checkpoint.of_parts(parts, identity=self.identity, epochs=epochs)
@@ -242,9 +193,5 @@ class _Run:
         self.report = TrainingReport(epochs)
         self.best_weights = checkpoint.part("best")
         load_weights(self.network, checkpoint.part("latest"))
-        for name, weight in self.network.named_parameters():
-            for key, array in checkpoint.part("optimiser").part(name).arrays.items():
-                # The fused kernel reads each moment's memory in its weight's order.
-                like = torch.empty_like(weight) if array.ndim else weight.new_empty(())
-                self.optimiser.state[weight][key] = like.copy_(torch.tensor(array))
+        self.descent.load_moments(checkpoint.part("optimiser"))
         return True

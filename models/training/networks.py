@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.backends import cudnn
 
 from oceancast.errors import InputError
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.rounds import State
+
+GPU_BATCH = 32  # times the CPU's, which suits its caches; a GPU takes hardly longer over this many
 
 
 def best_device() -> torch.device:
@@ -22,7 +25,12 @@ def seeded(seed: int) -> Iterator[None]:
     usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
     with torch.random.fork_rng(devices=range(usable)):
         torch.manual_seed(seed)
-        yield
+        # cuDNN's other algorithms add up in any order, which is a randomness of its own.
+        before, cudnn.deterministic = cudnn.deterministic, True
+        try:
+            yield
+        finally:
+            cudnn.deterministic = before
 
 
 def in_patches(history: Tensor, patch: int) -> Tensor:
@@ -39,9 +47,14 @@ def masked_mse(forecast: Tensor, observed: Tensor, weight: Tensor | float = 1.0)
     return (weights * squared).sum() / weights.sum().clamp_min(1e-12)
 
 
+def rows_at_once(on_cpu: int, device: torch.device) -> int:
+    return on_cpu if device.type == "cpu" else GPU_BATCH * on_cpu
+
+
 def predict(network: nn.Module, *inputs: Tensor | None, batch_size: int = 1024) -> Tensor:
     """Run the network a batch at a time, on whichever device holds it. The result is on the CPU."""
     device = next(network.parameters()).device
+    batch_size = rows_at_once(batch_size, device)
     count = next(len(tensor) for tensor in inputs if tensor is not None)
     network.eval()
     outputs = []
@@ -49,8 +62,8 @@ def predict(network: nn.Module, *inputs: Tensor | None, batch_size: int = 1024) 
         for start in range(0, max(count, 1), batch_size):
             rows = slice(start, start + batch_size)
             batch = [None if tensor is None else tensor[rows].to(device) for tensor in inputs]
-            outputs.append(network(*batch).cpu())
-    return torch.cat(outputs)
+            outputs.append(network(*batch))
+    return torch.cat(outputs).cpu()
 
 
 def save_weights(network: nn.Module) -> Checkpoint:

@@ -55,14 +55,16 @@ class Batches:
     flip: bool = False  # also learn from anomalies with their sign turned
 
     def loss(self, forecast: Tensor, observed: Tensor) -> Tensor:
-        by_lead = self.lead_decay ** torch.arange(forecast.shape[1])
-        by_variable = torch.tensor([1.0] + [self.others_weight] * (forecast.shape[-1] - 1))
-        weight = by_lead[:, None, None, None] * by_variable
-        return masked_mse(forecast, observed, weight.to(forecast.device))
+        leads, variables = (
+            torch.arange(forecast.shape[n], device=forecast.device) for n in (1, -1)
+        )
+        by_variable = torch.where(variables == 0, 1.0, self.others_weight)
+        weight = self.lead_decay ** leads[:, None, None, None] * by_variable
+        return masked_mse(forecast, observed, weight)
 
     def draw(
         self, maps: Maps, learned: range, step: int, random: np.random.Generator
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return a batch: histories, their months, what followed, and the teacher's months."""
         starts = random.integers(first_start(learned), learned.stop - 1, self.batch)
         history, month = maps.history(starts)
@@ -72,7 +74,7 @@ class Batches:
             history, observed = sign * history, sign * observed
         taught = random.random(observed.shape[:2]) < self.teacher_share - self.teacher_decay * step
         teacher = observed.where(torch.tensor(taught)[..., None, None, None], torch.nan)
-        return history, month, observed, teacher if taught.any() else None
+        return history, month, observed, teacher
 
 
 def first_start(steps: range) -> int:
@@ -93,7 +95,7 @@ def fit(
     held_out = maps.future(starts, MONTHS_OUT, checked.stop)[..., :1]
 
     def loss(
-        model: nn.Module, history: Tensor, month: Tensor, observed: Tensor, teacher: Tensor | None
+        model: nn.Module, history: Tensor, month: Tensor, observed: Tensor, teacher: Tensor
     ) -> Tensor:
         return batches.loss(model(history, month, observed.shape[1], teacher), observed)
 

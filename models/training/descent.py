@@ -78,7 +78,7 @@ def _step(
     optimiser.zero_grad()
     loss(network, *batch).backward()
     (group,) = optimiser.param_groups
-    norm = nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True)
+    norm = nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM)
     # As `torch.amp.GradScaler` does: given this flag, the kernel itself skips the step.
     optimiser.found_inf = spoiled = (~norm.isfinite()).float()  # type: ignore[attr-defined]
     group["capturable"] = norm.is_cuda and torch.cuda.is_current_stream_capturing()

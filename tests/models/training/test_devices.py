@@ -100,7 +100,7 @@ def test_a_training_step_stays_on_the_device(calls, name, monkeypatch):
     descent = Descent(network, loss, decay=0.1)
     with NothingFromTheHost():
         descent.step(*batch)
-    assert all(weight.grad.is_meta for weight in network.parameters())
+    assert descent.optimiser.state[next(network.parameters())]["exp_avg"].is_meta
 
 
 @needs_gpu

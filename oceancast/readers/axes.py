@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 
 import xarray as xr
 
+from oceancast.arrays import Labelled
 from oceancast.errors import InputError
 from oceancast.readers import names
 
@@ -68,7 +69,7 @@ def _uses(dataset: xr.Dataset, name: Hashable) -> int:
     )
 
 
-def along_one_axis(coordinate: xr.Variable) -> xr.Variable:
+def along_one_axis(coordinate: Labelled) -> Labelled:
     """Reduce a 2-D latitude or longitude that varies along one dimension alone."""
     if coordinate.ndim < 2:
         return coordinate

@@ -47,8 +47,12 @@ def parse_dates(column: pd.Series, date_format: str | None = None) -> pd.Series:
 
 def time_of_day(text: pd.Series) -> pd.Series:
     """Parse 13:30, 1:30:00 PM or 13h30min, wherever it stands in the cell."""
-    codes, clocks = pd.factorize(text.fillna("").str.replace(f"^.*?({CLOCK}).*$", r"\1", regex=True))
-    hours, minutes, seconds, half = (part for _, part in pd.Series(clocks).str.extract(CLOCK).items())
+    codes, clocks = pd.factorize(
+        text.fillna("").str.replace(f"^.*?({CLOCK}).*$", r"\1", regex=True)
+    )
+    hours, minutes, seconds, half = (
+        part for _, part in pd.Series(clocks).str.extract(CLOCK).items()
+    )
     hour = hours.astype(float)
     hour = hour.mask(half.notna(), hour % 12 + 12 * half.isin(["p", "P"]))
     distinct = since_midnight(hour, minutes.astype(float) + seconds.astype(float).fillna(0) / 60)

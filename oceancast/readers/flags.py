@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Labelled
 from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
 from oceancast.readers.names import is_sea_temperature, plain
@@ -36,7 +37,7 @@ BAD = re.compile(
 SHARED_BAD = (3, 4, 9)  # QARTOD, Argo, OceanSITES, SeaDataNet and WOCE agree on these
 BAD_BY_NAME = {"quality_level": (0, 1, 2), "qual_sst": (2, 3, 4, 5)}  # GHRSST's and NASA's
 
-Cut = Callable[[Hashable], xr.Variable]
+Cut = Callable[[Hashable], Labelled]
 
 
 @cache
@@ -67,7 +68,7 @@ def from_words(column: pd.Series) -> tuple[pd.Series, dict[str, object]]:
 
 def marked(
     dataset: xr.Dataset, name: Hashable, cut: Cut, sample: Cut, options: ReadOptions
-) -> Iterator[tuple[str, xr.Variable]]:
+) -> Iterator[tuple[str, Labelled]]:
     """Yield each reason that the file gives for setting values aside, and where it holds.
 
     `cut` reads the wanted part of a variable, and `sample` a little of all of it.
@@ -96,17 +97,17 @@ def marked(
             yield reason, _is_among(cut(other), codes)
 
 
-def _is_among(flag: xr.Variable, codes: tuple[int, ...]) -> xr.Variable:
+def _is_among(flag: Labelled, codes: tuple[int, ...]) -> Labelled:
     return xr.DataArray(flag).isin(codes).variable
 
 
-def _is_declared(flag: xr.Variable) -> bool:
+def _is_declared(flag: Labelled) -> bool:
     codes = np.atleast_1d(flag.attrs.get("flag_masks", flag.attrs.get("flag_values", "")))
     meanings = str(flag.attrs.get("flag_meanings", "")).split()
     return codes.dtype.kind in "fiu" and len(codes) == len(meanings)
 
 
-def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, Any]) -> xr.Variable:
+def _by_meaning(flag: Labelled, attrs: dict[Hashable, Any]) -> Labelled:
     import cf_xarray  # noqa: F401
 
     bad = [meaning for meaning in str(attrs["flag_meanings"]).split() if BAD.match(meaning)]
@@ -119,7 +120,7 @@ def _by_meaning(flag: xr.Variable, attrs: dict[Hashable, Any]) -> xr.Variable:
     return codes.cf.isin(bad).variable & flag.notnull() if bad else _is_among(flag, ())
 
 
-def _bad_codes(name: Hashable, flag: xr.Variable, field: xr.Variable) -> tuple[int, ...]:
+def _bad_codes(name: Hashable, flag: Labelled, field: Labelled) -> tuple[int, ...]:
     """Return the bad values of a flag that does not say what it means."""
     codes = flag.set_dims(field.sizes).to_numpy()[field.notnull().to_numpy()].astype(float)
     found = Counter(codes[~np.isnan(codes)].tolist())
@@ -137,7 +138,7 @@ def _bad_codes(name: Hashable, flag: xr.Variable, field: xr.Variable) -> tuple[i
     return SHARED_BAD
 
 
-def _land_value(name: Hashable, mask: xr.Variable, field: xr.Variable, is_sea: bool) -> int | None:
+def _land_value(name: Hashable, mask: Labelled, field: Labelled, is_sea: bool) -> int | None:
     """Return the value for land. Files differ, but the sea is the side whose values vary."""
     if set(np.unique(mask)) == {1, 2}:  # GHRSST's
         return 2

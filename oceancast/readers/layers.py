@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import xarray as xr
 
-from oceancast.arrays import Doubles, Flags
+from oceancast.arrays import Doubles, Flags, Labelled
 from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
 from oceancast.readers import units
@@ -22,7 +22,7 @@ class Layer:
     def __init__(
         self, dataset: xr.Dataset, name: str, axes: Mapping[str, Hashable], options: ReadOptions
     ) -> None:
-        self.index: dict[Hashable, int | xr.Variable] = {}
+        self.index: dict[Hashable, int | Labelled] = {}
         self.levels, self.depths = np.empty(0), np.array(np.nan)
         self._field, self._site = dataset.variables[name], axes.get("site")
         self._name, self._wanted = name, options.depth_m

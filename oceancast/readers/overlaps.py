@@ -87,7 +87,8 @@ def _require_one_sensor(part: Part, rival: Part, sites: np.ndarray, agrees: Flag
 
 def _differ(one: Floats, other: Floats) -> Flags:
     """Compare, allowing for a copy that was packed or rounded to two decimals."""
-    return abs(one - other) > np.minimum(0.006, 1e-3 * abs(one)) + 1e-6 * abs(one)
+    slack: Floats = np.minimum(0.006, 1e-3 * abs(one)) + 1e-6 * abs(one)
+    return abs(one - other) > slack
 
 
 def _contradiction(path: Path, rival: Path, stamp: pd.Timestamp) -> InputError:

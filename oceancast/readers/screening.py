@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from oceancast.arrays import Flags, Floats
+from oceancast.arrays import Flags, Floats, Labelled
 from oceancast.readers import names, units
 from oceancast.variables import VARIABLES
 
@@ -76,10 +76,10 @@ def report(tallies: Iterable[Tally]) -> None:
 
 
 def screened(
-    field: xr.Variable,
-    stored: xr.Variable,
+    field: Labelled,
+    stored: Labelled,
     name: Hashable,
-    marked: Iterable[tuple[str, xr.Variable]],
+    marked: Iterable[tuple[str, Labelled]],
     tally: Tally,
     part: object = None,
 ) -> Any:
@@ -93,7 +93,7 @@ def screened(
         values = tally.set_aside(values, name, reason, lambda _, bad: bad, bad, part=part)
     if stored.encoding.get("dtype") == "int16" and "_FillValue" not in stored.encoding:
         zero = _unpacked(stored, -32767)
-        rule = partial(_unwritten, zero=zero, step=zero - _unpacked(stored, -32768))
+        rule: Rule = partial(_unwritten, zero=zero, step=zero - _unpacked(stored, -32768))
         values = tally.set_aside(values, name, "never written", rule, part=part)
     values = tally.set_aside(values, name, "placeholders, such as -999", _placeholders, part=part)
     low, high = _valid_range(stored)
@@ -103,7 +103,7 @@ def screened(
     return values
 
 
-def _unpacked(field: xr.Variable, value: float) -> float:
+def _unpacked(field: Labelled, value: float) -> float:
     return float(
         value * field.encoding.get("scale_factor", 1) + field.encoding.get("add_offset", 0)
     )
@@ -132,7 +132,7 @@ def _placeholders(values: Floats) -> Flags | None:
     return bad
 
 
-def _valid_range(field: xr.Variable) -> tuple[float, float]:
+def _valid_range(field: Labelled) -> tuple[float, float]:
     """Return CF's valid range, which is in packed units if it is of the packed type."""
     attrs = field.attrs
     stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Doubles, Indices
+from oceancast.arrays import Doubles, Indices, Labelled
 from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.config.region import Box
 from oceancast.errors import InputError
@@ -156,7 +156,7 @@ class SourceFile(Extent):
         fields = {ours: self.field(ours, name, steps, lazy=lazy) for ours, name in names.items()}
         return xr.Dataset(fields, self.space.coords)
 
-    def field(self, ours: str, theirs: str, steps: Indices, *, lazy: bool = False) -> xr.Variable:
+    def field(self, ours: str, theirs: str, steps: Indices, *, lazy: bool = False) -> Labelled:
         """Read one variable over time and place, screened and converted."""
         conversion, unit = self.conversion(ours, theirs)
         with naming(self.path), closing(self):
@@ -180,7 +180,7 @@ class SourceFile(Extent):
         field = xr.Variable(field.dims, conversion.apply(values), attrs)
         if VERSIONS in field.dims:  # the final one comes first
             versions = (field.isel({VERSIONS: n}) for n in range(field.sizes[VERSIONS]))
-            field = reduce(xr.Variable.fillna, versions)
+            field = reduce(lambda final, early: final.fillna(early), versions)
         dims = ("time", *self.kept_axes, *space.axes_of(self.space))
         return field.transpose(*dims) if field.ndim == len(dims) else field.set_dims(dims).copy()
 
@@ -196,12 +196,12 @@ class SourceFile(Extent):
         has_axes = variable.ndim > 0 and set(self.axes.values()) <= set(variable.dims)
         return has_axes and variable.dtype.kind in "fiu"
 
-    def _sample(self, name: Hashable, of: str) -> xr.Variable:
+    def _sample(self, name: Hashable, of: str) -> Labelled:
         cells = np.prod([len(places) for places in self.places.values()], dtype=int)
         stride = max(1, len(self.stamps) * cells // units.SAMPLE_VALUES)
         return self._cut(name, of, np.arange(0, len(self.stamps), stride), lazy=False)
 
-    def _cut(self, name: Hashable, of: str, steps: Indices, lazy: bool) -> xr.Variable:
+    def _cut(self, name: Hashable, of: str, steps: Indices, lazy: bool) -> Labelled:
         """Read a variable where the variable `of` is read, under our names for its axes."""
         stored = self.dataset.variables[name]
         field = stored.isel(self.layer(of).index, missing_dims="ignore")
@@ -217,7 +217,7 @@ class SourceFile(Extent):
             parts = [field.isel(lon=_as_slice(places["lon"][a:b])) for a, b in pairwise(edges)]
         depth = stored.encoding.get("preferred_chunks", {}).get(self.axes.get("time"), 1)
         parts = [_chunked(part, depth) if lazy else part.compute() for part in parts]
-        return xr.Variable.concat(parts, "lon") if len(parts) > 1 else parts[0]
+        return parts[0].concat(parts, "lon") if len(parts) > 1 else parts[0]
 
 
 Input = xr.Dataset | xr.DataArray | Path | str | Iterable[Path | str] | Iterable[SourceFile]
@@ -251,7 +251,7 @@ def _as_slice(places: Indices) -> slice | Indices:
     return places
 
 
-def _chunked(field: xr.Variable, depth: int) -> xr.Variable:
+def _chunked(field: Labelled, depth: int) -> Labelled:
     """Cut along time, in whole stored chunks of `depth` steps, so each is decompressed once."""
     chunks: dict[Hashable, int | str] = {}
     if "time" in field.dims:

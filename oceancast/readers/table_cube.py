@@ -117,7 +117,7 @@ def _without_repeats(
     clash = table.groupby(stamp).transform("first").ne(table) & table.notna()
     share = clash.groupby(day).transform("sum") / table.groupby(day).transform("count")
     for name in map(str, table.columns[(share > MOST_REPEATED).any()]):
-        line = int((clash[name] & (share[name] > MOST_REPEATED)).idxmax())
+        line = table.index[clash[name] & (share[name] > MOST_REPEATED)][0]
         first = (stamp.eq(stamp[line]) & table[name].notna()).idxmax()
         faults[name] = (
             f"lines {first} and {line} give different values for {keys['time'][line]:%Y-%m-%d}. "

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.arrays import Labelled
 from oceancast.errors import InputError
 
 MONTH_DAYS = 30
@@ -15,17 +16,17 @@ ZONE = re.compile(r"(:\d\d(?:\.\d+)?) ?([-+]\d\d?(?::?\d\d)?)$")
 LEAPLESS = ("noleap", "365_day")
 
 
-def calendar_of(time: xr.Variable) -> str:
+def calendar_of(time: Labelled) -> str:
     dated = getattr(time.to_numpy().flat[0], "calendar", "") if time.dtype == object else ""
     return str(dated or time.attrs.get("calendar", "standard")).lower()
 
 
-def zone_of(time: xr.Variable) -> str:
+def zone_of(time: Labelled) -> str:
     zone = ZONE.search(str(time.attrs.get("units", "")))
     return zone[2] if zone else "UTC"
 
 
-def decode_stamps(time: xr.Variable, name: Hashable = "time") -> pd.DatetimeIndex:
+def decode_stamps(time: Labelled, name: Hashable = "time") -> pd.DatetimeIndex:
     """Decode on the file's own clock. A model's dates keep their year, month and day."""
     values, calendar = time.to_numpy().ravel(), calendar_of(time)
     units = ZONE.sub(r"\1", str(time.attrs.get("units", "")))

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from prefect import flow
 
 from oceancast.config import Region
-from oceancast.errors import SourceError
+from oceancast.errors import FeedError, SourceError
 from oceancast.flows.logs import send_logs_to_prefect
+from oceancast.ingest.updating import has_caught_up
 from oceancast.model_store.serving import serving_model
 from oceancast.operations.heartbeat import send_heartbeat
 from oceancast.products.release import plan_release
 from oceancast.products.status import LastCycle, read_cycle, record_cycle
-from oceancast.storage.archive import Archive
 from oceancast.storage.locks import locked
 from oceancast.storage.ownership import open_region, take_ownership
 from oceancast.storage.published import is_published, read_latest
@@ -112,7 +112,7 @@ def _ingest(region: Region, chain: Chain, as_of: date | None, faults: list[Excep
     try:
         ingesting.ingest(region, chain, today(), as_of)
     except SourceError as error:
-        if Archive(region, chain).head() is None:
+        if not (isinstance(error, FeedError) or has_caught_up(region, chain, as_of)):
             raise
         faults.append(error)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 import xarray as xr
 
+from oceancast import progress
 from oceancast.errors import SourceError
 from oceancast.sources.backfill import batched
 from oceancast.sources.base import Source, listing, steps_in
@@ -79,11 +80,12 @@ class Oisst(Source):
 
     def _days(self, days: pd.DatetimeIndex, batch: Batch) -> Iterator[Found]:
         log.info("Reading OISST's daily files for %d day(s)", len(days))
-        for day in days:
+        for done, day in enumerate(days, 1):
             try:
                 yield from filter(None, [self._servers.day(day)])
             except UnusableError as error:
                 batch.unreadable.append((day, "thetao", SOURCE, str(error)))
+            progress.report("Daily files", done, len(days))
 
     def _gathered(self, replies: Iterator[Found], batch: Batch) -> Iterator[Batch]:
         """Yield the replies as one batch, and then raise any outage that cut them short."""

@@ -120,7 +120,7 @@ def test_a_run_that_has_lost_its_lease_commits_nothing(empty):
     assert archive(empty).head() == head
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_sample_of_each_format_opens_whole(tmp_path, version):
     """Each holds a simulated sea and two forecasts, and what its writer read back of them."""
     with tarfile.open(Path(__file__).parent / f"samples/format-{version}.tar.gz") as sample:

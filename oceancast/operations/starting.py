@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from importlib.metadata import version
 from importlib.resources import files
 
 import numpy as np
@@ -11,7 +10,6 @@ from matplotlib.path import Path as Outline
 
 from oceancast.arrays import Doubles, Flags
 from oceancast.config.alerting import Site
-from oceancast.config.providers import PROVIDERS
 from oceancast.errors import ConfigError
 from oceancast.products.bulletin.coast import Box, land_in
 from oceancast.sites import distances_km
@@ -52,7 +50,6 @@ class Shore:
 def config_at(position: str) -> tuple[str, list[str]]:
     """Return a config file's text, and what its reader should know of the position."""
     lat, lon = _parsed(position)
-    weather = "gefs" in PROVIDERS and int(version("icechunk").partition(".")[0]) >= 2
     shore, place = Shore.at(lat, lon), _spelt(lat, lon)
     if shore.water_km > INLAND_KM or math.isinf(shore.open_water_km):
         how = "inland" if shore.water_km > INLAND_KM else "in water too narrow for a satellite"
@@ -72,9 +69,8 @@ def config_at(position: str) -> tuple[str, list[str]]:
         lat=lat,
         lon=lon,
         reach=max(usual_km, math.ceil(shore.open_water_km)),
-        unless_weather="" if weather else "# ",
     )
-    notes = [] if weather else ["The weather is left out, since its source needs Python 3.12."]
+    notes = []
     if shore.open_water_km > CELL * 111:
         notes.append(
             f"{place} is on the coast, {shore.open_water_km:.0f} km from open water. The water "

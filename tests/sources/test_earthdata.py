@@ -19,9 +19,6 @@ from support import regions
 from support.providers import FILES_HOST, HOSTS, SST_HOST, Reply
 from support.regions import archive, archived, ledger, refusals
 
-# Its own call of `size()`; the client's module silences that outside pytest.
-pytestmark = pytest.mark.filterwarnings("ignore:As of version 1.0:FutureWarning")
-
 TRUTH = Sea((120, 30, 121.5, 31.5), date(2024, 1, 1), date(2025, 7, 1)).colour()
 BOX = {"lon": slice(120.25, 121.25), "lat": slice(30.25, 31.25)}
 SENSORS = {"AQUA_MODIS": "MODISA", "JPSS1_VIIRS": "VIIRSJ1"}
@@ -72,7 +69,6 @@ def test_six_products_are_cut_to_the_box(world, store_url):
     assert len(downloads(world)) == 12
     for name, (_, _, packing) in NASA_PRODUCTS.items():
         assert_holds(sea, "2024-02", name=name, atol=packing[0] if packing else 0)
-    # Above all, earthaccess's probe of the cloud metadata address must not have been sent.
     assert all(
         url.startswith(tuple(f"https://{host}/" for host in HOSTS)) for url in world.requests
     )

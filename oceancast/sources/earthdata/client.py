@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,7 +30,6 @@ REFUSED = (
 _ask_for_token = earthaccess.Auth._find_or_create_token
 
 logging.getLogger("earthaccess").setLevel(logging.CRITICAL)
-warnings.filterwarnings("ignore", category=FutureWarning, module="earthaccess")
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,7 @@ class Granule:
 
 
 def log_in() -> None:
-    # At login earthaccess sends its bearer token to the cloud metadata address, with no switch.
-    earthaccess.Store._running_in_us_west_2 = lambda self: False  # type: ignore[method-assign]
-    # It also calls every failure to get a token a refusal, whatever the server answered.
+    # earthaccess calls every failure to get a token a refusal, whatever the server answered.
     earthaccess.Auth._find_or_create_token = _token_reply  # type: ignore[method-assign,assignment]
     for name in (TOKEN, USERNAME, PASSWORD):
         if value := secret(name):
@@ -112,7 +108,7 @@ def _search(sensor: str, short_name: str, version: str | None, pattern: str) -> 
         calls.QUERY_SECONDS,
     )
     for record in records:
-        for url in record.data_links(access="external"):
+        for url in record.data_links(access="https"):
             name = url.rpartition("/")[2]
             product = parse_name(name)
             if product and fnmatchcase(name, pattern) and re.search(r"\.4km(\.NRT)?\.nc$", name):

@@ -51,7 +51,7 @@ class Erddap(Source):
         places = self._steps.get_indexer(steps)
         for spell in np.split(places, np.flatnonzero(np.diff(places) > 1) + 1):
             for part in batched(spell, min(REQUEST_STEPS, REQUEST_VALUES // values)):
-                record = self._griddap.read(self._names, self._steps[part])
+                record = self._griddap.read(self._names, self._steps[np.array(part)])
                 if record is None or not record.sizes["time"]:
                     continue
                 origin = entries.loc[record.indexes["time"], ["source", "version", "provisional"]]

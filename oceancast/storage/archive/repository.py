@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 from urllib.parse import urlsplit
 
 import icechunk
@@ -18,8 +17,7 @@ RESTORE = (
     "reads the source anew."
 )
 HAS_ICECHUNK_2 = not icechunk.__version__.startswith("1.")
-# Python 3.11 gets Icechunk 1, which cannot open what Icechunk 2 creates by default.
-FORMAT_1: dict[str, Any] = {"create_version": 1} if HAS_ICECHUNK_2 else {}
+ICECHUNK_FORMAT = 1  # one layout for every archive, which any release of Icechunk opens
 
 icechunk.set_logs_filter("error")  # it warns of concurrent local commits, which our lock prevents
 
@@ -31,7 +29,7 @@ def open_repository(folder: Store, *, create: bool = False) -> icechunk.Reposito
         if "manifests" not in folder.names():  # a creation that was killed, and holds no data
             folder.delete("")
     with explained(folder):
-        return icechunk.Repository.open_or_create(_storage(folder), **FORMAT_1)
+        return icechunk.Repository.open_or_create(_storage(folder), create_version=ICECHUNK_FORMAT)
 
 
 @contextmanager

@@ -7,8 +7,8 @@ import xarray as xr
 
 from oceancast.expectations.readings import flag_readings
 from oceancast.storage.flags import Flag
-from support import records
-from support.records import JUNE, table
+from support import real
+from support.real import JUNE, table
 
 TABLES = [
     "physics/nw_atlantic_glorys.csv",
@@ -30,12 +30,12 @@ def held(values):
 
 @pytest.fixture
 def gm(data):
-    return records.shelf(data)[["gm"]].to_numpy(copy=True)
+    return real.shelf(data)[["gm"]].to_numpy(copy=True)
 
 
 @pytest.fixture
 def grid(data):
-    return records.grid(data)
+    return real.grid(data)
 
 
 @pytest.mark.parametrize("name", [*TABLES, "physics/tasmania_oisst.nc"])

@@ -14,19 +14,19 @@ from oceancast.ingest.updating import ingest
 from oceancast.operations.reporting import describe
 from oceancast.products.status import read_status
 from oceancast.storage.quarantine import held_back
-from support import records
-from support.records import JUNE
+from support import real
+from support.real import JUNE
 from support.regions import TODAY, archive, archived, refusals
 
 
 @pytest.fixture
 def shelf(data):
-    return records.shelf(data)
+    return real.shelf(data)
 
 
 @pytest.fixture
 def grid(data):
-    return records.grid(data)
+    return real.grid(data)
 
 
 def region_of(folder, record):

@@ -15,7 +15,7 @@ from oceancast.sources import web
 from oceancast.sources.base import open_source
 from oceancast.sources.oisst.client import SUBSETS_MIRROR
 from oceancast.variables import PHYSICS
-from support import records, regions
+from support import real, regions
 from support.open_sources import Oisst, serve_erddap
 from support.providers import OISST_HOSTS, PSL_HOST, Reply
 from support.regions import archive, archived, ledger, refusals
@@ -26,7 +26,7 @@ TODAY, SETTLED = date(2015, 2, 1), date(2015, 1, 10)
 
 @pytest.fixture
 def noaa(world, data):
-    return Oisst(records.grid(data), TODAY).serve(world)
+    return Oisst(real.grid(data), TODAY).serve(world)
 
 
 def region(store, start="2013-01-01", bbox=(154, -45, 155, -44)):

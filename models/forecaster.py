@@ -11,6 +11,7 @@ import xarray as xr
 from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
 from oceancast.models.calibration.calibration import Calibration
+from oceancast.models.calibration.ensemble import MEMBERS
 from oceancast.models.calibration.terciles import LEVELS, Terciles
 from oceancast.models.data import tiles
 from oceancast.models.data.anomalies import Anomalies, Climatology, calendar_of
@@ -123,7 +124,7 @@ class Forecaster:
         inputs: Inputs,
         starts: Dates | None = None,
         *,
-        members: int = 100,
+        members: int = MEMBERS,
         where: xr.DataArray | None = None,
     ) -> Iterator[xr.DataArray]:
         """Yield `Prediction.ensembles` from each start, or from the record's last step."""

@@ -11,7 +11,7 @@ import xarray as xr
 from oceancast.arrays import Floats, Indices
 from oceancast.models.calibration import spread
 from oceancast.models.calibration.calibration import Calibration
-from oceancast.models.calibration.ensemble import draw_errors
+from oceancast.models.calibration.ensemble import MEMBERS, draw_errors
 from oceancast.models.data.anomalies import Climatology, is_logged
 from oceancast.models.data.inputs import ISSUED
 from oceancast.variables import VARIABLES
@@ -47,7 +47,7 @@ class Prediction:
         }
 
     def ensembles(
-        self, members: int = 100, where: xr.DataArray | None = None
+        self, members: int = MEMBERS, where: xr.DataArray | None = None
     ) -> Iterator[xr.DataArray]:
         """Yield each start's trajectories, over (member, time, place...).
 

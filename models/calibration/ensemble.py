@@ -10,6 +10,7 @@ import numpy as np
 
 from oceancast.arrays import Floats, Indices
 
+MEMBERS = 100  # of every published ensemble
 LEAST_OWN_VARIANCE = 0.2
 
 

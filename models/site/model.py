@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oceancast.arrays import Doubles, Floats, Indices
-from oceancast.models.calibration.ensemble import draw_errors, fit_lead_correlation
+from oceancast.models.calibration.ensemble import MEMBERS, draw_errors, fit_lead_correlation
 from oceancast.models.site.correction import Correction
 from oceancast.models.site.offset import track_offsets
 from oceancast.models.site.predictors import Predictors
 from oceancast.models.site.record import HORIZON, KNOTS, SiteRecord, between_knots
-from oceancast.models.site.spread import LEVELS, MEMBERS, Unrest, error_sizes, fit_quantiles
+from oceancast.models.site.spread import LEVELS, Unrest, error_sizes, fit_quantiles
 
 LEADS = np.arange(1, HORIZON + 1)
 FREEZING_DEGC = -2.0  # of sea water, which gets no colder

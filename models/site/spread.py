@@ -7,10 +7,10 @@ from scipy import stats
 from scipy.ndimage import uniform_filter1d
 
 from oceancast.arrays import Doubles, Floats, Indices
+from oceancast.models.calibration.ensemble import MEMBERS
 from oceancast.models.site.offset import Offsets
 from oceancast.models.site.record import HORIZON, KNOTS, between_knots, running_mean
 
-MEMBERS = 200
 LEVELS = (np.arange(MEMBERS) + 0.5) / MEMBERS
 YEAR, SEASON_DAYS, RECENT_DAYS = 365, 45, 12
 PRIOR_DAYS = 2  # that a broader estimate of unrest counts for

@@ -118,7 +118,7 @@ def test_trajectories_agree_with_the_band_and_hang_together():
     record = coast(kept=0.9)
     learned, last = SiteModel(record).learn(), last_days(record, 1)
     paths, band = learned.trajectories(last)[0], learned.forecast(last)
-    assert paths.shape == (200, 2, 45)
+    assert paths.shape == (100, 2, 45)
     low, high = np.quantile(paths, [0.1, 0.9], axis=0).swapaxes(1, 2)
     assert low == pytest.approx(band.low[0], abs=0.05)
     assert high == pytest.approx(band.high[0], abs=0.05)

@@ -6,12 +6,14 @@ first midnight of each step, and `lat` and `lon` ascend (past 180, across the da
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from oceancast.arrays import Flags, Floats
 from oceancast.steps import Step
 
 ChainName = Literal["physics", "colour"]
+Category = Literal["Moderate", "Strong", "Severe", "Extreme"]  # of a heatwave
+CATEGORIES: tuple[Category, ...] = get_args(Category)  # numbered from 1
 
 
 @dataclass(frozen=True)

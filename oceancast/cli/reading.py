@@ -4,14 +4,12 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from oceancast.errors import ConfigError
-
-if TYPE_CHECKING:
-    from oceancast.config.reading import ReadOptions
+from oceancast.read_options import ReadOptions
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -35,10 +33,7 @@ def _read_options(
     bad_flags: Annotated[
         str | None, _option("3,4|none", "The quality flags that set a value aside.")
     ] = None,
-) -> "ReadOptions":
-    from pydantic import ValidationError
-
-    from oceancast.config.reading import ReadOptions
+) -> ReadOptions:
 
     if bad_flags is not None and not re.fullmatch(r"none|-?\d+(?:[, ]+-?\d+)*", bad_flags):
         raise ConfigError("Write --bad-flags as numbers, such as 3,4, or as none.")
@@ -53,10 +48,8 @@ def _read_options(
             if bad_flags is None
             else tuple(map(int, re.findall(r"-?\d+", bad_flags))),
         )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        option = str(fault["loc"][0]).removesuffix("_m")
-        raise ConfigError(f"--{option}: {fault['msg'].removeprefix('Value error, ')}.") from None
+    except ValueError as error:
+        raise ConfigError(f"--{error}.") from None
 
 
 def _pairs(given: list[str] | None, option: str) -> dict[str, str]:

@@ -2,16 +2,15 @@
 
 import re
 import unicodedata
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from oceancast.config.base import Location, Section
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
-
-Category = Literal["Moderate", "Strong", "Severe", "Extreme"]
-CATEGORIES: tuple[Category, ...] = get_args(Category)  # numbered from 1
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
+from oceancast.variables import CATEGORIES as CATEGORIES
+from oceancast.variables import Category
 
 RuleName = Literal["heatwave", "area", "limit", "cold", "coral", "chlorophyll"]
 AlertKind = Literal["watch", "warning", "update", "outlook", "all_clear", "withdrawn"]

@@ -26,7 +26,7 @@ class Feed:
     def at_depth_of(self, site: Site) -> "Feed":
         """Narrow the sea's feed to its temperature at one site's place and depth."""
         named = {k: v for k, v in self.settings.variables.items() if k == self.target}
-        reading = self.settings.reading.model_copy(update={"depth_m": site.depth_m})
+        reading = replace(self.settings.reading, depth_m=site.depth_m)
         return replace(
             self,
             name="depth",

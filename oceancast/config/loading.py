@@ -35,8 +35,10 @@ def load_region(path: Path | str) -> Region:
 def _describe(problem: ErrorDetails) -> str:
     """Name the key and its fault. The value is left out, since it may be a pasted secret."""
     key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    unknown = "no such key; check its spelling and the table it stands under"
     plain = {
-        "extra_forbidden": "no such key; check its spelling and the table it stands under",
+        "extra_forbidden": unknown,
+        "unexpected_keyword_argument": unknown,
         "missing": "this is required",
         "tuple_type": "write it as a list, in [brackets]",
     }

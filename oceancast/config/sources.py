@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from oceancast.config.base import Location, Section
 from oceancast.config.erddap import Dataset
 from oceancast.config.providers import PROVIDERS, Provider
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
 from oceancast.variables import COLOUR, PHYSICS
 
 

@@ -4,7 +4,6 @@ import calendar
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from oceancast.arrays import Doubles, Indices
 from oceancast.heatwaves.metrics import INTENSITIES, RATES
@@ -63,6 +62,8 @@ def linear_trends(
     years = np.arange(first_year, first_year + len(judged_days))
     whole = WHOLE_YEAR * np.array([365 + calendar.isleap(int(y)) for y in years]) <= judged_days.T
     values = np.stack(list(metrics.values()), axis=1)
+    from scipy.special import stdtr, stdtrit
+
     used = whole[:, None] & ~np.isnan(values)
     size = used.sum(axis=2)
     count = np.where(size >= FEWEST_YEARS, size, np.nan)

@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Doubles
-from oceancast.config.alerting import CATEGORIES
 from oceancast.heatwaves.annual import annual_metrics, linear_trends
 from oceancast.heatwaves.blocks import DailyRecord, map_blocks
 from oceancast.heatwaves.calendar import DAYS, Years, shortfall
@@ -17,6 +16,7 @@ from oceancast.heatwaves.definition import Definition
 from oceancast.heatwaves.metrics import COUNTS, INTENSITIES, RATES
 from oceancast.heatwaves.scanning import Block, Scanner
 from oceancast.steps import DAYS_A_YEAR
+from oceancast.variables import CATEGORIES
 
 THIN = 0.8  # of the baseline's days. A place observed less often is pointed out.
 

@@ -7,10 +7,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from oceancast.config.alerting import CATEGORIES
 from oceancast.errors import InputError
 from oceancast.heatwaves.detector import Detector, largest_event
 from oceancast.heatwaves.rules import bridge_gaps
+from oceancast.variables import CATEGORIES
 
 WARM = ("#ffc866", "#ff6900", "#9e0000", "#2d0000")
 COLD = ("#c7ecf2", "#85b7cc", "#4a6a94", "#111433")

@@ -1,6 +1,6 @@
 """Turn files, as users and providers have them, into records."""
 
-from oceancast.config.reading import ReadOptions
+from oceancast.read_options import ReadOptions
 from oceancast.readers.inputs import read_inputs, report_set_aside
 from oceancast.readers.restoring import in_input_units, on_input_axes
 from oceancast.readers.source_file import open_inputs

@@ -3,8 +3,8 @@
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import DEFAULT_OPTIONS
 from oceancast.errors import InputError
+from oceancast.read_options import DEFAULT_OPTIONS
 from oceancast.readers import daily, flags, screening, times
 from oceancast.readers.overlaps import Part, stacked
 from oceancast.readers.source_file import IN_MEMORY

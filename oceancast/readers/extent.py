@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Floats, Indices
-from oceancast.config.region import Box
 from oceancast.errors import InputError
+from oceancast.read_options import Box
 from oceancast.readers import nasa, space, times
 from oceancast.readers.axes import along_one_axis, find_axis
 from oceancast.readers.names import site_named_by

@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Labelled
-from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import ReadOptions
 from oceancast.readers.names import is_sea_temperature, plain
 
 QUALITY_WORDS = {"qc", "qa", "qf", "qual", "quality", "flag", "flags", "qartod"}

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
-from oceancast.config.region import Box
 from oceancast.errors import InputError
+from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
 from oceancast.readers import screening, space, times
 from oceancast.readers.combining import LAZY_FROM_VALUES, Selection, are_sub_daily, combine
 from oceancast.readers.names import plain

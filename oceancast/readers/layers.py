@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from oceancast.arrays import Doubles, Flags, Labelled
-from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import ReadOptions
 from oceancast.readers import units
 from oceancast.readers.axes import find_axis
 from oceancast.readers.names import named, plain

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import ReadOptions
 from oceancast.readers import names, times
 from oceancast.readers.axes import find_axis
 from oceancast.readers.files import kind_of

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
 from oceancast.readers import daily, names, screening
 from oceancast.readers.files import find_files, naming
 from oceancast.readers.inputs import missing_variable
@@ -30,7 +31,7 @@ def read_readings(
     Every depth is kept, and it is NaN where a file states none. Stamps that have a time zone are
     moved to `timezone`, and others are taken to be in it.
     """
-    options = options.model_copy(update={"timezone": timezone or options.timezone, "depth_m": None})
+    options = replace(options, timezone=timezone or options.timezone, depth_m=None)
     tables = []
     for path in find_files(patterns):
         file = SourceFile(path, options=options)
@@ -78,7 +79,7 @@ def _by_level(file: SourceFile, name: str) -> Iterator[pd.DataFrame]:
     sites = file.space.get("site", xr.DataArray([names.site_named_by(file.path)])).to_numpy()
     stamps, options, in_name = file.stamps, file.options, DEPTH_IN_NAME.search(name)
     for level in file.levels(name).tolist() or [None]:
-        file.options = options.model_copy(update={"depth_m": level})
+        file.options = replace(options, depth_m=level)
         field = xr.DataArray(file.field("thetao", name, np.arange(len(stamps))))
         depths = np.broadcast_to(file.depths(name), len(sites))
         if level is not None:  # other sites have other levels

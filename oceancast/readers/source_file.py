@@ -12,9 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Doubles, Indices, Labelled
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
-from oceancast.config.region import Box
 from oceancast.errors import InputError
+from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
 from oceancast.readers import flags, space, units
 from oceancast.readers.extent import Extent
 from oceancast.readers.files import find_files, naming

@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Flags, Floats, Indices
-from oceancast.config.region import Box
 from oceancast.errors import InputError
+from oceancast.read_options import Box
 
 SAME_PLACE_DEGREES = 2e-4  # float32 coordinates of one grid differ by up to 3e-5 between files
 LATTICE = 240  # cell centres of the 1/4, 1/12, 1/20 and 1/24 degree grids are multiples of 1/240

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import ReadOptions
 from oceancast.readers import cells, flags
 from oceancast.readers.names import SITES, named, plain, units_in
 from oceancast.readers.table_places import take_places

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.reading import ReadOptions
 from oceancast.errors import InputError
+from oceancast.read_options import ReadOptions
 from oceancast.readers import cells, dates, times, zones
 from oceancast.readers.names import TIMES, YEARS, named, plain
 from oceancast.readers.tables import ZONES

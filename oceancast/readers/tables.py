@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from oceancast.config.reading import DEFAULT_OPTIONS, ReadOptions
 from oceancast.errors import InputError
 from oceancast.names import name_key
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
 from oceancast.readers import cells, dates, units
 from oceancast.readers.files import kind_of, naming
 from oceancast.readers.names import SITES, TIMES, YEARS, named, plain

@@ -111,3 +111,13 @@ def test_the_service_reads_a_new_file_in_the_light_of_the_old(tmp_path, files):
         ingest(region, region.chains[0], regions.TODAY)
     archived = regions.archived(region).thetao.squeeze().dropna("time")
     np.testing.assert_allclose(archived, record.sst[:6], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("reading", "message"),
+    [({"depht": 5}, "reading.depht"), ({"depth_m": -5}, "below the surface")],
+)
+def test_a_wrong_key_is_named(mooring, reading, message):
+    physics = {"source": "files", "paths": [str(mooring)], "reading": reading}
+    with pytest.raises(ValueError, match=message):
+        regions.region(mooring.parent / "store", physics=physics)

@@ -1,14 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from oceancast.cli.output import result_file
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import DaskAddress, InputPaths, progress_bar, show_progress
-
-if TYPE_CHECKING:
-    from oceancast.config.reading import ReadOptions
+from oceancast.read_options import ReadOptions
 
 
 @with_read_options
@@ -27,7 +25,7 @@ def command(
     seed: int = 0,
     dask_address: DaskAddress = None,
     *,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Fill gaps with DINEOF. Writes NAME, NAME_filled and NAME_error."""
     from tqdm.dask import TqdmCallback

@@ -8,11 +8,11 @@ from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import AtPlace, InputPaths, LoggerTable, VariableName, show_progress
 from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
 from oceancast.errors import ConfigError
+from oceancast.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from oceancast.config.reading import ReadOptions
 
 SHOWN_LEADS = (1, 2, 3, 5, 7, 10, 14, 30)
 
@@ -33,7 +33,7 @@ def command(
     loggers: LoggerTable = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
     *,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Forecast from the input's last step, with no config, store or service."""
     read = [*inputs, *(weather or []), *(weather_forecasts or []), *filter(None, [loggers])]

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -7,9 +7,7 @@ from oceancast.cli.output import result_file
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import AtPlace, DaskAddress, InputPaths, VariableName, show_progress
 from oceancast.errors import ConfigError, InputError
-
-if TYPE_CHECKING:
-    from oceancast.config.reading import ReadOptions
+from oceancast.read_options import ReadOptions
 
 
 @with_read_options
@@ -24,7 +22,7 @@ def command(
     at: AtPlace = None,
     dask_address: DaskAddress = None,
     *,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Work out coral HotSpots, degree heating weeks and NOAA's bleaching alert levels."""
     if output.suffix.lower() not in (".csv", ".nc"):
@@ -37,7 +35,6 @@ def command(
     from oceancast.cluster import on_dask
     from oceancast.heatwaves.heat_stress import heat_stress, tables
     from oceancast.readers import open_inputs, read_inputs, report_set_aside
-    from oceancast.sites import find_place
     from oceancast.spreadsheet import to_csv
 
     show_progress()
@@ -45,6 +42,8 @@ def command(
         files = open_inputs(inputs, options=reading)
         temperature = read_inputs(files, {"thetao": name})["thetao"]
         if at:
+            from oceancast.sites import find_place
+
             place = find_place(temperature, at).place
             temperature = temperature.isel({dim: [index] for dim, index in place.items()})
         stress, peaks = heat_stress(temperature, mmm), []

@@ -2,7 +2,7 @@ import re
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -18,9 +18,7 @@ from oceancast.cli.terminal import (
     show_progress,
 )
 from oceancast.errors import ConfigError, InputError
-
-if TYPE_CHECKING:
-    from oceancast.config.reading import ReadOptions
+from oceancast.read_options import ReadOptions
 
 
 @with_read_options
@@ -48,7 +46,7 @@ def command(
     plot_day: Annotated[datetime | None, day_option("Draw the event of this day instead.")] = None,
     dask_address: DaskAddress = None,
     *,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """List the marine heatwaves, or cold spells, in daily temperatures."""
     import pandas as pd
@@ -57,7 +55,6 @@ def command(
     from oceancast.heatwaves.definition import Definition
     from oceancast.heatwaves.detector import Detector, largest_event
     from oceancast.readers import open_inputs, read_inputs, report_set_aside
-    from oceancast.sites import find_place
     from oceancast.spreadsheet import to_csv
 
     definition = Definition(
@@ -85,6 +82,8 @@ def command(
         files = open_inputs(inputs, options=reading)
         temperature = read_inputs(files, {"thetao": name})["thetao"]
         if at:
+            from oceancast.sites import find_place
+
             place = find_place(temperature, at).place
             temperature = temperature.isel({dim: [index] for dim, index in place.items()})
         detector = Detector(temperature, definition)

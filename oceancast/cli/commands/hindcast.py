@@ -11,11 +11,10 @@ from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import InputPaths, LoggerTable, VariableName, day_option, show_progress
 from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
 from oceancast.errors import ConfigError
+from oceancast.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from oceancast.config.reading import ReadOptions
 
 
 class ModelName(StrEnum):
@@ -43,7 +42,7 @@ def command(
     skill: Annotated[Path | None, typer.Option(help="Also write all scores, as NetCDF.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Train briefly, to try things.")] = False,
     *,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Train as the service would, freeze the model, and forecast from every later step."""
     if not re.fullmatch(r"\s*[1-9]\d*([\s,;]+[1-9]\d*)*[\s,]*", leads):

@@ -54,7 +54,7 @@ def main(folder: Path, python: str) -> None:
         def cycle(config: Path, day: str) -> float:
             return oceancast("run", config, "--as-of", day, "--no-fine-tune")
 
-        if not (folder / "trained").exists():
+        if not (folder / "trained/products").exists():
             cycle(write_config(folder, "trained", 0), "2016-01-30")
         shutil.rmtree(folder / "store", ignore_errors=True)
         shutil.copytree(folder / "trained", folder / "store")

@@ -4,22 +4,20 @@ import math
 from bisect import bisect_left
 
 from oceancast.alerts import wording
-from oceancast.alerts.journal.events import Report, Withdrawal, label, message
+from oceancast.alerts.journal.events import LONGEST, Report, Withdrawal, link, message
 from oceancast.alerts.rules.lifecycle import HIGHER
 from oceancast.alerts.rules.state import Change
 from oceancast.alerts.rules.summary import Outlook, SiteSummary
 from oceancast.config import Region
-from oceancast.names import site_page
 
 MEASURES = {"area": "area_share", "coral": "dhw", "chlorophyll": "times_normal"}
 
 
 def withdrawal(region: Region, change: Change) -> Withdrawal:
     alert, url = change.alert, link(region, change.alert.site, change.alert.client)
-    more = " ".join(filter(None, [wording.withdrawal(change), url]))
-    words = message(region, wording.headline(change, region.name), more)
+    words = message(region, wording.headline(change, region.name), wording.withdrawal(change), url)
     about = {"alert_id": alert.id, "site": alert.site, "client": alert.client, "rule": alert.rule}
-    facts = {"issued": alert.changed, "limit_degc": alert.limit_degc, "url": url}
+    facts = {"issued": alert.changed, "limit_degc": alert.limit_degc}
     return Withdrawal.model_validate(words | about | facts)
 
 
@@ -77,16 +75,11 @@ def words(
 ) -> dict[str, object]:
     alert, url = change.alert, link(region, change.alert.site, change.alert.client)
     headline, record = wording.headline(change, region.name, outlook.limits), ""
-    if alert.is_active:  # the sea's cells say nothing of how a site's own series has fared
-        record = wording.track_record(alert.rule, alert.stage, {} if site.sea else records)
-    for ending in (f" {url}", "") if url else ("",):  # a link too long to fit stays in `url`
-        room = wording.LONGEST - len(f"{label(region)}{headline}. {ending}")
-        if len(more := wording.details(change, site, outlook, today, record, room)) <= room:
+    if alert.is_active:
+        record = wording.track_record(alert.rule, alert.stage, records, is_sea=site.sea is None)
+    room = LONGEST - len(str(message(region, headline, "")["summary"]))
+    for left in (room - len(url) - 1, room) if url else (room,):  # a link yields to the caveat
+        more = wording.details(change, site, outlook, today, record, left)
+        if len(more) <= left and site.water.caveat in more:
             break
-    return message(region, headline, more + ending) | {"url": url, "track_record": record}
-
-
-def link(region: Region, site: str | None, client: str | None) -> str | None:
-    """Return the address of a site's page, or of the bulletin, if its folder has one."""
-    folder = region.client_urls.get(client) if client else region.public_url
-    return folder and f"{folder.rstrip('/')}/{site_page(site) if site else 'index.html'}"
+    return message(region, headline, more, url) | {"track_record": record}

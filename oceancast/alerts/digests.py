@@ -4,10 +4,9 @@ from collections import defaultdict
 from datetime import timedelta
 
 from oceancast.alerts import wording
-from oceancast.alerts.announcing import link
-from oceancast.alerts.journal.events import Digest, message, takes
+from oceancast.alerts.journal.events import Digest, link, message, takes
 from oceancast.alerts.journal.journal import Journal
-from oceancast.alerts.rules.state import Alert, Change
+from oceancast.alerts.rules.state import Alert
 from oceancast.alerts.rules.summary import SiteSummary
 from oceancast.config import Region
 from oceancast.config.alerting import AREA, Webhook
@@ -52,18 +51,19 @@ def _digest(
     shown = [line for n, line in enumerate(lines, 1) if sum(map(len, lines[:n])) + n < LONGEST]
     if len(shown) < len(sites):
         shown.append(f"And {len(sites) - len(shown)} more.")
-    shown += filter(None, (link(region, None, client) for client in hook.clients or [None]))
     issued, count = max(site.issued for site in sites), sum(map(len, alerts.values()))
-    headline = f"{region.name}: {hook.digest} digest of {issued}, {count or 'no'} active alert(s)"
-    words = message(region, headline, "")
-    words["summary"] = "\n".join([f"{words['headline']}.", *shown])
+    active = f"{count or 'no'} active alert{'s' if count > 1 else ''}"
+    headline = f"{region.name}: {hook.digest} digest of {wording.dated(issued)}, {active}"
+    owners = {site.site.client for site in sites}
+    url = link(region, None, owners.pop()) if len(owners) == 1 else None
+    words = message(region, headline, "", url)
+    words["summary"] = "\n".join(filter(None, [f"{words['headline']}.", *shown, url]))
     return Digest.model_validate(words | {"issued": issued, "lines": lines})
 
 
 def _line(region: Region, site: SiteSummary, alerts: list[Alert]) -> str:
     where = f"Across {region.name}" if site.site.name == AREA else site.site.name
-    now = (Change("watch" if alert.stage == "watch" else "warning", alert) for alert in alerts)
-    states = [wording.headline(change, region.name).removeprefix(f"{where}: ") for change in now]
+    states = [wording.news(alert.restated()) for alert in alerts]
     outlook = site.outlooks[0]
     parts = [
         f"{where}: {'; '.join(states) or 'no alert'}.",

@@ -143,7 +143,7 @@ class Judgement:
         """Keep an active alert's state today, whether or not anything was sent."""
         alert = self.journal.alerts.get(outlook.key)
         if alert and alert.is_active:
-            now = Change("watch" if alert.stage == "watch" else "warning", alert)
+            now = alert.restated()
             words = announcing.words(self.region, now, site, outlook, outlook.last, self.records)
             self.today[self.journal.events[alert.last_event].id] = Words.model_validate(words)
 

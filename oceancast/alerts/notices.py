@@ -3,13 +3,14 @@
 import uuid
 from datetime import date
 
-from oceancast.alerts.journal.events import Event, Message, Notice, Publication, message
+from oceancast.alerts.journal.events import Event, Message, Notice, Publication, link, message
 from oceancast.alerts.journal.journal import Journal, changing_journal
+from oceancast.alerts.wording import dated
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.steps import Step
 from oceancast.storage.published import read_latest
-from oceancast.variables import Chain
+from oceancast.variables import VARIABLES, Chain
 
 STANDS = "Active alerts stand: this is not an all-clear."
 
@@ -31,10 +32,16 @@ def judge_freshness(region: Region, chain: Chain, today: date) -> None:
         if begins(journal, chain.name, latest.issued if stale else None):
             effect = "The forecast is out of date."
             if chain.name == "physics":
-                only = " without a logger" if any(site.logger for site in region.sites) else ""
-                effect = f"No site{only} can be judged. {STANDS}"
-            text = f"no fresh {chain.product} data since {latest.issued}"
+                effect = f"No site without a logger can be judged. {STANDS}"
+            text = no_data(chain, latest.issued)
             notify(region, journal, chain, None, ("no data", latest.issued), text, effect)
+
+
+def no_data(chain: Chain, since: date | None) -> str:
+    what = "temperature" if chain.name == "physics" else VARIABLES[chain.target].long_name
+    if since is None:
+        return f"no {what} data at all"
+    return f"no fresh {what} data since {dated(since, chain.step)}"
 
 
 def begins(journal: Journal, key: str, since: date | None) -> bool:
@@ -59,7 +66,8 @@ def notify(
     """Tell a site's subscribers, or everyone, of a spell of blindness: its cause and its day."""
     about = {"product": chain.product, "cause": spell[0], "issued": spell[1]}
     where = {"site": site.name, "client": site.client} if site else {}
-    words = message(region, f"{site.name if site else region.name}: {what}", more)
+    url = site and link(region, site.name, site.client)  # a notice for all goes to clients too
+    words = message(region, f"{site.name if site else region.name}: {what}", more, url)
     journal.add(region, "stale", Notice.model_validate(words | about | where))
 
 

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 
 from oceancast.alerts.journal.journal import Journal, changing_journal
-from oceancast.alerts.notices import STANDS, begins, is_stale, notify
+from oceancast.alerts.notices import STANDS, begins, is_stale, no_data, notify
 from oceancast.alerts.outlooks import PAST_DAYS, observed_layout
 from oceancast.alerts.rules.summary import SiteSummary
+from oceancast.alerts.wording import dated
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.sites import locate_sites
-from oceancast.storage.archive import Archive
+from oceancast.storage.archive import Archive, archives
 from oceancast.storage.quarantine import HeldBack, held_back
 from oceancast.storage.runs import Run
 from oceancast.variables import Chain
@@ -26,9 +28,10 @@ def judge_sight(region: Region, chain: Chain, journal: Journal, summary: SiteSum
     key = site.name if chain.name == "physics" else f"{chain.name}:{site.name}"
     is_blind = summary.last < 0 or is_stale(region, chain, last, summary.issued)
     if begins(journal, f"site:{key}", last if is_blind else None):
-        since = f"since {last}" if summary.last >= 0 else "at all"
-        what, more = f"no fresh {chain.product} data {since}", f"It cannot be judged. {STANDS}"
+        what = no_data(chain, last if summary.last >= 0 else None)
+        more = f"It cannot be judged. {STANDS}"
         if summary.water.is_logged:
+            since = f"since {dated(last)}" if summary.last >= 0 else "for over a year"
             what = f"no reading from its logger {since}"
             more = "The forecast goes on from the sea, and is less sure. Watches are still sent, "
             more += "but no warning can begin or end."
@@ -57,35 +60,45 @@ def judge_held_back(run: Run, today: date) -> None:
         for key, (site, spell) in spells.items():
             if begins(journal, key, spell.first):
                 reading = "The data" if spell.value is None else f"{spell.value:.1f} °C"
-                more = f"{reading} of {spell.last} will move no alert unless confirmed"
+                more = f"{reading} on {dated(spell.last)} will move no alert unless confirmed"
                 more += f": {spell.reason}." if site else "."
                 what = "suspect data are held back"
                 notify(run.region, journal, run.chain, site, ("held back", spell.first), what, more)
 
 
 def _held_back(run: Run, today: date) -> Iterator[tuple[Site | None, HeldBack]]:
-    days = run.region.heatwaves.stale_after_days
+    """Yield each site's newest spell, in the sea's archive and then in its own, if it has one."""
+    since = today - timedelta(run.region.heatwaves.stale_after_days)
 
-    def recent(place: dict[str, int] | None, archive: Archive = run.archive) -> list[HeldBack]:
-        spells = held_back(archive, place)
-        return [s for s in spells if s.last >= today - timedelta(days) and s.first <= today]
+    def newest(archive: Archive, place: dict[str, int] | None = None) -> list[HeldBack]:
+        return [s for s in held_back(archive, place) if s.last >= since and s.first <= today][-1:]
 
-    logged = {site.name: site for site in run.region.sites if site.logger}
-    loggers = Archive(run.region, run.chain, "loggers")
-    if logged and recent(None, loggers) and (held := loggers.newest()):
-        for column, name in enumerate(held.space.indexes["site"]):
-            if name in logged:
-                yield from ((logged[name], s) for s in recent({"site": column}, loggers)[-1:])
-    anywhere = recent(None)
-    if anywhere and anywhere[-1].value is None:
-        yield None, anywhere[-1]
-    if all(spell.value is None for spell in anywhere):
+    for archive in archives(run.region, run.chain):
+        if archive.feed.target is None or not (anywhere := newest(archive)):
+            continue
+        if archive.feed.site:
+            yield archive.feed.site, anywhere[0]
+            continue
+        if archive.role == "sea" and anywhere[0].value is None:
+            yield None, anywhere[0]
+        for site, place in _suspected(run, archive, since):
+            yield from ((site, own) for own in newest(archive, place) if own.value is not None)
+
+
+def _suspected(run: Run, archive: Archive, since: date) -> Iterator[tuple[Site, dict[str, int]]]:
+    """Yield the sites whose place in an archive has had a suspect reading since a day."""
+    if (held := archive.newest()) is None:
         return
-    # What is held back is missing, so only the sites with a gap need be looked up.
-    observed = run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
-    layout, is_ahead = observed_layout(observed), anywhere[-1].last > run.issued
-    recent_days = layout.gather(observed[-days - 1 :])
-    for located in locate_sites(run.region, layout.sea):
-        if not located.site.logger and (is_ahead or np.isnan(recent_days[:, located.cell]).any()):
-            own = [spell for spell in recent(located.place) if spell.value is not None]
-            yield from ((located.site, spell) for spell in own[-1:])
+    recent = held.suspects[held.suspects["time"] >= pd.Timestamp(since)]
+    shape = [held.space.sizes[dim] for dim in held.dims]
+    places = set(zip(*np.unravel_index(recent["place"].to_numpy(int), shape), strict=True))
+    if archive.role == "loggers":
+        logged = {site.name: site for site in run.region.sites if site.logger}
+        for (column,) in sorted(places):
+            if site := logged.get(held.space.indexes["site"][column]):
+                yield site, {"site": int(column)}
+    elif places:
+        observed = run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
+        for located in locate_sites(run.region, observed_layout(observed).sea):
+            if not located.site.logger and tuple(located.place.values()) in places:
+                yield located.site, located.place

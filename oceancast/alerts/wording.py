@@ -4,16 +4,19 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Mapping
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from oceancast.alerts.rules.coral import ALERTED
-from oceancast.alerts.rules.lifecycle import HIGHER, STANDING
+from oceancast.alerts.rules.lifecycle import HIGHER, WORSE
+from oceancast.alerts.rules.revision import REVISED
 from oceancast.alerts.rules.state import Alert, Change, TrackRecord
 from oceancast.alerts.rules.summary import Outlook, SiteSummary, last_of
 from oceancast.config.alerting import CATEGORIES, RuleName
+from oceancast.steps import Step
 
-LONGEST = 299
+HEATWAVES = ("heatwave", "area")  # the rules whose levels are categories
 FEWEST_ALERTS = 10  # for a track record worth quoting
 NO_BLOOM_WARNING = "This is not a harmful-bloom warning."
 
@@ -31,42 +34,69 @@ def told_level(change: Change) -> int:
     alert = change.alert
     if change.cause == HIGHER:
         return alert.foreseen
-    return 1 if alert.rule in ("heatwave", "area") or not alert.is_active else alert.level
+    return 1 if alert.rule in HEATWAVES or not alert.is_active else alert.level
 
 
 def headline(change: Change, region: str, limits: tuple[float, ...] = ()) -> str:
+    where = f"Across {region}" if change.alert.rule == "area" else change.alert.site
+    return f"{where}: {news(change, limits)}"
+
+
+def news(change: Change, limits: tuple[float, ...] = ()) -> str:
+    """Say what has changed. `limits` are all of the rule's, which an outlook may name."""
     alert = change.alert
-    where = f"Across {region}" if alert.rule == "area" else alert.site
     is_graded = alert.stage == "warning" or (alert.stage == "watch" and alert.rule == "coral")
-    what = _danger(alert.rule, alert.level if is_graded else 0, alert.limit_degc)
-    standing = f"{what} likely" if alert.stage == "watch" else what
+    danger = _danger(alert.rule, alert.level if is_graded else 0, alert.limit_degc)
     if change.cause == HIGHER:
         limit = limits[alert.foreseen - 1] if limits else None
-        return f"{where}: worse outlook, {_danger(alert.rule, alert.foreseen, limit)} likely"
-    if change.kind == "all_clear" and alert.limit_degc is not None and alert.warned:
-        return f"{where}: all clear, water back within limits"
-    phrases = {
-        "watch": f"watch, {standing}",
-        "warning": f"warning, {what}",
-        "update": f"update, now {what}",
-        "outlook": f"{f'{alert.stage} stands' if change.cause == STANDING else 'worse outlook'}"
-        f", {standing}",
-        "all_clear": f"all clear, {what} {'over' if alert.warned else 'no longer likely'}",
-        "withdrawn": f"alert withdrawn, {what}",
-    }
-    return f"{where}: {phrases[change.kind]}"
+        return f"worse outlook, {_danger(alert.rule, alert.foreseen, limit).likely}"
+    match change.kind:
+        case "watch":
+            return f"watch, {danger.likely}"
+        case "warning":
+            return f"warning, {danger.here}"
+        case "update" if change.cause == REVISED:
+            return f"warning corrected to {danger.name}"
+        case "update" if alert.risen == alert.changed:
+            return f"warning raised, {danger.here}"
+        case "update":
+            return f"warning lowered to {danger.name}"
+        case "outlook":
+            standing = danger.likely if alert.stage == "watch" else danger.here
+            if change.cause == WORSE:
+                return f"{'colder' if alert.rule == 'cold' else 'warmer'} forecast, {standing}"
+            return f"{alert.stage} stands, {standing}"
+        case "all_clear":
+            passed = danger.likely.replace("likely", "no longer likely")
+            return f"all clear, {danger.over if alert.warned else passed}"
+        case "withdrawn":
+            return f"alert withdrawn for {danger.name}"
 
 
-def _danger(rule: RuleName, level: int, limit: float | None) -> str:
-    name = level_name(rule, level)
-    if rule in ("limit", "cold"):
-        side = "less" if rule == "cold" else "more"
-        return "water past its limit" if limit is None else f"water of {limit:g} °C or {side}"
+class _Danger(NamedTuple):
+    name: str
+    likely: str
+    here: str
+    over: str
+
+
+def _danger(rule: RuleName, level: int, limit: float | None) -> _Danger:
+    if limit is not None:
+        reach, reached = ("fall to", "fallen to") if rule == "cold" else ("reach", "reached")
+        return _Danger(
+            f"the {limit:g} °C limit",
+            f"water likely to {reach} {limit:g} °C",
+            f"water has {reached} {limit:g} °C",
+            "water back within limits",
+        )
+    grade = level_name(rule, level)
     if rule == "coral":
-        return f"coral stress at {name}" if name else "coral stress"
-    if rule == "chlorophyll":
-        return "high chlorophyll"
-    return f"{name.lower()} marine heatwave" if name else "marine heatwave"
+        name = f"coral stress at {grade}" if grade else "coral stress"
+    elif rule == "chlorophyll":
+        name = "high chlorophyll"
+    else:
+        name = f"{grade.lower()} marine heatwave" if grade else "marine heatwave"
+    return _Danger(name, f"{name} likely", name, f"{name} over")
 
 
 def withdrawal(change: Change) -> str:
@@ -78,26 +108,32 @@ def details(
 ) -> str:
     """Describe the observed day at position `today` and the forecast, in `room` characters.
 
-    What does not fit is left out, the least needed first. The day, the odds and the caveat stay.
+    The day and the odds always stand. The rest go in by rank, each if it fits.
     """
     alert, water = change.alert, site.water
-    away = f", {water.distance_km:.0f} km away" if (water.distance_km or 0) >= 0.5 else ""
-    source = water.description.removeprefix("sea temperature from ")
+    odds = NO_BLOOM_WARNING if alert.rule == "chlorophyll" else _ahead(change, site, outlook)
     ranked = [
         (0, observed(site, outlook, today)),
-        (5, _span(alert, site, outlook, today)),
-        (0, NO_BLOOM_WARNING if alert.rule == "chlorophyll" else _ahead(change, site, outlook)),
-        (1, _extreme(site, alert.rule) if outlook.chances and alert.is_active else ""),
-        (3, record),
-        (4, "Some recent days were missing." if has_gap(outlook, today) else ""),
-        (2, f"Source: {textwrap.shorten(source, 50, placeholder='...')}{away}."),
-        (0, water.caveat),
+        (7, _span(alert, site, outlook, today)),
+        (0, odds),
+        (2, _extreme(site, alert.rule) if outlook.chances and alert.is_active else ""),
+        (3 if alert.stage == "watch" else 5, record),  # a warning is observed, so needs it less
+        (6, "Some recent days were missing." if has_gap(outlook, today) else ""),
+        (4, source(water.description, water.distance_km)),
+        (1, water.caveat),
     ]
-    for last in range(5, -1, -1):
-        text = " ".join(sentence for rank, sentence in ranked if sentence and rank <= last)
-        if len(text) <= room:
-            break
-    return text
+    kept, left = set[str](), room + 1
+    for rank, sentence in sorted(ranked):
+        if sentence and (rank == 0 or len(sentence) < left):
+            kept.add(sentence)
+            left -= len(sentence) + 1
+    return " ".join(sentence for _, sentence in ranked if sentence in kept)
+
+
+def source(water: str, distance_km: float | None) -> str:
+    name = textwrap.shorten(water.removeprefix("sea temperature from "), 50, placeholder="...")
+    away = f", {distance_km:.0f} km away" if (distance_km or 0) >= 0.5 else ""
+    return f"Source: {name}{away}."
 
 
 def has_gap(outlook: Outlook, today: int) -> bool:
@@ -111,8 +147,9 @@ def observed(site: SiteSummary, outlook: Outlook, today: int) -> str:
         return "There is no reading."
     value, when, measure = site.observed[today], site.days[today], outlook.history.measure
     if outlook.rule == "chlorophyll" and measure is not None:
-        return f"{value:.3g} mg/m³ in {when:%b %Y}, {measure[today]:.1f} times the normal."
-    text = f"{value:.1f} °C on {day(when)} {when.year}"
+        month = dated(when, Step.MONTH)
+        return f"{value:.3g} mg/m³ in {month}, {measure[today]:.1f} times the normal."
+    text = f"{value:.1f} °C on {dated(when)}"
     if outlook.rule == "coral" and measure is not None:
         return f"{text}, with {measure[today]:.1f} degree heating weeks."
     if abs(anomaly := site.anomaly(today)) >= 0.05:
@@ -125,16 +162,18 @@ def observed(site: SiteSummary, outlook: Outlook, today: int) -> str:
 def _extreme(site: SiteSummary, rule: RuleName) -> str:
     if (reading := site.extreme(rule)) is None:
         return ""
-    return (
-        f"{'Low' if rule == 'cold' else 'High'} of {reading.value:.1f} °C due {day(reading.day)}."
-    )
+    if reading.day == site.day_ahead(len(site.expected) - 1):
+        way = "Falling" if rule == "cold" else "Rising"
+        return f"{way} to {reading.value:.1f} °C by {day(reading.day)}."
+    turn = "Low" if rule == "cold" else "High"
+    return f"{turn} near {reading.value:.1f} °C on {day(reading.day)}."
 
 
 def _span(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> str:
     if alert.began is None or alert.rule == "chlorophyll":
         return ""
-    if alert.is_active:
-        return f"It began on {day(alert.began)}."
+    if alert.is_active:  # beside a higher limit, the day would read as that limit's
+        return f"It began on {day(alert.began)}." if alert.rule in HEATWAVES else ""
     first, counted = bisect_left(site.days, alert.began), outlook.history.level[: today + 1] > 0
     values = site.observed[first : today + 1][counted[first:]]
     if not np.isfinite(values).any():
@@ -156,11 +195,13 @@ def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
         onset = f", from about {day(site.day_ahead(spell.onset))}" if spell else ""
         return f"{chance} {within}{onset}."
     if not (spell and spell.days):
-        return f"{chance} of more {within}."
-    start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
+        return f"{chance} of another such day {within}."
     end = day(site.day_ahead(spell.onset + spell.days - 1))
-    until = "beyond" if spell.outlasts_forecast and not start else "until"
-    return f"More likely than not to hold {start}{until} {end}."
+    if spell.onset:
+        return f"More likely than not from {day(site.day_ahead(spell.onset))} to {end}."
+    goes_on = "last" if alert.rule in HEATWAVES else "stay so"
+    until = "beyond" if spell.outlasts_forecast else "until"
+    return f"More likely than not to {goes_on} {until} {end}."
 
 
 def _percent(chance: float) -> str:
@@ -168,18 +209,23 @@ def _percent(chance: float) -> str:
     return "Over 95%" if chance > 0.95 else "Under 5%" if chance < 0.05 else f"{chance:.0%}"
 
 
-def track_record(rule: RuleName, stage: str, records: Records) -> str:
-    """Say how such watches or warnings fared when past years were replayed."""
+def track_record(rule: RuleName, stage: str, records: Records, *, is_sea: bool) -> str:
+    """Say how such alerts fared in past years at the sea's cells, which a logger is not."""
     record = records.get(rule, TrackRecord())
     if stage == "watch":
-        good, total, outcome = record.hits, record.watches, "watches here came true"
+        good, total, outcome = record.hits, record.watches, "watches came true"
     else:
         lasted = "a second month" if rule == "chlorophyll" else "two weeks"
-        good, total, outcome = record.lasting, record.warnings, f"warnings here lasted {lasted}"
+        good, total, outcome = record.lasting, record.warnings, f"warnings lasted {lasted}"
     if total < FEWEST_ALERTS:
-        return "Too few past cases for a track record."
-    return f"{round(10 * good / total)} in 10 past {outcome}."
+        return "No track record yet."
+    where = "" if is_sea else "At the open sea's surface, "
+    return f"{where}{round(10 * good / total)} in 10 such {outcome}."
 
 
 def day(when: date) -> str:
     return f"{when.day} {when:%b}"
+
+
+def dated(when: date, step: Step = Step.DAY) -> str:
+    return f"{day(when)} {when.year}" if step is Step.DAY else f"{when:%b %Y}"

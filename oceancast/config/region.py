@@ -16,7 +16,7 @@ from oceancast.config.weather import WeatherSource
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
 Box = tuple[float, float, float, float]
-Address = Annotated[str, Field(pattern=r"^https?://[^\s?#]+$")]
+Address = Annotated[str, Field(pattern=r"^https?://[^\s?#<>|]+$")]
 
 
 Scheduled = Literal[

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
-from oceancast.alerts.wording import level_name
+from oceancast.alerts.wording import HEATWAVES, level_name
 from oceancast.arrays import Floats
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.sites import to_parquet
@@ -137,7 +137,7 @@ def _is_unskilled(site: SiteSummary) -> Floats | float:
 def _outlook_rows(site: SiteSummary, outlook: Outlook) -> Iterator[dict[str, object]]:
     """A heatwave has one row, with its likeliest category. Other rules have one for each level."""
     chances, past, extreme = outlook.chances, outlook.history, site.extreme(outlook.rule)
-    is_heatwave, today = outlook.rule in ("heatwave", "area"), outlook.last
+    is_heatwave, today = outlook.rule in HEATWAVES, outlook.last
     likely = sum(chance >= LIKELY for chance in chances.within) if chances else 0
     for level in range(1, 2 if is_heatwave else outlook.levels + 1):
         spell = chances and chances.spell(level)

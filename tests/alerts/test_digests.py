@@ -21,7 +21,7 @@ def test_each_endpoint_gets_one_digest_a_period_of_its_own_sites_worst_first(tmp
     assert [event.data.issued.day for event in weekly] == [25, 27]
     assert len({event.id for event in sent}) == 6
     assert daily[0].data.summary.splitlines() == [
-        "test: daily digest of 2020-01-25, 1 active alert(s).",
+        "test: daily digest of 25 Jan 2020, 1 active alert.",
         (
             "Bay: warning, moderate marine heatwave. 11.5 °C on 25 Jan 2020, 1.5 above normal. "
             "Next 7 days: 10.5 to 10.5 °C."

@@ -73,6 +73,7 @@ def test_a_category_whose_value_has_gone_steps_back_at_once(cycle):
     cycle(CALM + "mmmmmx", "")
     (update,) = cycle(CALM + "mmmmm?m", "")
     assert (update.kind, update.data.category) == ("update", "Moderate")
+    assert update.data.headline == "Bay: warning corrected to moderate marine heatwave"
 
 
 def test_a_revision_that_only_delays_the_fifth_day_leaves_the_warning(cycle):
@@ -145,7 +146,7 @@ def test_adding_a_limit_keeps_the_alert_and_its_id(sea, cycle):
 def test_a_warmer_forecast_is_told_but_a_later_change_follows_the_warning(cycle):
     (warning,) = cycle(CALM + "m", "m", limit_degc=11)
     (outlook,) = cycle(CALM + "mm", "x", limit_degc=11)
-    assert outlook.data.headline == "Bay: worse outlook, water of 11 °C or more"
+    assert outlook.data.headline == "Bay: warmer forecast, water has reached 11 °C"
     assert cycle(CALM + "mm.", "x", limit_degc=11) == []
     (clear,) = cycle(CALM + "mm.....", "", limit_degc=11)
     assert clear.follows[0] == outlook.follows[0] == warning.id
@@ -155,7 +156,7 @@ def test_a_dead_logger_is_told_once_and_its_forecast_still_raises_a_watch(cycle)
     options = {"limit_degc": 14, "water": Water("your logger at 5 m", is_logged=True)}
     cycle(CALM, "", **options)
     (notice,) = cycle(CALM + "?" * 6, "", **options)
-    assert notice.data.headline == "Bay: no reading from its logger since 2020-01-20"
+    assert notice.data.headline == "Bay: no reading from its logger since 20 Jan 2020"
     assert kinds(cycle(CALM + "?" * 7, "..x", **options)) == [("watch", "01-27")]
     assert cycle(CALM + "?" * 8, "", **options) == []
     assert kinds(cycle(CALM + "?" * 10, "", **options)) == [("all_clear", "01-30")]

@@ -101,16 +101,16 @@ def test_subscribers_hear_once_of_a_dead_logger_and_are_warned_while_the_sea_is_
 
     ((day, notice),) = heard["Reef", "stale"]
     assert day == "11-21"
-    assert "no reading from its logger since 2020-11-15" in notice
+    assert "no reading from its logger since 15 Nov 2020" in notice
     assert widths["11-25"] > 1.4 * widths["11-15"]
 
-    day, warning = next(told for told in heard["Pens", "warning"] if "20 °C or more" in told[1])
+    day, warning = next(told for told in heard["Pens", "warning"] if "reached 20 °C" in told[1])
     assert day == "12-29"
     assert "20.5 °C on 29 Dec 2020" in warning
     assert "your logger at 5 m" in warning
     assert "rests on the logger" in warning
     ((day, held),) = heard["Pens", "stale"]
-    assert (day, "35.0 °C of 2020-12-31" in held) == ("12-31", True)
+    assert (day, "35.0 °C on 31 Dec 2020" in held) == ("12-31", True)
 
 
 def test_on_a_grid_a_depth_takes_its_level_and_a_logger_feels_the_coming_wind(tmp_path):

@@ -125,6 +125,6 @@ def test_a_site_is_told_once_of_a_reading_that_is_held_back(service, table, rece
         service.run(f"2025-02-{day}")
     (notice,) = (e["data"] for e in events(receiver) if e["data"].get("cause") == "held back")
     assert notice["summary"].startswith(
-        "Unused buoy: suspect data are held back. 31.0 °C of 2025-02-09"
+        "Unused buoy: suspect data are held back. 31.0 °C on 9 Feb 2025"
     )
     assert events(receiver, "heatwave") == []

@@ -345,7 +345,7 @@ def test_a_short_record_gets_the_baselines_and_says_so(service, receiver):
     service.run("2025-02-09")
     service.run()
     (warning,), (blind,) = events(receiver, "heatwave"), events(receiver, "input.stale")
-    assert warning["data"]["headline"] == "Bay: warning, water of 15 °C or more"
+    assert warning["data"]["headline"] == "Bay: warning, water has reached 15 °C"
     assert "nan" not in warning["data"]["summary"]
     assert blind["data"]["headline"] == "Bay: heatwaves cannot be judged"
     outlook = pd.read_csv(service.products / "sst/2025-02-10/v1/heatwave-outlook.csv")

@@ -63,7 +63,7 @@ def test_the_tasman_heatwave_is_alerted_once(
     assert latest(bucket, "tasmania", "sst")[0] == "2016-02-01"
     (warning,) = events(receiver, "heatwave.warning")
     assert (warning["data"]["site"], warning["data"]["category"]) == ("Maria Island", "Strong")
-    assert "7 km from the site" in warning["data"]["summary"]
+    assert "7 km away" in warning["data"]["summary"]
     for headers, body in receiver.requests:
         standardwebhooks.Webhook(SECRET).verify(body, headers)
 

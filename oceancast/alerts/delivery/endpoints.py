@@ -14,6 +14,7 @@ import standardwebhooks
 from oceancast import requests
 from oceancast.alerts.delivery.forms import render
 from oceancast.alerts.journal.events import Event, Report
+from oceancast.alerts.wording import source
 from oceancast.config.alerting import Webhook
 from oceancast.config.secrets import secret
 from oceancast.errors import ConfigError
@@ -101,11 +102,15 @@ class AppriseEndpoint:
         return "Apprise can read its URL"
 
     def post(self, event: Event) -> Reply:
-        """A service without titles, such as SMS, gets the summary alone, which begins with it."""
+        """A service without titles, such as SMS, gets the summary alone, which begins with it.
+
+        The others also get what the summary had no room for.
+        """
         data, has_title = event.data, self.service[0].title_maxlen > 0
         body = data.summary
-        if has_title and isinstance(data, Report) and data.track_record not in body:
-            body += f"\n\n{data.track_record}"
+        if has_title and isinstance(data, Report):
+            more = data.track_record, data.water and source(data.water, data.distance_km)
+            body = "\n\n".join([body, *(sentence for sentence in more if sentence not in body)])
         sent = self.service.notify(
             body,
             title=data.headline if has_title else "",

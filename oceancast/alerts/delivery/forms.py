@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from oceancast.alerts.journal.events import Event, Withdrawal
 from oceancast.config.alerting import Form
 
+LINK_TEXT = "See the forecast"
 CAP_NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 CAP_EVENTS: dict[str | None, str] = {
     "cold": "Cold water",
@@ -44,29 +45,41 @@ def cloudevent(event: Event) -> dict[str, Any]:
 
 
 def slack(event: Event) -> dict[str, Any]:
-    text = {"type": "plain_text", "text": event.data.summary[:3000], "emoji": False}
+    text = {"type": "plain_text", "text": _unlinked(event)[:3000], "emoji": False}
+    blocks = [{"type": "section", "text": text}]
+    if url := event.data.url:
+        link = {"type": "mrkdwn", "text": f"<{html.escape(url, quote=False)}|{LINK_TEXT}>"}
+        blocks.append({"type": "section", "text": link})
     return {
         "text": html.escape(event.data.headline, quote=False),
         "mrkdwn": False,
-        "blocks": [{"type": "section", "text": text}],
+        "blocks": blocks,
     }
 
 
 def teams(event: Event) -> dict[str, Any]:
     """A TextBlock would render Markdown, and a TextRun does not."""
-    run = {"type": "TextRun", "text": event.data.summary}
+    run = {"type": "TextRun", "text": _unlinked(event)}
     card = {
         "type": "AdaptiveCard",
         "version": "1.2",
         "body": [{"type": "RichTextBlock", "inlines": [run]}],
     }
+    if url := event.data.url:
+        card["actions"] = [{"type": "Action.OpenUrl", "title": LINK_TEXT, "url": url}]
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "attachments": [attachment]}
 
 
 def discord(event: Event) -> dict[str, Any]:
-    text = re.sub(r"([\\*_~`|<>\[\]@#:])", r"\\\1", event.data.summary)
-    return {"content": text[:2000], "allowed_mentions": {"parse": []}}
+    text = re.sub(r"([\\*_~`|<>\[\]@#:])", r"\\\1", _unlinked(event))
+    link = f"\n<{event.data.url}>" if event.data.url else ""
+    return {"content": text[: 2000 - len(link)] + link, "allowed_mentions": {"parse": []}}
+
+
+def _unlinked(event: Event) -> str:
+    """A chat shows the summary as plain text, in which its link could not be followed."""
+    return event.data.summary.removesuffix(event.data.url or "").rstrip()
 
 
 def cap(event: Event) -> bytes:
@@ -103,7 +116,7 @@ def cap(event: Event) -> bytes:
             "certainty": "Observed" if observed else "Unknown" if ended else likely,
             "headline": data.headline[:160],
             "description": data.summary,
-            "web": data.url if isinstance(data, Withdrawal) else None,
+            "web": data.url,
             "area": {"areaDesc": data.site or data.region},
         },
     }

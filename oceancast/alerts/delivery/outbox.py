@@ -67,4 +67,6 @@ def waiting(journal: Journal, hook: Webhook, cursor: Cursor) -> list[Event]:
         # A site that has changed hands since must not tell its new or its old owner of the other.
         if is_missed and event.data.client == alert.client and subscribes(hook, event):
             due.append(event)
+    # An endpoint that no longer names a client gets none of the events that waited for it.
+    due = [event for event in due if event.data.client in (None, *hook.clients)]
     return sorted(due, key=lambda event: event.sequence)

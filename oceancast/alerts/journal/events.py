@@ -8,10 +8,12 @@ from pydantic import BaseModel, Field
 from oceancast.config import Region
 from oceancast.config.alerting import EventKind, RuleName, Webhook
 from oceancast.fingerprint import fingerprint
+from oceancast.names import site_page
 
 Kind = Literal[EventKind, "digest", "test"]
 FACTS = ("alert_id", "site", "product", "issued", "version", "cause")  # that make an event's id
 TOPICS = {"stale": "input", "published": "forecast", "digest": "sites", "test": "webhook"}
+LONGEST = 299  # characters in a summary
 PROGRAMS = ("cloudevents", "cap")  # the other forms are read by people
 
 
@@ -22,6 +24,7 @@ class Message(BaseModel):
     summary: str
     site: str | None = None
     client: str | None = None
+    url: str | None = None  # of the site's page, or of the bulletin
 
 
 class Dated(Message):
@@ -34,7 +37,6 @@ class Withdrawal(Dated):
     category: str | None = None  # a heatwave's, or NOAA's name for a level of coral stress
     probability: float | None = None  # of its level, on some day within `watch_days`
     limit_degc: float | None = None
-    url: str | None = None
 
 
 class Report(Withdrawal):
@@ -106,19 +108,23 @@ class Event(BaseModel):
         return f"oceancast.{topic}.{self.kind}"
 
 
-def label(region: Region) -> str:
-    return "SIMULATED. " if region.simulated else ""
-
-
-def message(region: Region, headline: str, more: str) -> dict[str, object]:
-    """Return the fields that every event's data share."""
-    headline = label(region) + headline
+def message(region: Region, headline: str, more: str, url: str | None = None) -> dict[str, object]:
+    """Return the fields that every event's data share. A link too long to fit stays in `url`."""
+    headline = f"SIMULATED. {headline}" if region.simulated else headline
+    summary = f"{headline}. {more}"
     return {
         "region": region.name,
         "simulated": region.simulated,
         "headline": headline,
-        "summary": f"{headline}. {more}",
+        "summary": f"{summary} {url}" if url and len(summary + url) < LONGEST else summary,
+        "url": url,
     }
+
+
+def link(region: Region, site: str | None, client: str | None) -> str | None:
+    """Return the address of a site's page, or of the bulletin, if its folder has one."""
+    folder = region.client_urls.get(client) if client else region.public_url
+    return folder and f"{folder.rstrip('/')}/{site_page(site) if site else 'index.html'}"
 
 
 def takes(hook: Webhook, site: str, client: str | None) -> bool:

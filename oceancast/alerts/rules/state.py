@@ -37,6 +37,10 @@ class Alert:
     def is_active(self) -> bool:
         return self.stage in ("watch", "warning")
 
+    def restated(self) -> "Change":
+        """Return an active alert as if it were raised today, to put it into words."""
+        return Change("watch" if self.stage == "watch" else "warning", self)
+
 
 class Change(NamedTuple):
     kind: AlertKind

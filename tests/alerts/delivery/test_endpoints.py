@@ -41,7 +41,7 @@ class Mailbox:
 def mailbox(monkeypatch):
     server = Controller(box := Mailbox(), hostname="127.0.0.1", port=servers.free_port())
     server.start()
-    addresses = "from=sea@example.org&to=skipper@example.org&format=text"
+    addresses = "from=sea@example.org&to=skipper@example.org"
     monkeypatch.setenv("MAIL", f"mailto://127.0.0.1:{server.port}?{addresses}")
     yield box
     server.stop()
@@ -51,7 +51,6 @@ def warn(sea, *sites):
     return judge_sites(sea, [summary(CALM + "x", "", limit_degc=14, **site) for site in sites])
 
 
-@pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")  # Apprise's import
 def test_mail_is_retried_arrives_once_and_its_address_stays_secret(tmp_path, mailbox, caplog):
     sea = regions.region(
         tmp_path, physics=FILES, webhooks=[{"url_env": "MAIL", "format": "apprise"}]
@@ -63,6 +62,7 @@ def test_mail_is_retried_arrives_once_and_its_address_stays_secret(tmp_path, mai
     (mail,) = mailbox.messages
     assert (mail["to"], mail["subject"]) == ("skipper@example.org", warning.data.headline)
     assert mail.get_body(["plain"]).get_content().strip() == warning.data.summary
+    assert mail.get_content_type() == "text/plain"
     assert "skipper" not in caplog.text
     assert not any(b"skipper" in content for content in regions.files_under(tmp_path).values())
 
@@ -112,6 +112,19 @@ def test_only_an_endpoint_that_names_a_client_gets_its_events(tmp_path):
         regions.region(
             tmp_path, physics=FILES, sites=SITES, webhooks=[hooks[0] | {"sites": ["Weir"]}]
         )
+
+
+def test_an_endpoint_that_gives_up_a_client_gets_none_of_its_waiting_events(
+    tmp_path, receiver, monkeypatch
+):
+    monkeypatch.setenv("HOOK", receiver.url)
+    before, after = (
+        regions.region(tmp_path, physics=FILES, sites=SITES, webhooks=[{"url_env": "HOOK"} | own])
+        for own in ({"clients": ["north", "west"]}, {"clients": "west"})
+    )
+    warn(before, *SITES)
+    deliver(after)
+    assert [json.loads(body)["subject"] for _, body in receiver.requests] == ["Weir"]
 
 
 def test_a_site_given_to_a_client_leaves_the_public_feed(tmp_path):

@@ -86,4 +86,4 @@ def test_the_released_journal_keeps_its_ids_and_its_events_arrive_once(
     for old, new in zip(before["events"], waited, strict=True):
         assert old["id"] == new["id"]
         assert old["data"].items() <= new["data"].items()
-    assert withdrawn["data"]["headline"] == "Maria Island: alert withdrawn, water of 19 °C or more"
+    assert withdrawn["data"]["headline"] == "Maria Island: alert withdrawn for the 19 °C limit"

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding, normalize
 
 from oceancast.models.knowledge.graph import Triple
+from oceancast.models.training.adam import AdamW
 
 METHODS = ("TransE", "TransH")
 EPOCHS = 100
@@ -88,16 +89,15 @@ def embed(triples: Sequence[Triple], settings: Settings, seed: int = 0) -> Embed
     model = Embedding(triples, settings, seed)
     facts = model.index(triples)
     answers, true = _answers(facts), _true_answers(facts, facts, len(model.entities))
-    optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
+    optimiser = AdamW(model)
     for _ in range(EPOCHS):
         shape = (len(answers), settings.negatives)
         swapped = torch.randint(len(model.entities), shape, generator=model.generator)
         distances = model.distances(facts)
         gaps = settings.margin + distances.gather(1, answers) - distances.gather(1, swapped)
         loss = (gaps.relu() * ~true.gather(1, swapped)).mean()
-        optimiser.zero_grad()
         (loss + settings.constraint_weight * model.penalty()).backward()
-        optimiser.step()
+        optimiser.step(settings.learning_rate)
     return model
 
 

@@ -145,7 +145,6 @@ def train[Network: nn.Module](
 
     progress.report(f"Training {name}", schedule.steps, schedule.steps)
     load_weights(network, run.best_weights)
-    network.zero_grad()
     network.cpu().eval()
     return replace(run.report, stopped_by=stop)
 
@@ -177,7 +176,7 @@ class _Run:
         parts = {
             "latest": save_weights(self.network),
             "best": self.best_weights,
-            "optimiser": self.descent.save_moments(),
+            "optimiser": self.descent.optimiser.save(),
         }
         epochs = [asdict(epoch) for epoch in self.report.epochs]
         return Checkpoint.of_parts(parts, identity=self.identity, epochs=epochs)
@@ -193,5 +192,5 @@ class _Run:
         self.report = TrainingReport(epochs)
         self.best_weights = checkpoint.part("best")
         load_weights(self.network, checkpoint.part("latest"))
-        self.descent.load_moments(checkpoint.part("optimiser"))
+        self.descent.optimiser.load(checkpoint.part("optimiser"))
         return True

@@ -3,7 +3,6 @@
 from copy import deepcopy
 from dataclasses import replace
 from datetime import date
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -90,17 +89,14 @@ class NothingFromTheHost(TorchDispatchMode):
 
 
 @every_network
-def test_a_training_step_stays_on_the_device(calls, name, monkeypatch):
-    monkeypatch.setattr(
-        import_module("torch.optim.adam"), "_device_dtype_check_for_fused", lambda _: None
-    )
+def test_a_training_step_stays_on_the_device(calls, name):
     network, loss, batches, *_ = calls[name]
     network = deepcopy(network).to("meta").train()
     batch = [tensor.to("meta") for tensor in batches(1, np.random.default_rng(0))]
     descent = Descent(network, loss, decay=0.1)
     with NothingFromTheHost():
         descent.step(*batch)
-    assert descent.optimiser.state[next(network.parameters())]["exp_avg"].is_meta
+    assert descent.skipped.is_meta
 
 
 @needs_gpu

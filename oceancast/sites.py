@@ -30,7 +30,22 @@ class Located:
 def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
     """Place a region's sites. With none configured, a table's own sites are used."""
     own = sea["site"].to_numpy()[sea.to_numpy()] if "site" in sea.dims else []
-    return locate(region.sites or [Site.model_construct(name=str(name)) for name in own], sea)
+    sites = locate(region.sites or [Site.model_construct(name=str(name)) for name in own], sea)
+    private = private_series(region, sea)
+    for one in sites if private else ():
+        if (owner := private.get(one.place["site"])) not in (None, one.site.client):
+            raise ConfigError(
+                f"The site {one.site.name!r} would show the readings of a site of the client "
+                f"{owner!r}, whose series is the nearest. Give it its own series, or that client."
+            )
+    return sites
+
+
+def private_series(region: Region, sea: xr.DataArray) -> dict[int, str]:
+    """Name the client of each series of a table that bears the name of a client's site."""
+    owners = {name_key(name): client for name, client in region.owners().items()}
+    keys = (name_key(str(name)) for name in sea.indexes.get("site", ()))
+    return {column: owners[key] for column, key in enumerate(keys) if key in owners}
 
 
 def locate(sites: Sequence[Site], sea: xr.DataArray) -> list[Located]:

@@ -19,7 +19,7 @@ from oceancast.arrays import Floats, Indices
 from oceancast.cluster import in_parallel
 from oceancast.config import Region
 from oceancast.models.data.layout import Layout
-from oceancast.sites import Located, locate, locate_sites
+from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
 
@@ -91,8 +91,8 @@ def observed_summaries(run: Run) -> list[SiteSummary]:
     """Summarise the sites and the region with no model, and so with no forecast."""
     region, reach = run.region, run.region.heatwaves.watch_days
     if run.chain.step is Step.MONTH:
-        sites = [site for site in region.sites if site.chlorophyll]
-        return summarise(monthly_group(run, lambda sea: locate(sites, sea)), reach) if sites else []
+        is_wanted = any(site.chlorophyll for site in region.sites)
+        return summarise(monthly_group(run), reach) if is_wanted else []
     observed = _last_year(run)
     layout, limits = observed_layout(observed), thresholds(run, times_of(observed))
     grid, located = observations_of(observed, layout, limits), locate_sites(region, layout.sea)
@@ -101,11 +101,12 @@ def observed_summaries(run: Run) -> list[SiteSummary]:
     return summaries + (_area_summary(region, layout, grid, None, np.empty(0)) if limits else [])
 
 
-def monthly_group(run: Run, choose: Callable[[xr.DataArray], list[Located]]) -> SiteGroup:
-    """Gather the whole monthly record at the sites that `choose` places on the sea's mask."""
+def monthly_group(run: Run, choose: Callable[[Layout], list[Located]] | None = None) -> SiteGroup:
+    """Gather the whole monthly record at the sites with chlorophyll alerts, or at chosen ones."""
     observed = run.observations(names=[run.chain.target])[run.chain.target]
     layout = observed_layout(observed)
-    sites = choose(layout.sea)
+    sites = choose(layout) if choose else locate_sites(run.region, layout.sea)
+    sites = [located for located in sites if located.site.chlorophyll]
     values = layout.gather(observed)[:, cells_of(sites)].T
     past = monthly_observations(times_of(observed), values, run.archive.name)
     waters = [Water("satellite ocean colour", located.distance_km) for located in sites]

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from pydantic import Field
 
 from oceancast import progress
@@ -29,7 +28,7 @@ from oceancast.model_store.files import load_hindcaster
 from oceancast.model_store.inputs import read_inputs
 from oceancast.model_store.model import Model
 from oceancast.models.data.layout import Layout
-from oceancast.sites import Located, locate, locate_sites
+from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run, plan_run
@@ -85,8 +84,8 @@ def refresh_track_record(run: Run, version: ModelVersion) -> None:
             for cell, (cold, warm) in zip(cells, table.to_numpy().T.tolist(), strict=True)
         ]
 
-    def sample_months(sea: xr.DataArray) -> list[Located]:
-        return [_sampled(cell, chlorophyll=True) for cell in Layout(sea).sample(SAMPLED_CELLS)]
+    def sample_months(layout: Layout) -> list[Located]:
+        return [_sampled(cell, chlorophyll=True) for cell in layout.sample(SAMPLED_CELLS)]
 
     found = _replay_days(run, version, sample) if is_daily else _replay_months(run, sample_months)
     stored = _stored(region)  # the other chain may have added to it meanwhile
@@ -98,7 +97,7 @@ def refresh_track_record(run: Run, version: ModelVersion) -> None:
 
 def preview(region: Region) -> Iterator[Replayed]:
     """Yield, for each chain with alerts, what the configured rules would have sent."""
-    monthly = [site for site in region.sites if site.chlorophyll]
+    monthly = any(site.chlorophyll for site in region.sites)
     if not (region.physics or monthly):
         raise ConfigError("A preview needs a [physics] table, or a site with chlorophyll = true.")
     for chain in region.chains:
@@ -114,7 +113,7 @@ def preview(region: Region) -> Iterator[Replayed]:
                 raise ConfigError("A preview needs three whole years, and a site or a grid.")
             yield _with_own_water(run, found)
         elif monthly:
-            yield _replay_months(plan_run(region, chain, None), lambda sea: locate(monthly, sea))
+            yield _replay_months(plan_run(region, chain, None))
 
 
 def _with_own_water(run: Run, found: Replayed) -> Replayed:
@@ -144,7 +143,7 @@ def _sampled(cell: int, **rules: object) -> Located:
     return Located(Site(name=f"cell {cell}").model_copy(update=rules), {}, int(cell), None)
 
 
-def _replay_months(run: Run, choose: Callable[[xr.DataArray], list[Located]]) -> Replayed:
+def _replay_months(run: Run, choose: Callable[[Layout], list[Located]] | None = None) -> Replayed:
     group = outlooks.monthly_group(run, choose)
     graded_sites = [outlook for _, _, some in graded(group) for outlook in some]
     judged = np.flatnonzero(np.any([outlook.history.seen for outlook in graded_sites], axis=0))

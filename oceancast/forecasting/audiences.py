@@ -8,10 +8,8 @@ import xarray as xr
 from oceancast.arrays import Indices
 from oceancast.config import Region
 from oceancast.config.alerting import AREA
-from oceancast.errors import ConfigError
 from oceancast.forecasting.forecast import Forecast
-from oceancast.names import name_key
-from oceancast.sites import Located
+from oceancast.sites import Located, private_series
 
 MARGIN_DEGREES = 1.0  # of sea around a client's sites, for its maps
 
@@ -21,7 +19,6 @@ def audiences(forecast: Forecast) -> list[Forecast]:
     region = forecast.run.region
     if not region.owners():
         return [forecast]
-    _require_no_shared_series(forecast)
     return [_cut(forecast, view) for view in region.views()]
 
 
@@ -53,6 +50,7 @@ def _window(forecast: Forecast, sites: list[Located], client: str | None) -> dic
     if "site" in sea.dims:
         own = {located.place["site"] for located in sites}
         taken = {located.place["site"] for located in forecast.sites}
+        taken |= private_series(forecast.run.region, sea).keys()
         free = set() if client else set(range(sea.size)) - taken
         return {"site": np.array(sorted(own | free), np.int64)}
     return {
@@ -65,16 +63,3 @@ def _around(axis: xr.DataArray, positions: list[int]) -> Indices:
     degrees = axis.to_numpy()
     low, high = degrees[positions].min(), degrees[positions].max()
     return np.flatnonzero((low - MARGIN_DEGREES <= degrees) & (degrees <= high + MARGIN_DEGREES))
-
-
-def _require_no_shared_series(forecast: Forecast) -> None:
-    """A table's series that bears the name of a client's site is that client's own readings."""
-    names = [name_key(str(name)) for name in forecast.sea.indexes.get("site", ())]
-    private = {name_key(name): client for name, client in forecast.run.region.owners().items()}
-    for located in forecast.sites if names else ():
-        owner = private.get(names[located.place["site"]])
-        if owner not in (None, located.site.client):
-            raise ConfigError(
-                f"The site {located.site.name!r} would show the readings of a site of the client "
-                f"{owner!r}, whose series is the nearest. Give it its own series, or that client."
-            )

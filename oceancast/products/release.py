@@ -33,6 +33,8 @@ from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
 
+ALERTS_ONLY = {"watch_chance", "stale_after_days", "stale_after_months"}  # shape no run's files
+
 
 def plan_release(run: Run, model: ModelVersion) -> Release:
     """Return the date's newest version if nothing has changed since, and else the next one.
@@ -62,7 +64,7 @@ def _identity(run: Run, model: ModelVersion) -> str:
     """Digest all that a product's content depends on."""
     region = run.region
     settings = region.model_dump(mode="json", include={"sites", "simulated", "publisher"})
-    rules = region.heatwaves.baseline, region.heatwaves.watch_days, region.heatwaves.area_share
+    rules = region.heatwaves.model_dump(exclude=ALERTS_ONLY)
     provider = run.archive.forecasts(run.snapshot, run.calendar[-1:])
     return fingerprint(
         run.input_digest(run.issued),

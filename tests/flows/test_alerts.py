@@ -1,8 +1,10 @@
 """Whole cycles with every kind of alert, with clients, and with readings that are held back."""
 
+import base64
 import io
 import json
 import re
+import zlib
 from functools import partial
 
 import numpy as np
@@ -15,33 +17,37 @@ from support.regions import files_under
 from support.seas import HOOK, SITE, events, write_config
 
 PENS = '[[sites]]\nname = "Zyxwv pens"\nlat = -40.6123\nlon = -149.5987\nclient = "qqfarms"\n'
-SECRETS = ("zyxwv", "qqfarms", "40.6123", "149.5987", "13.579")
+RIVAL = '[[sites]]\nname = "Kjihg lease"\nlat = -40.9\nlon = -149.9\nclient = "rrfarms"\n'
+SECRETS = ("zyxwv", "qqfarms", "-40.6123", "-149.5987", "your logger at 7.25")
 
 
 def everything_in(folder):
-    """Every byte and name, and the text inside compressed files too."""
+    """Every byte and name, and what compressed files hold too."""
     for name, content in files_under(folder).items():
-        yield name + content.decode("latin-1").lower()
+        yield name
         if name.endswith(".nc"):
-            yield str(xr.load_dataset(content, engine="netcdf4").to_dict()).lower()
-        if name.endswith(".parquet"):
-            yield pd.read_parquet(io.BytesIO(content)).to_csv().lower()
+            yield str(xr.load_dataset(content, engine="netcdf4").to_dict())
+        elif name.endswith(".parquet"):
+            yield pd.read_parquet(io.BytesIO(content)).to_csv()
+        elif packed := re.fullmatch(b'document.currentScript.packed="(.*)"', content):
+            content = zlib.decompress(base64.b64decode(packed[1]))  # noqa: PLW2901
+        yield content.decode("latin-1")
     for cube in folder.glob("*/*.zarr"):
-        yield str(xr.open_zarr(cube).coords.to_dataset().to_dict()).lower()
+        yield str(xr.open_zarr(cube).coords.to_dataset().to_dict())
 
 
 def found_in(folder, secrets):
-    texts = list(everything_in(folder))
+    texts = [text.lower() for text in everything_in(folder)]
     assert len(texts) > 10
-    patterns = (re.escape(s) + r"(?!\d)" for s in secrets)
-    return [
-        s for s, p in zip(secrets, patterns, strict=True) if any(re.search(p, t) for t in texts)
-    ]
+    return [secret for secret in secrets if any(secret in text for text in texts)]
 
 
 def test_every_kind_tells_its_tables_numbers_and_a_client_stays_out_of_products(service, receiver):
     public = SITE + "limit_degc = [15, 16, 35]\ncold_limit_degc = 2\ncoral = true\nmmm_degc = 14\n"
-    write_config(service.folder, "store", tables=public + PENS + "limit_degc = 13.579\n" + HOOK)
+    sea = xr.load_dataset(service.folder / "sea.nc").thetao.mean(["lat", "lon"])
+    (sea[-400:] + 9).to_dataframe("temperature")["temperature"].to_csv(service.folder / "pens.csv")
+    pens = PENS + 'limit_degc = 13.579\ndepth_m = 7.25\nlogger = "pens.csv"\n'
+    write_config(service.folder, "store", tables=public + pens + RIVAL + HOOK)
     service.run()
 
     run = service.products / "sst/2025-02-10/v1"
@@ -61,12 +67,11 @@ def test_every_kind_tells_its_tables_numbers_and_a_client_stays_out_of_products(
     assert (product.dhw_p90 >= product.dhw).sum() == product.sst.count()
 
     own = service.store / "clients/qqfarms/bay"
-    assert found_in(service.products, SECRETS[:2]) == []
-    assert not any(
-        s.encode() in c for s in SECRETS[2:] for n, c in files_under(service.products).items()
-    )
+    assert found_in(service.products, [*SECRETS, "kjihg", "rrfarms"]) == []
+    assert found_in(service.store / "clients/rrfarms/bay", [*SECRETS, "kjihg"]) == ["kjihg"]
+    assert xr.load_dataset(run / "trajectories.nc").site.values.tolist() == ["Bay"]
     assert not any(b"Zyxwv" in body for _, body in receiver.requests)
-    assert found_in(own, ["zyxwv", '"bay: ']) == ["zyxwv"]
+    assert found_in(own, [*SECRETS, "kjihg", '"bay: ']) == list(SECRETS)
     status = json.loads((own / "status.json").read_text())
     assert {alert["site"] for alert in status["alerts"]} == {"Zyxwv pens"}
     assert (own / status["chains"]["physics"]["forecast"]).exists()
@@ -110,9 +115,11 @@ def test_a_clients_series_in_a_table_stays_out_of_products(service, table, all_p
     names = xr.load_dataset(products / "sst/2025-02-10/v1/forecast.nc").site.values.tolist()
     assert sorted(names) == ([] if all_private else ["Open buoy", "Unused buoy"])
     if all_private:
-        configure('[[sites]]\nname = "Zyxwv pens"\nclient = "qqfarms"\n[[sites]]\nname = "Near"')
+        near = '[[sites]]\nname = "Near"\nlimit_degc = 9\n'
+        configure('[[sites]]\nname = "Zyxwv pens"\nclient = "qqfarms"\n' + near)
         with pytest.raises(ConfigError, match="would show the readings"):
             service.run()
+        assert found_in(products, ["near: "]) == []
 
 
 def test_a_site_is_told_once_of_a_reading_that_is_held_back(service, table, receiver):

@@ -17,7 +17,7 @@ from oceancast.readers.files import naming
 from oceancast.readers.names import is_sea_temperature
 from oceancast.readers.overlaps import Part, overlaid, stacked
 from oceancast.readers.source_file import SourceFile
-from oceancast.readers.table_places import SAME_LEVEL_M
+from oceancast.readers.tables.places import SAME_LEVEL_M
 from oceancast.readers.times import LEAPLESS
 from oceancast.steps import times_of
 
@@ -60,7 +60,7 @@ def combine(
     selections = [selection for selection in selections if name in selection.names]
     reader = _Reader(selections, name, common)
     ranked = sorted(reader.selections, key=lambda s: (s.rank, s.file.path.name), reverse=True)
-    pooled = _sub_daily([selection.file for selection in ranked])
+    pooled = sub_daily([selection.file for selection in ranked])
     is_leapless = any(selection.file.calendar in LEAPLESS for selection in ranked)
     around = times
     if times is not None and (pooled or is_leapless):  # these need the days on either side
@@ -86,11 +86,7 @@ def combine(
     return whole, [as_given[sources.get(key, ranked[0]).file] for key in _keys(times_of(whole))]
 
 
-def are_sub_daily(files: Sequence[SourceFile]) -> bool:
-    return bool(_sub_daily(files))
-
-
-def _sub_daily(files: Sequence[SourceFile]) -> set[SourceFile]:
+def sub_daily(files: Sequence[SourceFile]) -> set[SourceFile]:
     """Return the files that hold several readings a day, alone or with others that end that day."""
     peers: dict[object, list[SourceFile]] = {}
     for file in files:
@@ -203,9 +199,5 @@ class _Reader:
         places = self.places[file]
         if "site" in places:
             places = {"site": np.where(self.elsewhere[file], -1, places["site"])}
-        for axis, found in places.items():
-            if not np.array_equal(found, np.arange(field.sizes[axis])):
-                field = field.isel({axis: found.clip(min=0)})
-            if (found < 0).any():
-                field = field.where(xr.Variable(axis, found >= 0))
+        field = space.take(field, places)
         return Part(field.data, selection.times[wanted], field.attrs, file.path, selection.rank)

@@ -16,19 +16,10 @@ from oceancast.read_options import ReadOptions
 from oceancast.readers.names import is_sea_temperature, plain
 
 QUALITY_WORDS = {"qc", "qa", "qf", "qual", "quality", "flag", "flags", "qartod"}
-FILLER_WORDS = {
-    "control",
-    "level",
-    "code",
-    "agg",
-    "aggregate",
-    "primary",
-    "l2p",
-    "status",
-    "data",
-    "rollup",
-}
-MASK = re.compile(r"(?:t|ls|(?:land|sea|ocean|wet|land_?sea)_?)?mask(?:_rho)?|lsm|land|wet")
+FILLER = re.compile("control|level|code|agg|aggregate|primary|l2p|status|data|rollup")
+MASK = re.compile(
+    r"(?:t|ls|(?:land|sea|ocean|wet|land_?sea)_?)?mask(?:_rho)?|lsm|land|wet|sea_area_fraction"
+)
 BAD = re.compile(
     r"(?i)(?!not?[_ ](?!data)|.*free).*"
     r"(?:bad|fail|suspect|questionable|doubtful|poor|worst|invalid|reject|missing|no_data)"
@@ -42,7 +33,12 @@ Cut = Callable[[Hashable], Labelled]
 
 @cache
 def _words(name: Hashable) -> frozenset[str]:
-    return frozenset(re.findall(r"[a-z0-9]+", plain(name)))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))
+    return frozenset(re.findall(r"[a-z0-9]+", plain(spaced)))
+
+
+def _subject(flag: Hashable) -> frozenset[str]:
+    return frozenset(word for word in _words(flag) - QUALITY_WORDS if not FILLER.fullmatch(word))
 
 
 def is_quality_name(name: Hashable) -> bool:
@@ -51,15 +47,18 @@ def is_quality_name(name: Hashable) -> bool:
 
 def is_flag_of(flag: Hashable, name: Hashable) -> bool:
     """Tell a mask, a flag for all variables, or one for this: sst_qc, qual_sst, "Temp flag"."""
-    subject = _words(flag) - QUALITY_WORDS - FILLER_WORDS
-    is_named = len(subject) == 1 or subject <= _words(name)
-    is_about = not subject or (is_named and plain(name).startswith(tuple(subject)))
+    subject = _subject(flag)
+    is_about = subject <= _words(name) or (
+        len(subject) == 1 and plain(name).startswith(min(subject))
+    )
     is_quality = is_quality_name(flag) and is_about and not is_quality_name(name)
     return flag != name and (is_quality or bool(MASK.fullmatch(plain(flag))))
 
 
 def from_words(column: pd.Series) -> tuple[pd.Series, dict[str, object]]:
     """Turn a column of Pass, Suspect and Fail into a CF flag."""
+    if column.dropna().str.fullmatch("(?i)true|false").all():  # which does not say what is bad
+        return column.str.lower().map({"false": 0.0, "true": 1.0}), {}
     codes, words = pd.factorize(column)
     meanings = " ".join("_".join(word.split()) for word in words)
     attrs = {"flag_values": np.arange(len(words)), "flag_meanings": meanings}
@@ -75,18 +74,22 @@ def marked(
     """
     field = dataset.variables[name]
     linked = str(field.attrs.get("ancillary_variables", "")).split()
+    rivals = {_words(other) for other in dataset.variables} - {_words(name)}
     for other, flag in dataset.variables.items():
-        is_linked = other in linked and (is_quality_name(other) or "flag_meanings" in flag.attrs)
+        if other == name or not flag.ndim or not set(flag.dims) <= set(field.dims):
+            continue
+        is_declared, reason = _is_declared(flag), f"marked by {other}"
         role = str(flag.attrs.get("standard_name", other)).replace("_binary", "")
-        is_mask, reason = MASK.fullmatch(plain(other)) or MASK.fullmatch(role), f"marked by {other}"
-        fits = other != name and flag.ndim and set(flag.dims) <= set(field.dims)
-        if not (
-            fits and flag.dtype.kind in "fiub" and (is_linked or is_mask or is_flag_of(other, name))
-        ):
+        is_mask = MASK.fullmatch(plain(other)) or MASK.fullmatch(role)
+        is_linked = other in linked and (is_quality_name(other) or is_declared)
+        is_named = is_flag_of(other, name) and _subject(other) not in rivals
+        if not (is_linked or is_named or is_mask or (is_declared and "mask" in _words(other))):
             continue
         if options.bad_flags is not None and not is_mask:
             yield reason, _is_among(cut(other), options.bad_flags)
-        elif _is_declared(flag):
+        elif flag.dtype.kind not in "fiub":  # Argo's are characters
+            yield reason, _is_among(cut(other), SHARED_BAD)
+        elif is_declared:
             yield reason, _by_meaning(cut(other), flag.attrs)
         elif is_mask:
             is_sea = is_sea_temperature(name, field.attrs) or plain(name).startswith("temp")
@@ -98,6 +101,8 @@ def marked(
 
 
 def _is_among(flag: Labelled, codes: tuple[int, ...]) -> Labelled:
+    if flag.dtype.kind not in "fiub":
+        return xr.DataArray(flag.astype(str)).isin(list(map(str, codes))).variable
     return xr.DataArray(flag).isin(codes).variable
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from oceancast.errors import InputError
 from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
 from oceancast.readers import screening, space, times
-from oceancast.readers.combining import LAZY_FROM_VALUES, Selection, are_sub_daily, combine
+from oceancast.readers.combining import LAZY_FROM_VALUES, Selection, combine, sub_daily
 from oceancast.readers.names import plain
 from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.steps import Step
@@ -58,7 +58,7 @@ def read_inputs(
         fields[ours] = screening.without_impossible(
             field, ours, theirs, files[0].tally, converted=files[0].convert
         )
-        if maxima and are_sub_daily([s.file for s in selections if ours in s.names]):
+        if maxima and sub_daily([s.file for s in selections if ours in s.names]):
             highest, _ = combine(selections, ours, common, lazy=lazy, statistic="max")
             fields[f"{ours}_max"] = highest.assign_attrs(cell_methods="time: maximum")
     report_set_aside(files)

@@ -11,12 +11,10 @@ LATITUDES = ("lat", "latitude", "nav_lat", "lats", "lat_rho", "lat_dd")
 LONGITUDES = ("lon", "longitude", "nav_lon", "long", "lng", "lons", "lon_rho", "lon_dd")
 DEPTHS = ("depth", "altitude", "elevation", "zlev", "lev", "level", "z")
 SITES = ("site", "region", "station", "site_name", "site_id", "station_id", "location")
-SENSORS = (
-    *("station_name", "platform_code", "buoy", "buoy_id", "mooring", "member", "sensor"),
-    *("sensor_id", "serial", "serial_number", "logger", "logger_id", "instrument"),
-    *("stationid", "station_code", "siteid", "site_code", "sitename", "name"),
+SENSOR = re.compile(
+    r"(?:site|station|platform|buoy|mooring|pen|cage|member|sensor|serial|logger|instrument|device"
+    r"|probe)_?(?:name|id|code|n[or]|number|sn)?|name|id|sn"
 )
-
 SENSOR_DEPTH = re.compile(
     r"(?:sensor|nominal|logger|sample|instrument)?_?depth(?:_?m|_met\w+|_water|_at_\w+)?"
 )
@@ -34,7 +32,7 @@ SEA_TEMPERATURE = re.compile(
     rf"|(?:w|water|sea)(?:_?(?:water|surface))?(?:_[a-z]+)?_?temp(?:erature)?){SUFFIX}"
 )
 ANOMALY = re.compile(r"(?i)anom|ssta(?![a-z])|hotspot|difference")
-DATES_IN_NAME = r"[-_. ](?:19|20)\d\d(?:[-_T]?\d\d){0,5}"
+DATES_IN_NAME = r"(?:[-_. ]|(?<=^\w{5})h)(?:19|20)\d\d(?:[-_T]?\d\d){0,5}"  # NDBC's is 44013h2019
 
 
 @cache

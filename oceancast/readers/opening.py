@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -10,9 +11,9 @@ from oceancast.read_options import ReadOptions
 from oceancast.readers import names, times
 from oceancast.readers.axes import find_axis
 from oceancast.readers.files import kind_of
-from oceancast.readers.table_cube import table_cube
-from oceancast.readers.table_places import SAME_STATION_DEGREES
-from oceancast.readers.tables import read_numbered
+from oceancast.readers.tables.cube import table_cube
+from oceancast.readers.tables.places import SAME_STATION_DEGREES
+from oceancast.readers.tables.text import read_numbered
 
 
 def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
@@ -32,6 +33,7 @@ def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
         )
     except (ValueError, KeyError) as error:
         raise InputError(f"cannot be read ({error}). Export it again.") from None
+    dataset = _unragged(dataset)
     time, lat, lon, site = (
         names.named(dataset.variables, usual)
         for usual in (["time"], names.LATITUDES, names.LONGITUDES, names.SITES)
@@ -48,6 +50,23 @@ def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
         return kind, dataset
     with dataset:
         return "table", _from_rows(dataset, names.site_named_by(path), options)
+
+
+def _unragged(dataset: xr.Dataset) -> xr.Dataset:
+    """Give each reading of one of CF's ragged arrays its own station, as a table's row has."""
+    for name, links in dataset.variables.items():
+        if rows := links.attrs.get("sample_dimension"):
+            station, at = (
+                links.dims[0],
+                np.repeat(np.arange(links.size), links.to_numpy().astype(int)),
+            )
+        elif station := links.attrs.get("instance_dimension"):
+            rows, at = links.dims[0], links.to_numpy().astype(int)
+        else:
+            continue
+        with dataset:
+            return dataset.drop_vars([name]).load().isel({station: xr.Variable([rows], at)})
+    return dataset
 
 
 def _is_moored(dataset: xr.Dataset, time: str, lat: str, lon: str) -> bool:

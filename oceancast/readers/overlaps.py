@@ -13,7 +13,9 @@ from oceancast.arrays import Flags, Floats
 from oceancast.errors import InputError
 from oceancast.readers.names import site_named_by
 
-DATED = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_/]?\d\d){0,2}(?!\d)")
+DATED = re.compile(  # with a real month, so that a serial number is not one
+    r"[-_. ]?(?<!\d)(?:19|20)\d\d(?:[-_/]?(?:0[1-9]|1[0-2])(?:[-_/T]?\d\d){0,4})?(?!\d)"
+)
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,8 @@ def overlaid(parts: list[Part], sites: np.ndarray) -> tuple[Floats, pd.DatetimeI
 
 def _require_one_sensor(part: Part, rival: Part, sites: np.ndarray, agrees: Flags | None) -> None:
     """Refuse north/sst.csv and south/sst.csv, which only their names would make one site."""
-    folders = {DATED.sub("", str(path.parent)) for path in (part.path, rival.path)}
-    if len(folders) == 1 or list(sites) != [site_named_by(part.path)]:
+    undated = {DATED.sub("", str(path.with_suffix(""))) for path in (part.path, rival.path)}
+    if len(undated) == 1 or list(sites) != [site_named_by(part.path)]:
         return
     stamps = part.stamps.unique().sort_values()
     shared = (stamps >= rival.stamps.min()) & (stamps <= rival.stamps.max())

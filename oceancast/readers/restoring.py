@@ -8,7 +8,7 @@ import xarray as xr
 
 from oceancast.readers import space, units
 from oceancast.readers.axes import find_axis
-from oceancast.readers.combining import are_sub_daily
+from oceancast.readers.combining import sub_daily
 from oceancast.readers.inputs import step_of
 from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.steps import times_of
@@ -60,7 +60,7 @@ def _in_units(result: xr.Dataset, files: Sequence[SourceFile]) -> xr.Dataset:
 
 
 def _on_stamps(result: xr.Dataset, files: Sequence[SourceFile]) -> xr.Dataset:
-    if are_sub_daily(files):
+    if sub_daily(files):
         return result
     step = step_of(files)
     stamps = pd.concat([pd.Series(file.stamps, step.floor(file.stamps)) for file in files])

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,18 +13,27 @@ import xarray as xr
 
 from oceancast.arrays import Flags, Floats, Labelled
 from oceancast.readers import names, units
-from oceancast.variables import VARIABLES
+from oceancast.variables import ALIASES, VARIABLES
 
 log = logging.getLogger(__name__)
 
 NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 999999)
 PLACEHOLDERS = (
     *(sign * nines for nines in NINES for sign in (1, -1)),
-    *(-9.9, -9.99, -9.999, -888.88, -8888, -327.67, -327.68, -32767, -32768, 32767, 65535),
-    *(-2147483647, -1e10, 1e10, 1e15),
+    *(
+        9999.999,
+        -9,
+        -9.9,
+        -9.99,
+        -9.999,
+        -888.88,
+        -8888,
+        -327.67,
+        -327.68,
+    ),
+    *(-32767, -32768, 32767, 65535, -2147483647, -1e10, 1e10, 1e15),
 )
 HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
-APART = 0.2  # of its own size: how far a placeholder lies from every real value
 NEXT_TO = 0.05  # of the valid values' span: a value so close to them continues them
 FREEZING = -2.5  # no sea water is colder, in degrees Celsius
 VARIED = 5  # so many distinct values are no placeholder
@@ -91,11 +100,8 @@ def screened(
     for reason, where in marked:
         bad = where.set_dims(field.sizes).data
         values = tally.set_aside(values, name, reason, lambda _, bad: bad, bad, part=part)
-    if stored.encoding.get("dtype") == "int16" and "_FillValue" not in stored.encoding:
-        zero = _unpacked(stored, -32767)
-        rule: Rule = partial(_unwritten, zero=zero, step=zero - _unpacked(stored, -32768))
-        values = tally.set_aside(values, name, "never written", rule, part=part)
-    values = tally.set_aside(values, name, "placeholders, such as -999", _placeholders, part=part)
+    rule: Rule = partial(_placeholders, marks=(*PLACEHOLDERS, *_default_fill(stored)))
+    values = tally.set_aside(values, name, "placeholders, such as -999", rule, part=part)
     low, high = _valid_range(stored)
     if np.isfinite([low, high]).any() and not names.is_anomaly(name, stored.attrs):
         rule = partial(_invalid, low=low, high=high)
@@ -104,21 +110,30 @@ def screened(
 
 
 def _unpacked(field: Labelled, value: float) -> float:
-    return float(
-        value * field.encoding.get("scale_factor", 1) + field.encoding.get("add_offset", 0)
-    )
+    """Unpack in the field's own precision, as xarray does."""
+    number = np.array([value], field.dtype if field.dtype.kind == "f" else float)
+    number *= field.encoding.get("scale_factor", 1)
+    number += field.encoding.get("add_offset", 0)
+    return float(number[0])
 
 
-def _unwritten(values: Floats, zero: float, step: float) -> Flags:
-    """Mark NetCDF's default fill for 16 bits, as unpacking leaves it, where it stands apart."""
-    counts = abs((values - zero) / step)
-    return np.asarray((counts < 1.5) & ~((counts >= 1.5) & (counts < 1000)).any())
+def _default_fill(field: Labelled) -> list[float]:
+    """Return what NetCDF leaves in integers that were never written. xarray does not mask it."""
+    kind = np.dtype(field.encoding.get("dtype", float))
+    if kind.kind not in "iu" or kind.itemsize == 1 or "_FillValue" in field.encoding:
+        return []
+    from netCDF4 import default_fillvals
+
+    return [_unpacked(field, float(default_fillvals[kind.str[1:]]))]
 
 
-def _placeholders(values: Floats) -> Flags | None:
-    """Mark the usual stand-ins for "no value" where they stand apart: 999.9 hPa is a pressure."""
+def _placeholders(values: Floats, marks: Sequence[float]) -> Flags | None:
+    """Mark the usual stand-ins for "no value" where they stand apart: 999.9 hPa is a pressure.
+
+    Apart is half of the real values' span, but from 5% to 20% of the number, and at least 2.5.
+    """
     low, high = _extremes(values)
-    marks = [x for x in PLACEHOLDERS if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)]
+    marks = [x for x in marks if low - 1e-6 * abs(x) <= x <= high + 1e-6 * abs(x)]
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32, copy=False) if marks else values
     found = {mark: at for mark in marks if (at := rounded == np.float32(mark)).any()}
@@ -126,8 +141,10 @@ def _placeholders(values: Floats) -> Flags | None:
         return None
     bad: Flags = abs(values) >= HUGE
     real = values[~np.any([bad, *found.values()], axis=0)]
+    least, most = _extremes(real)
     for mark, at in found.items():
-        if np.fmin.reduce(abs(real - mark), initial=np.inf) > APART * abs(mark):
+        apart = max(2.5, np.nan_to_num(np.clip((most - least) / 2, abs(mark) / 20, abs(mark) / 5)))
+        if np.fmin.reduce(abs(real - mark), initial=np.inf) > apart:
             bad |= at
     return bad
 
@@ -188,6 +205,7 @@ def without_impossible(
     is_sea = is_known or names.is_sea_temperature(theirs, field.attrs)
     is_temperature = is_sea or names.TEMPERATURE.fullmatch(names.plain(theirs))
     quantity = str(ours) if ours in VARIABLES or not is_temperature else "sst"
+    quantity = "chlor_a" if names.plain(ours) in ALIASES["chlor_a"] else quantity
     if quantity not in VARIABLES:
         return field
     if not is_known:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Flags, Floats, Indices
+from oceancast.arrays import Flags, Floats, Indices, Labelled
 from oceancast.errors import InputError
 from oceancast.read_options import Box
 
@@ -122,13 +122,18 @@ def all_sites(spaces: Sequence[xr.Dataset]) -> xr.Dataset:
 
 def onto(record: xr.Dataset, space: xr.Dataset, places: dict[str, Indices]) -> xr.Dataset:
     """Put a record on another file's coordinates, given `places` from `locate`."""
-    record = record.drop_vars(list(space_of(record).coords))
+    bare = record.drop_vars(list(space_of(record).coords))
+    return take(bare, places).assign_coords(space.coords)
+
+
+def take[Values: (xr.Dataset, Labelled)](values: Values, places: dict[str, Indices]) -> Values:
+    """Take these places along each axis, with a gap for -1."""
     for axis, found in places.items():
-        if not np.array_equal(found, np.arange(record.sizes[axis])):
-            record = record.isel({axis: found.clip(min=0)})
+        if not np.array_equal(found, np.arange(values.sizes[axis])):
+            values = values.isel({axis: found.clip(min=0)})
         if (found < 0).any():
-            record = record.where(xr.DataArray(found >= 0, dims=axis))
-    return record.assign_coords(space.coords)
+            values = values.where(xr.Variable(axis, found >= 0))
+    return values
 
 
 def snapped(space: xr.Dataset) -> xr.Dataset:

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Hashable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -66,17 +67,13 @@ def _real_dates(dates: xr.CFTimeIndex, calendar: str) -> np.ndarray:
             f"its years run from {first:04d} to {last:04d}, and only 1678 to 2261 are read. Move "
             'the year in its time units ("days since ...") so that they lie there.'
         )
-    parts = pd.DataFrame(
-        {part: getattr(dates, part) for part in ("year", "month", "day", "hour", "minute")}
+    if calendar != "360_day" or dates.strftime("%Y-%m").is_unique:
+        with suppress(ValueError):
+            return dates.to_datetimeindex(unsafe=True, time_unit="s").to_numpy()
+    raise InputError(
+        f"its calendar is {calendar}, whose days are not the real ones. Convert it with "
+        'xarray\'s convert_calendar("standard", align_on="year"), and bridge the gaps.'
     )
-    if calendar == "360_day" and not parts.duplicated(["year", "month"]).any():
-        parts["day"] = parts["day"].clip(upper=28)
-    elif calendar == "360_day" or pd.to_datetime(parts, errors="coerce").hasnans:
-        raise InputError(
-            f"its calendar is {calendar}, whose days are not the real ones. Convert it with "
-            'xarray\'s convert_calendar("standard", align_on="year"), and bridge the gaps.'
-        )
-    return pd.to_datetime(parts).to_numpy()
 
 
 def bounded_stamps(dataset: xr.Dataset, name: Hashable) -> tuple[pd.DatetimeIndex, int | None]:

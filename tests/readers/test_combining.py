@@ -98,6 +98,20 @@ def test_one_sensor_in_a_folder_for_each_deployment(tmp_path):
     assert_reads(read_inputs(tmp_path / "*/sst.csv").sst, SST)
 
 
+@pytest.mark.parametrize("heading", ["id", "Device", "Pen", "logger_sn"])
+def test_sensors_that_take_turns_are_not_averaged(read, heading):
+    later = HOURLY.assign(time=HOURS + pd.Timedelta("7min"), sst=HOURLY.sst + 3, **{heading: "b"})
+    assert_reads(read(pd.concat([HOURLY.assign(**{heading: "a"}), later])), np.c_[SST, SST + 3])
+    assert_reads(read(HOURLY.assign(**{heading: range(960)})), SST)
+
+
+def test_serial_numbers_in_names_are_not_dates(tmp_path):
+    TABLE.to_csv(tmp_path / "reef_20190001.csv")
+    TABLE.assign(sst=SST + 1)[:-1].to_csv(tmp_path / "reef_20194455.csv")
+    with pytest.raises(InputError, match="one site, 'reef'"):
+        read_inputs(tmp_path)
+
+
 def test_sensors_are_sites_only_if_they_run_side_by_side(read):
     assert_reads(read(TABLE.assign(sensor=np.repeat(["a", "b"], 20))), SST)
     both = pd.concat([TABLE.assign(sensor="a"), TABLE.assign(sensor="b", sst=SST + 1)])

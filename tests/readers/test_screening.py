@@ -43,6 +43,20 @@ def test_cold_fahrenheit(read, name):
     assert_reads(read(table, name=name), SST - 9)
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "mark"), [("temp_F", SST * 1.8 + 54, 99.9), ("x", SST, -9), ("chl", SST, -1)]
+)
+def test_a_placeholder_near_real_values(read, name, values, mark):
+    table = TABLE[["date"]].assign(**{name: np.where(BAD, mark, values)})
+    assert_reads(read(table, name=name, convert=False), np.where(BAD, np.nan, values))
+
+
+def test_a_flag_belongs_to_the_variable_that_it_names_best(read):
+    table = TABLE.rename(columns={"sst": "water_temp"}).assign(temp_flag=np.where(BAD, 4, 1))
+    assert_reads(read(table, name="water_temp"), GAPPY)
+    assert_reads(read(table.assign(temp=20), name="water_temp"), SST)
+
+
 def test_fahrenheit_that_does_not_say_so_needs_its_units(read):
     table = TABLE.assign(sst=(SST - 9) * 1.8 + 32)
     with pytest.raises(InputError, match="--units sst=degF"):
@@ -78,7 +92,7 @@ def test_a_valid_range_that_is_wrong_drops_nothing(read, stale):
     assert_reads(read(CUBE.assign(sst=CUBE.sst.assign_attrs(valid_range=stale))), CUBE.sst)
 
 
-@pytest.mark.parametrize("kind", ["f4", "i2"])
+@pytest.mark.parametrize("kind", ["f4", "i2", "u2", "i4"])
 def test_steps_that_were_never_written(tmp_path, kind):
     CUBE.drop_vars("sst").to_netcdf(tmp_path / "a.nc")
     with netCDF4.Dataset(tmp_path / "a.nc", "a") as file:
@@ -100,6 +114,8 @@ FLAGS = {
     "SST_QC": flag(1, 4),
     "sst_quality_control": flag(0, 3),
     "verdict": flag(7, 1, flag_values=[1, 7], flag_meanings="failed not_evaluated"),
+    "cloud_mask": flag(0, 1, flag_values=[0, 1], flag_meanings="clear cloudy"),
+    "sst_qf": flag(1, 4).astype("S1"),
     "l2p_flags": flag(5, 6, flag_masks=[1, 2, 4], flag_meanings="microwave land ice"),
 }
 
@@ -114,14 +130,20 @@ def test_a_flag(read, tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
-    [("qc", 1, 4), ("sst_qc_agg", 2, 9), ("QC flag", "Pass", "Suspect/Of Interest")],
+    [
+        ("qc", 1, 4),
+        ("sstQC", 1, 3),
+        ("QualityFlag", 1, 4),
+        ("sst_qc_agg", 2, 9),
+        ("QC flag", "Pass", "Suspect/Of Interest"),
+    ],
 )
 def test_a_flag_in_a_table(read, tmp_path, name, good, bad):
     assert_reads(read(TABLE.assign(**{name: np.where(BAD, bad, good)})), GAPPY)
     assert list(read_inputs(tmp_path)) == ["sst"]
 
 
-@pytest.mark.parametrize(("good", "bad"), [(0, 1), (1, 0), (0, 2), (5, 1)])
+@pytest.mark.parametrize(("good", "bad"), [(0, 1), (1, 0), (0, 2), (5, 1), (False, True)])
 def test_flags_of_no_known_scheme_must_be_explained(read, good, bad):
     table = TABLE.assign(flag=np.where(BAD, bad, good))
     with pytest.raises(InputError, match="--bad-flags"):

@@ -31,6 +31,7 @@ TABLES = {
     "a header in a comment": "# made in 2020, by hand\n# date,sst\n" + rows("%F,{}"),
     "an index": TABLE.to_csv(),
     "commas in dates and numbers": "date\tsst\n" + rows("%d/%m/%Y, 12:00\t{}").replace(".", ","),
+    "a comma in a date": "date;sst\n" + rows("%b %d, %Y;{}").replace(".", ","),
     "a row of widths": "agency\tdatetime\tsst\n5s\t20d\t14n\n" + rows("USGS\t%F\t{}"),
     "HOBO's own time column": 'Date,"Time, GMT+02:00","SST, (*C)"\n'
     + rows("%F,03:00:00 AM,{}", SST - 1)
@@ -45,6 +46,25 @@ TABLES = {
 @pytest.mark.parametrize("table", TABLES)
 def test_a_table(read, table):
     assert_reads(read(TABLES[table]), SST)
+
+
+def test_ndbc_s_yearly_files_are_one_buoy(tmp_path):
+    for year, part in ((2003, TABLE[:20]), (2004, TABLE[20:])):
+        part.to_csv(tmp_path / f"44013h{year}.csv", index=False)
+    assert_reads(read_inputs(tmp_path).sst.sel(site="44013"), SST)
+
+
+def test_a_formula_s_error_is_a_gap(read):
+    assert_reads(
+        read(TABLE.assign(sst=np.where(BAD, "#DIV/0!", SST.astype(str)))),
+        np.where(BAD, np.nan, SST),
+    )
+
+
+@pytest.mark.parametrize("column", ["lat", "depth"])
+def test_a_placeholder_for_a_place_moves_no_value(read, column):
+    table = TABLE.assign(lat=44.0, lon=-63.0, depth=1.0)
+    assert_reads(read(table.assign(**{column: table[column].mask(BAD, -999)})), SST)
 
 
 def test_a_workbook(tmp_path):
@@ -87,6 +107,14 @@ CUBES = {
     "one forecast": CUBE.rename(time="step")
     .assign_coords(valid_time=("step", DAYS), step=np.arange(40))
     .assign_coords(time=DAYS[0]),
+    "a ragged array": xr.Dataset(
+        {
+            "sst": ("obs", CUBE.sst.transpose(..., "time").values.ravel()),
+            "time": ("obs", np.tile(DAYS, 6)),
+            "row_size": ("cell", [40] * 6, {"sample_dimension": "obs"}),
+        },
+        {"lat": ("cell", np.repeat(CUBE.lat.values, 3)), "lon": ("cell", np.tile(CUBE.lon, 2))},
+    ),
     "a row for each value": CUBE.to_dataframe().reset_index().to_xarray().drop_vars("index"),
 }
 

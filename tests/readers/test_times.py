@@ -71,6 +71,8 @@ COLUMNS = [
     {"Date": "%d/%m/%Y", "Time": "%I:%M %p"},
     {"date": "%Y%m%d", "time": "%H%M"},
     {"date": "%F", "datetime": "%F %T"},
+    {"SampleDate": "%F", "SampleTime": "%T"},
+    {"time": "%d.%m.%Y %H.%M"},
     {"time": "%Y%m%d%H"},
     {"time": "%FT%T+10:00"},
     {"time": "%y/%m/%d %H:%M"},
@@ -111,6 +113,13 @@ def test_a_date_format_settles_the_order(read):
     with pytest.raises(InputError, match="--date-format"):
         read(text)
     assert times_of(read(text, date_format="%d/%m/%y")).day.tolist() == [1, 3, 4]
+
+
+def test_a_date_format_may_give_the_clock(read):
+    table = pd.concat(
+        [TABLE.assign(date=DAYS.strftime(f"%d%b%y:{12 + n}"), sst=SST + n) for n in (-1, 1)]
+    )
+    assert_reads(read(table, date_format="%d%b%y:%H"), SST)
 
 
 @pytest.mark.parametrize(("every", "message"), [("7D", "7 days"), ("8D", "8 days"), ("YS", "12 m")])

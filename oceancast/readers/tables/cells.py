@@ -7,6 +7,7 @@ from oceancast.errors import InputError
 MISSING = (
     *("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nd", "no data", "missing"),
     *("-", "--", "---", ".", "?", "mm", "err"),  # NDBC writes MM, and aquaMeasure ERR
+    *("#div/0!", "#num!", "#value!"),  # a spreadsheet's formula on a day with no readings
 )
 MINUS = "\N{MINUS SIGN}"
 SPACERS = "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"

@@ -1,6 +1,7 @@
 """Dates and times of day as people type them. Columns come in as text, indexed by line number."""
 
 import logging
+import re
 import time
 from contextlib import suppress
 
@@ -8,18 +9,20 @@ import numpy as np
 import pandas as pd
 
 from oceancast.errors import InputError
-from oceancast.readers.cells import cite
+from oceancast.readers.tables.cells import cite
 
 log = logging.getLogger(__name__)
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 YEAR_FIRST = r"^\d{4}(?:[-/.]\d{1,2}[-/.]\d{1,2}(?:[T ]|$)|[-/]\d\d$)"
-YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?:[T, ].*)?$"
+THREE_NUMBERS = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?:[T, ].*)?$"
 IN_WORDS = rf"^(?:[a-z]+,? )?(?:\d{{1,2}}[a-z.]*[-/ ]?)?(?:{'|'.join(MONTHS)})[a-z]*[-/., ]*\d"
-DATE = f"{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS}"
+DATE = f"{YEAR_FIRST}|{THREE_NUMBERS}|{IN_WORDS}"
 CLOCK = (
     r"(?:^|[T,\s]+)(\d{1,2})[:h](\d\d)(?:(?::|min)(\d\d(?:\.\d+)?)s?)?(?:\s*([AaPp])\.?[Mm]\.?)?"
 )
+NORDIC_CLOCK = r"(\d \d\d?)\.(\d\d)(?:\.\d\d)?$"  # 31.01.2024 13.30
+INNER_COMMA = re.compile(r"([a-z]\.? \d\d?(?=, \d{4})|\d(?=, \d\d?:\d\d)),")  # Jan 9, 2020, 13:30
 OFFSET = r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(Z|(?:UTC|GMT)?[-+]\d\d?:?(?:\d\d)?|[A-Z]{3,4})$"
 REMEDY = "Write dates as YYYY-MM-DD, or give their --date-format, such as %d/%m/%Y."
 
@@ -31,35 +34,36 @@ def is_date(column: pd.Series) -> pd.Series:
 def parse_dates(column: pd.Series, date_format: str | None = None) -> pd.Series:
     """Parse each stamp on its own clock: a day's mean belongs to its own date in any time zone."""
     text = column.str.replace(OFFSET, r"\1", regex=True)
+    if date_format and re.search("%[HI]", date_format):
+        return _in_range(_formatted(text, date_format), column)
     if not date_format:
         with suppress(ValueError):
             return _in_range(pd.to_datetime(text, format="ISO8601"), column)
+    text = text.str.replace(NORDIC_CLOCK, r"\1:\2", regex=True)
     days = text.str.replace(CLOCK, "", regex=True)
     distinct = days.drop_duplicates()
     if date_format:
         parsed = _formatted(distinct, date_format)
     else:
-        year_last = distinct.str.match(YEAR_LAST)
-        parsed = pd.concat([_spelled(distinct[~year_last]), _year_last(distinct[year_last])])
+        numeric = distinct.str.match(THREE_NUMBERS)
+        parsed = pd.concat([_spelled(distinct[~numeric]), _three_numbers(distinct[numeric])])
     parsed = parsed.reindex(distinct.index).set_axis(distinct).reindex(days).set_axis(days.index)
     return _in_range(parsed + time_of_day(text).fillna(pd.Timedelta(0)), column)
 
 
 def time_of_day(text: pd.Series) -> pd.Series:
     """Parse 13:30, 1:30:00 PM or 13h30min, wherever it stands in the cell."""
-    codes, clocks = pd.factorize(
-        text.fillna("").str.replace(f"^.*?({CLOCK}).*$", r"\1", regex=True)
-    )
-    hours, minutes, seconds, half = (
-        part for _, part in pd.Series(clocks).str.extract(CLOCK).items()
-    )
+    clocks = text.fillna("").str.replace(f"^.*?({CLOCK}).*$", r"\1", regex=True)
+    codes, distinct = pd.factorize(clocks)
+    parts = pd.Series(distinct).str.extract(CLOCK)
+    hours, minutes, seconds, half = (part for _, part in parts.items())
     hour = hours.astype(float)
     hour = hour.mask(half.notna(), hour % 12 + 12 * half.isin(["p", "P"]))
-    distinct = since_midnight(hour, minutes.astype(float) + seconds.astype(float).fillna(0) / 60)
-    return distinct.take(codes).set_axis(text.index)
+    spans = since_midnight(hour, minutes.astype(float) + seconds.astype(float).fillna(0) / 60)
+    return spans.take(codes).set_axis(text.index)
 
 
-def since_midnight(hours: pd.Series, minutes: "pd.Series | float") -> pd.Series:
+def since_midnight(hours: pd.Series, minutes: pd.Series | float) -> pd.Series:
     """Add up a time of day. A reading at 24:00 closes its own day."""
     seconds = (3600 * hours + 60 * minutes).round()
     return pd.to_timedelta(seconds.mask(seconds == 86_400, 86_399), unit="s")
@@ -84,18 +88,19 @@ def _in_range(stamps: pd.Series, column: pd.Series) -> pd.Series:
     return pd.Series(stamps.dt.as_unit("ns"))
 
 
-def assembled(year: pd.Series, month: "pd.Series | int", day: "pd.Series | int") -> pd.Series:
+def assembled(year: pd.Series, month: pd.Series | int, day: pd.Series | int) -> pd.Series:
     return pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
 
 
 def _formatted(text: pd.Series, date_format: str) -> pd.Series:
     try:
-        of_day = date_format.replace("%I", "%H").split("%H")[0].rstrip("T, ")
-        dates = pd.to_datetime(text, format=of_day, errors="coerce").dropna()
+        stamps = pd.to_datetime(text, format=date_format, errors="coerce")
     except ValueError as error:
         raise InputError(f"--date-format is wrong ({error}).") from None
-    years = full_years(dates.dt.year % 100) if "%y" in date_format else dates.dt.year
-    return assembled(years, dates.dt.month, dates.dt.day)
+    if "%y" not in date_format or stamps.hasnans:
+        return stamps
+    days = assembled(full_years(stamps.dt.year % 100), stamps.dt.month, stamps.dt.day)
+    return pd.Series(days + (stamps - stamps.dt.normalize()))
 
 
 def _spelled(text: pd.Series) -> pd.Series:
@@ -110,9 +115,9 @@ def _spelled(text: pd.Series) -> pd.Series:
     return stamps.fillna(pd.to_datetime(rest, format="mixed", errors="coerce"))
 
 
-def _year_last(text: pd.Series) -> pd.Series:
+def _three_numbers(text: pd.Series) -> pd.Series:
     """Parse three numbers, in the order that the column as a whole shows."""
-    parts = text.str.extract(YEAR_LAST).astype(int)
+    parts = text.str.extract(THREE_NUMBERS).astype(int)
     first, second, third = (part for _, part in parts.items())
     changes = parts.diff().iloc[1:].ne(0).sum()
     if third.max() <= 31 and changes[2] > max(changes[0], changes[1]):  # a year comes first

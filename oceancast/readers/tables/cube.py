@@ -6,10 +6,11 @@ import xarray as xr
 
 from oceancast.errors import InputError
 from oceancast.read_options import ReadOptions
-from oceancast.readers import cells, flags
+from oceancast.readers import flags
 from oceancast.readers.names import SITES, named, plain, units_in
-from oceancast.readers.table_places import take_places
-from oceancast.readers.table_times import take, take_time
+from oceancast.readers.tables import cells
+from oceancast.readers.tables.places import take_places
+from oceancast.readers.tables.stamps import take, take_time
 
 MOST_VALUES = 200_000_000
 MOST_REPEATED = 0.15  # of a day's readings, as when clocks go back or stamps are cut to minutes

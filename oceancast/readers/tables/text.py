@@ -13,17 +13,17 @@ import pandas as pd
 from oceancast.errors import InputError
 from oceancast.names import name_key
 from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
-from oceancast.readers import cells, dates, units
+from oceancast.readers import units
 from oceancast.readers.files import kind_of, naming
 from oceancast.readers.names import SITES, TIMES, YEARS, named, plain
-from oceancast.readers.workbooks import sheet_as_text
+from oceancast.readers.tables import cells, dates
+from oceancast.readers.tables.workbooks import sheet_as_text
 
 log = logging.getLogger(__name__)
 
 MOST_BYTES = 500_000_000
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-SEPARATORS = ",\t;|"
-QUOTED = re.compile('"[^"]*"')
+SEPARATORS = "\t;|,"
 SAMPLE_LINES = 400  # the header must lie among these
 TYPICAL_LINES = 30
 VALUE = re.compile(rf"(?i)(?=.*\d)(?:{cells.NUMBER})$|{dates.DATE}|\d\d?:\d\d")
@@ -59,10 +59,9 @@ def read_words(path: Path | str, headings: Sequence[str]) -> pd.DataFrame:
 
 def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
     """Return a table's text, its separator, and its first lines as that cuts them."""
-    size = path.stat().st_size
-    if size > MOST_BYTES:
+    if path.stat().st_size > MOST_BYTES:
         raise InputError(f"tables are read up to {MOST_BYTES // 10**6} MB. Use NetCDF or Zarr.")
-    is_workbook = size and kind_of(path) == "workbook"
+    is_workbook = kind_of(path) == "workbook"
     text = sheet_as_text(path, options.select.get("sheet")) if is_workbook else _text(path)
     lines = [line[:100_000] for line in text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     separator = "\t" if is_workbook else _separator(lines)
@@ -70,19 +69,12 @@ def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Take the one mark that parts every line, or else let CleverCSV weigh them all.
+    """Ask CleverCSV about the lines below any titles. With no mark, spaces part the cells."""
+    from clevercsv import Detector
 
-    A comma also marks decimals and stands in dates, so it gives way to the others.
-    """
     filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
-    typical = filled[len(filled) // 2 :][-TYPICAL_LINES:] or [" "]  # below any titles
-    everywhere = [m for m in SEPARATORS if all(m in QUOTED.sub("", line) for line in typical)]
-    marks = [mark for mark in everywhere if mark != ","] or everywhere or list(SEPARATORS)
-    if len(marks) == 1:
-        return marks[0]
-    from clevercsv import Detector  # its import takes longer than reading a clean table
-
-    dialect = Detector().detect("\n".join(typical), delimiters=marks)
+    typical = "\n".join(filled[len(filled) // 2 :][-TYPICAL_LINES:])
+    dialect = Detector().detect(dates.INNER_COMMA.sub(r"\1", typical), delimiters=SEPARATORS)
     if dialect is None:
         raise InputError("its lines show no one separator. Save it as CSV.")
     return dialect.delimiter or " "
@@ -92,13 +84,12 @@ def _text(path: Path) -> str:
     import chardet
 
     content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
-    text = content.decode(found["encoding"] or "ascii", errors="replace")
-    if "\0" in text or not found["encoding"]:
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
         raise InputError("this is not a text table. Save it as CSV, in UTF-8.")
-    if text.lstrip().startswith("<"):
-        raise InputError("this is a web page, not data. Download it again.")
-    return io.StringIO(text, newline=None).read()
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
 
 def _split(line: str, separator: str) -> Row:

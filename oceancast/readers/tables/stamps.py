@@ -7,24 +7,17 @@ import xarray as xr
 
 from oceancast.errors import InputError
 from oceancast.read_options import ReadOptions
-from oceancast.readers import cells, dates, times, zones
+from oceancast.readers import times, zones
 from oceancast.readers.names import TIMES, YEARS, named, plain
-from oceancast.readers.tables import ZONES
+from oceancast.readers.tables import cells, dates
+from oceancast.readers.tables.text import ZONES
 
 SPREADSHEET_EPOCH = "1899-12-30"
 MONTHS = ("month", "mon", "mo", "mm", "mth", "mnth")
 DAYS = ("day", "dd", "dy", "da", "dom", "day_of_month")
-DAYS_OF_YEAR = (
-    "doy",
-    "day_of_year",
-    "dayofyear",
-    "yday",
-    "yearday",
-    "jday",
-    "julian_day",
-    "julian",
-)
-CLOCKS = ("time", "hour", "hh", "hr", "hhmm", "hrmn", "local_time")
+DAYS_OF_YEAR = ("doy", "day_of_year", "dayofyear", "yday", "jday", "julian_day", "julian")
+CLOCKS = ("time", "hour", "hh", "hr", "hhmm", "hrmn")
+OTHER_CLOCKS = re.compile(r"time_[a-z]{3,5}|(?:local|sample|obs\w*|reading|collection)_?time")
 MINUTES = ("minute", "minutes", "mm", "mn", "min")
 
 
@@ -115,10 +108,9 @@ def _take_date_parts(table: pd.DataFrame) -> pd.Series:
     return pd.Series(stamps.where(stamps.dt.year.between(1678, 2261)))
 
 
-def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
+def _take_clock(table: pd.DataFrame) -> pd.Series | pd.Timedelta:
     """Take the time of day, which is 13:30, 1330, a spreadsheet's 0.5625, or hours and minutes."""
-    in_a_zone = (name for name in map(plain, table) if re.fullmatch("time_[a-z]{3,5}", name))
-    heading = named(table, (*CLOCKS, *in_a_zone))
+    heading = named(table, (*CLOCKS, *filter(OTHER_CLOCKS.fullmatch, map(plain, table))))
     if heading is None or table[heading].dtype.kind == "M":
         return pd.Timedelta(0)
     clock = table.pop(heading)
@@ -129,7 +121,7 @@ def _take_clock(table: pd.DataFrame) -> "pd.Series | pd.Timedelta":
         return pd.Timedelta(0)
     if clock.max() > 24:
         return dates.since_midnight(clock // 100, clock % 100)
-    minutes = _numbers(take(table, MINUTES), table) if not plain(heading).startswith("time") else 0
+    minutes = _numbers(take(table, MINUTES), table) if "time" not in plain(heading) else 0
     return dates.since_midnight(clock * (24 if clock.max() < 1 else 1), minutes)
 
 

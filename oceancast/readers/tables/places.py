@@ -4,19 +4,12 @@ import numpy as np
 import pandas as pd
 
 from oceancast.errors import InputError
-from oceancast.readers import cells
-from oceancast.readers.names import (
-    DEPTHS,
-    LATITUDES,
-    LONGITUDES,
-    SENSOR_DEPTH,
-    SENSORS,
-    SITES,
-    plain,
-)
-from oceancast.readers.table_times import take
+from oceancast.readers import names
+from oceancast.readers.tables import cells
+from oceancast.readers.tables.stamps import take
 from oceancast.readers.units import to_metres
 
+UNKNOWN = (999, 999.9, 999.99, 9999, 99999)  # as a position or a depth
 SAME_STATION_DEGREES = 0.05  # a buoy swings on its chain, and is laid again a few km away
 SAME_LEVEL_M = 1.0  # a sensor rides the tide, and is hung again a little higher or lower
 
@@ -27,15 +20,16 @@ def take_places(table: pd.DataFrame, time: pd.Series, file_site: str) -> pd.Data
     Return `time`, `site` unless the rows form a grid, and any `lat`, `lon`, `depth` and `level`.
     """
     keys = pd.DataFrame({"time": time})
-    depths = (*filter(SENSOR_DEPTH.fullmatch, map(plain, table)), *DEPTHS)
-    for axis, names in (("lat", LATITUDES), ("lon", LONGITUDES), ("depth", depths)):
-        column = take(table, names)
+    depths = (*filter(names.SENSOR_DEPTH.fullmatch, map(names.plain, table)), *names.DEPTHS)
+    for axis, usual in (("lat", names.LATITUDES), ("lon", names.LONGITUDES), ("depth", depths)):
+        column = take(table, usual)
         if column is not None and column.dtype.kind != "f":
             column = _without_letters(column)
         if column is not None and column.notna().any():
+            column = column.mask(column.abs().isin(UNKNOWN))
             unit = table.attrs["units"].get(column.name, "")
             keys[axis] = column.abs() * to_metres(unit) if axis == "depth" else column
-    if (site := take(table, SITES)) is not None:
+    if (site := take(table, names.SITES)) is not None:
         keys["site"] = site
     elif {"lat", "lon"} <= set(keys):
         keys = _by_position(keys, file_site)
@@ -52,8 +46,10 @@ def take_places(table: pd.DataFrame, time: pd.Series, file_site: str) -> pd.Data
         return keys.assign(level=keys["depth"].fillna(0)) if has_levels else keys
     if "depth" in keys:
         keys["level"] = _levels(keys)
-    while (sensor := take(table, SENSORS)) is not None:
-        keys["site"] = _by_sensor(keys, sensor.reindex(keys.index), file_site)
+    for heading in [name for name in table if names.SENSOR.fullmatch(names.plain(name))]:
+        sensor = table.pop(str(heading)).reindex(keys.index)
+        if 2 * sensor.nunique() <= len(sensor):  # else it numbers the rows
+            keys["site"] = _by_sensor(keys, sensor, file_site)
     return keys
 
 

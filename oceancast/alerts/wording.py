@@ -192,7 +192,8 @@ def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
     if change.kind == "all_clear":
         return f"{chance} of {'a return' if alert.warned else 'it'} {within}."
     if alert.stage == "watch" or change.cause == HIGHER:
-        onset = f", from about {day(site.day_ahead(spell.onset))}" if spell else ""
+        when = "from about" if spell and spell.days else "likeliest on"
+        onset = f", {when} {day(site.day_ahead(spell.onset))}" if spell else ""
         return f"{chance} {within}{onset}."
     if not (spell and spell.days):
         return f"{chance} of another such day {within}."

@@ -41,6 +41,9 @@ def update_cube(region: Region, chain: Chain, runs: list[Release], ledger: Ledge
     newest = read_forecast(region, chain, runs[-1], fields_of(chain))
     if newest is None:  # its folder was deleted, and housekeeping will take it off the list
         return
+    if not newest[chain.published_as].size:  # every series of the table is a client's
+        cube.delete("")
+        return
 
     places = fingerprint(places_of(newest, chain).to_dict()["coords"])
     reusable = shown.runs if shown.places == places else []

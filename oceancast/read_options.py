@@ -1,6 +1,6 @@
 """The options that settle what an input file leaves open.
 
-They are a plain dataclass, so that a command that has no config need not import pydantic.
+They are a plain dataclass, so that a command that has no config need not build its models.
 """
 
 from collections.abc import Mapping

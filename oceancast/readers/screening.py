@@ -172,9 +172,10 @@ def _invalid(values: Floats, low: float, high: float) -> Flags | None:
     It is if it cuts through the data, as NASA's for POC and some of GLORYS's do, or if it is left
     over from other units and excludes a whole varied field.
     """
-    below, above = values < low, values > high
-    if not (below.any() or above.any()):
+    least, most = _extremes(values)
+    if not (least < low or most > high):
         return None
+    below, above = values < low, values > high
     inside = values[(values >= low) & (values <= high)]
     if not len(inside):
         return None if _is_varied(values[below | above]) else below | above

@@ -14,8 +14,8 @@ from oceancast.models.site.record import HORIZON, KNOTS, between_knots
 from oceancast.models.site.weather import SiteWeather
 
 COMMON_SLOPE = 0.06  # the prior standard deviation of the sites' mean slope
-OWN_SLOPE = 0.05  # and of a site's departure from it
-NEIGHBOUR_SLOPE = 0.05
+OWN_SLOPE = 0.07  # and of a site's departure from it
+NEIGHBOUR_SLOPE = 0.07
 FADING_DAYS = 30  # of what a reading says, once it is older than the horizon
 
 

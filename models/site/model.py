@@ -1,6 +1,6 @@
-"""The site model as a whole. It learns in a moment, so nothing of it is stored."""
+"""The site model as a whole. But for a network, it learns in a moment and is never stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +21,8 @@ RELEARN_DAYS = 90  # in a hindcast; the service learns at every cycle
 CORRELATION_DAYS = 730
 FEWEST_ERRORS = 300
 
+Network = Callable[["SiteModel"], Doubles]  # shifts the filter's forecasts, over (day, knot, site)
+
 
 class Band(NamedTuple):
     """A forecast and its 10% and 90% quantiles, each over (start, lead, site)."""
@@ -33,14 +35,15 @@ class Band(NamedTuple):
 class SiteModel:
     """The filter's run over a record, whose errors the rest of the model learns from."""
 
-    def __init__(self, record: SiteRecord) -> None:
+    def __init__(self, record: SiteRecord, network: Network | None = None) -> None:
         self.record, self.offsets = record, track_offsets(record)
         self.unrest = Unrest.of(self.offsets)
         self.predictors = Predictors.of(self.offsets, self.unrest)
         days = np.arange(len(record.days))
-        errors = record.outcomes(days, KNOTS) - self.offsets.forecast(days, KNOTS)
-        self.errors = np.where(np.isfinite(record.logger)[:, None], errors, np.nan)
         self.sizes = error_sizes(self.offsets, self.unrest, days, KNOTS)
+        self.shifts = network(self) if network else np.zeros_like(self.sizes)
+        errors = record.outcomes(days, KNOTS) - self.offsets.forecast(days, KNOTS) - self.shifts
+        self.errors = np.where(np.isfinite(record.logger)[:, None], errors, np.nan)
 
     def learn(self, until: int | None = None, *, has_run: bool | None = None) -> "Learned":
         """Learn from the first `until` days, or from all, to forecast from the last of them.
@@ -122,6 +125,7 @@ class Learned:
         """Return the forecast, and the size of its error."""
         offsets = self.model.offsets
         expected = offsets.forecast(starts, leads) + self.correction.predict(starts, leads)
+        expected += between_knots(leads) @ self.model.shifts[starts]
         return expected, error_sizes(offsets, self.model.unrest, starts, leads)
 
     def _at_age(self, quantiles: Doubles, starts: Indices, leads: Indices) -> Doubles:

@@ -19,7 +19,7 @@ from oceancast.steps import harmonics
 WAVES = (0.9, 0.15, 0.12)  # yearly, half-yearly, and three times a year
 SEASONAL = (5.0, *WAVES, *WAVES, 0.3)  # the last multiplies the sea's own cycle
 COUPLING, USUAL_COUPLING = 0.6, 0.6
-LOCAL, LOCAL_DAYS = (1.0, 0.7, 0.3), (3, 40, 300)
+LOCAL, LOCAL_DAYS = (1.0, 0.7, 0.3), (3, 25, 600)
 READING_ERROR = 0.1
 
 SEASONS, SEA, LOCALS = np.s_[..., : len(SEASONAL)], np.s_[..., len(SEASONAL)], np.s_[..., -3:]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from oceancast.arrays import Doubles, Floats, Indices
 from oceancast.models.site.offset import LOCALS, Offsets
@@ -11,6 +12,7 @@ from oceancast.models.site.spread import Unrest
 from oceancast.steps import harmonics
 
 NEIGHBOURS = 5
+SHAPE_DAYS = 30
 WEATHER_DAYS = (3, 20)  # the water forgets a day's weather quickly in part, and slowly in part
 
 
@@ -20,7 +22,7 @@ class Predictors:
 
     offsets: Offsets
     own: Floats  # over (day, site, predictor)
-    signals: Floats  # what a logger tells the others, in its own usual size: (day, site, signal)
+    signals: Floats  # what a logger and its cell tell the others, over (day, site, signal)
     usual: Doubles  # the size of a day's surprise, over the record so far
     present: Doubles  # and as it is expected tomorrow
 
@@ -36,10 +38,11 @@ class Predictors:
         from_sea = sea, *changes, running_mean(sea, 30), running_mean(sea, 365)
         by_season = (part * wave for part in (quick, middling) for wave in (sine, cosine))
         by_size = (part * np.tanh(abs(part) / present - 1) for part in (surprise, quick))
-        own = np.dstack([*habits, *from_sea, *by_season, *by_size, quick * np.log(present / usual)])
+        by_unrest, shape = quick * np.log(present / usual), _shape(quick + middling + slow)
+        own = np.dstack([*habits, *from_sea, *by_season, *by_size, by_unrest, *shape])
         if record.weather:
             own = np.dstack([own, running_mean(record.weather.past, 2) * present[..., None]])
-        signals = np.dstack([surprise, quick]) / usual[..., None]
+        signals = np.dstack([surprise / usual, quick / usual, sea - running_mean(sea, 5)])
         return cls(offsets, own.astype(np.float32), signals.astype(np.float32), usual, present)
 
     def choose_neighbours(self, until: int) -> Indices:
@@ -53,7 +56,8 @@ class Predictors:
         return np.argsort(-strength, axis=1, kind="stable")[:, : min(NEIGHBOURS, len(lagged) - 1)]
 
     def of_neighbours(self, days: Indices, site: int, neighbours: Indices) -> Floats:
-        signals = self.signals[days[:, None], neighbours].reshape(len(days), 2 * len(neighbours))
+        signals = self.signals[days[:, None], neighbours]
+        signals = signals.reshape(len(days), len(neighbours) * self.signals.shape[2])
         return np.asarray(signals * self.usual[days, site, None], np.float32)
 
     def forced(self, weather: Floats, starts: Indices, leads: Indices, site: int) -> Floats:
@@ -64,6 +68,16 @@ class Predictors:
             for days in WEATHER_DAYS
         ]
         return np.asarray(np.dstack(sums) * self.present[starts, site, None, None], np.float32)
+
+
+def _shape(anomaly: Doubles) -> tuple[Doubles, Doubles]:
+    """Return the departure from the last weeks' median, and how lopsided their range is.
+
+    Upwelling comes in cold spikes, after which the water goes back to its median, not its mean.
+    """
+    weeks = pd.DataFrame(anomaly).rolling(SHAPE_DAYS, min_periods=1)
+    median = weeks.median().to_numpy()
+    return anomaly - median, (weeks.max() + weeks.min()).to_numpy() - 2 * median
 
 
 def _day_before(values: Doubles) -> Doubles:

@@ -113,6 +113,11 @@ def monthly_group(run: Run, choose: Callable[[Layout], list[Located]] | None = N
     return SiteGroup([located.site for located in sites], waters, past)
 
 
+def observed_sites(run: Run) -> list[Located]:
+    """Place the region's sites with no model, on the sea as the last year showed it."""
+    return locate_sites(run.region, observed_layout(_last_year(run)).sea)
+
+
 def observed_layout(observed: xr.DataArray) -> Layout:
     """Take as sea every cell that was seen, or every site of a table."""
     sea = Layout.of(observed).sea

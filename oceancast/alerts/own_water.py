@@ -20,11 +20,12 @@ from oceancast.alerts.rules.water import (
 )
 from oceancast.alerts.thresholds import Thresholds
 from oceancast.alerts.waters import level_water, logger_water
-from oceancast.arrays import Floats, Indices
+from oceancast.arrays import Floats
 from oceancast.heatwaves import fit_climatology
 from oceancast.heatwaves.calendar import day_numbers
+from oceancast.model_store.site_network import serving_network
 from oceancast.models.site.baseline import FEWEST_DAYS, carry_baseline
-from oceancast.models.site.model import SiteModel
+from oceancast.models.site.model import Network, SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.models.site.weather import SiteWeather
 from oceancast.sites import Located, places_of
@@ -35,6 +36,7 @@ from oceancast.storage.weather import read_weather
 
 PAST_DAYS = 366
 RUN_DAYS = 90  # of past weather forecasts, which say how far to trust today's
+LEAD_IN_DAYS = 3652  # of the sea and the weather before the first reading, which give their normals
 SITES_AT_ONCE = 64  # that learn together; it bounds memory
 OWN_BASELINE = 0.8  # a series with this share of the baseline's days needs none carried over
 
@@ -96,29 +98,40 @@ class OwnWater:
         group, reach = self.group(limits), self.run.region.heatwaves.watch_days
         if not forecast:
             return summarise(group, reach)
-        learned, last = (
-            self._model(self.record.days[-RUN_DAYS:]).learn(),
-            np.array([len(self.record.days) - 1]),
-        )
+        days, is_logged = self.record.days, self.levels is None
+        network = serving_network(self.run.region, days[-1].date()) if is_logged else None
+        model = self.model(days[-RUN_DAYS:], network=network)
+        learned, last = model.learn(), np.array([len(model.record.days) - 1])
         band = (values[0].T for values in learned.forecast(last))
         ahead = Trajectories(learned.trajectories(last)[0], *band)
         made = summarise(replace(group, trajectories=ahead), reach)
         return [replace(one, rmse=rmse) for one, rmse in zip(made, learned.rmse(), strict=True)]
 
-    def past_forecasts(self, starts: Indices) -> Iterator[PastForecast]:
+    def past_forecasts(self, starts: pd.DatetimeIndex) -> Iterator[PastForecast]:
         """Forecast from consecutive past days, each from the readings up to it."""
-        model = self._model(self.record.days[starts], int(starts[0]) + 1)
-        for learned, spell in model.relearning(starts):
+        model = self.model(starts, normals_until=starts[0])
+        for learned, spell in model.relearning(model.record.days.get_indexer(starts)):
             expected = learned.forecast(spell).expected.swapaxes(1, 2)
-            days = self.record.days[spell].date
+            days = model.record.days[spell].date
             yield from map(PastForecast, days, learned.trajectories(spell), expected)
 
-    def _model(self, with_runs: pd.DatetimeIndex, normal_days: int | None = None) -> SiteModel:
-        """Give the model all past weather, and the weather forecasts of some days."""
-        run, days = self.run, self.record.days
+    def model(
+        self,
+        with_runs: pd.DatetimeIndex,
+        *,
+        normals_until: pd.Timestamp | None = None,
+        network: Network | None = None,
+    ) -> SiteModel:
+        """Give the model the readings, the past weather, and the weather forecasts of some days."""
+        run, whole = self.run, self.record
+        first_reading = np.isfinite(whole.logger).any(axis=1).argmax()
+        used = np.s_[max(first_reading - LEAD_IN_DAYS, 0) :]
+        days = whole.days[used]
+        normal_days = normals_until and int(days.searchsorted(normals_until, "right"))
         places = places_of(run.archive.contents(run.snapshot).space, self.sites)
         weather = SiteWeather.at(places, read_weather(run, with_runs, days), days, normal_days)
-        return SiteModel(replace(self.record, weather=weather, normal_days=normal_days))
+        record = SiteRecord(days, whole.logger[used], whole.sea[used], weather, normal_days)
+        return SiteModel(record, network)
 
     def _waters(self) -> list[Water]:
         if self.levels is not None:

@@ -27,8 +27,13 @@ def counts(replayed: Replayed) -> Iterator[str]:
     for log in replayed.logs:
         by_site[log.site].append(log)
     for site, logs in by_site.items():
-        yield f"{site}: {_count(logs, replayed.years)}"
-        yield from (f"  {log.rule}: {_count([log], replayed.years)}" for log in logs)
+        years = replayed.own_years.get(site, replayed.years)
+        if not years:
+            yield f"{site}: it has no readings in that time"
+            continue
+        short = f", in its {years * 365.25:.0f} days of readings" if years < 1 else ""
+        yield f"{site}{short}: {_count(logs, years)}"
+        yield from (f"  {log.rule}: {_count([log], years)}" for log in logs)
 
 
 def _count(logs: list[Log], years: float) -> str:

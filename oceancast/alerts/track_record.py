@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -56,6 +56,7 @@ class Replayed:
     steps: pd.DatetimeIndex
     years: float
     logs: list[Log]
+    own_years: dict[str, float] = field(default_factory=dict)  # of readings, by site with its own
 
 
 def read_track_record(region: Region) -> dict[RuleName, TrackRecord]:
@@ -118,16 +119,17 @@ def preview(region: Region) -> Iterator[Replayed]:
 
 def _with_own_water(run: Run, found: Replayed) -> Replayed:
     """Replay the sites that have a logger or a depth on that water, in place of their cells."""
-    observed = run.observations(outlooks.PAST_DAYS, [run.chain.target])[run.chain.target]
-    sites = locate_sites(run.region, outlooks.observed_layout(observed).sea)
-    limits, own = thresholds(run, times_of(observed)), []
-    for water in own_waters(run, sites):
+    limits, own, years = thresholds(run, run.calendar[-outlooks.PAST_DAYS :]), [], {}
+    for water in own_waters(run, outlooks.observed_sites(run)):
         days = water.record.days
         group = water.group(limits, len(days[days >= found.steps[0]]) + outlooks.PAST_DAYS)
-        forecasts = water.past_forecasts(days.get_indexer(found.steps))
+        forecasts = water.past_forecasts(found.steps)
         own += replay.replay(replay.site_subjects(group), forecasts, run.region.heatwaves)
+        readings = np.isfinite(water.record.logger[days.isin(found.steps)]).sum(axis=0)
+        years |= {site.name: n / 365.25 for site, n in zip(group.sites, readings, strict=True)}
     replaced = {(one.site, one.rule): one for one in own}
-    return replace(found, logs=[replaced.get((one.site, one.rule), one) for one in found.logs])
+    logs = [replaced.get((one.site, one.rule), one) for one in found.logs]
+    return replace(found, logs=logs, own_years=years)
 
 
 def _stored(region: Region) -> StoredRecords:

@@ -60,19 +60,20 @@ class Loggers:
         times = self.days[-1] + pd.to_timedelta(LEADS, "D")
         return made.assign_coords(time=("lead", times)).swap_dims(lead="time")
 
-    def hindcast(self, first: date, leads: Sequence[int], model: str = "blend") -> xr.Dataset:
+    def hindcast(self, first: date, leads: Sequence[int], model: str = "linear") -> xr.Dataset:
         """Forecast from each day since `first`, over (forecast_reference_time, lead, site).
 
-        As in the service, each forecast has learned from the readings before it. If `model` names
-        a sequence network, that corrects the forecasts.
+        As in the service, each forecast has learned from the readings before it. The networks that
+        `model` has compete once, on the days up to `first`.
         """
         starts = np.arange(self.days.searchsorted(pd.Timestamp(first), "right") - 1, len(self.days))
         site_model = SiteModel(self._record(int(starts[0]) + 1))
-        band = site_model.hindcast(starts, np.array(leads))
-        if model in ("gru-ekan", "kd4sp"):
-            from oceancast.models.site.networks import corrected
+        if names := [name for name in ("gru-ekan", "kd4sp") if model in (name, "blend")]:
+            from oceancast.models.site.networks import compete
 
-            band = corrected(band, site_model, starts, np.array(leads), model)
+            if winner := compete(site_model, int(starts[0]) + 1, names):
+                site_model = SiteModel(site_model.record, winner)
+        band = site_model.hindcast(starts, np.array(leads))
         return self._labelled(band, starts, np.array(leads))
 
     def skill(self, hindcast: xr.Dataset) -> pd.DataFrame | None:

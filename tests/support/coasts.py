@@ -24,3 +24,9 @@ def coast(years=4, sites=2, kept=0.8, coupling=0.5):
     sea = 18 + 3 * summer(days) + anomaly
     logger = 15 + summer(days) + coupling * anomaly + red_noise(sea.shape, kept, seed=2)
     return SiteRecord(days, logger, sea)
+
+
+def weekly(record):
+    """Add a rhythm, as of a power station's outfall, which only a network can follow."""
+    record.logger[:] += 2 * np.sin(np.arange(len(record.days)) * 2 * np.pi / 7)[:, None]
+    return record

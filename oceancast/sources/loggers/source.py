@@ -56,9 +56,10 @@ class LoggerFiles(Source):
             if days.empty:
                 raise InputError(f"The logger of {site.name} has no whole day of readings yet.")
             first, last = (f"{day:%Y-%m-%d}" for day in days.index[[0, -1]])
-            found.append(
-                f"{site.name} has {len(days)} days in {len(files)} file(s), {first} to {last}"
-            )
+            text = f"{site.name} has {len(days)} days in {len(files)} file(s), {first} to {last}"
+            age = (self.today - days.index[-1].date()).days
+            is_late = age > self.archive.region.heatwaves.stale_after_days
+            found.append(f"{text}, and is {age} days late" if is_late else text)
         return "; ".join(found)
 
     def offered(self) -> Iterator[pd.DataFrame]:

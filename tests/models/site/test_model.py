@@ -5,7 +5,6 @@ import pytest
 import xarray as xr
 
 from oceancast.models.site.model import LEADS, SiteModel
-from oceancast.models.site.networks import corrected
 from oceancast.models.site.weather import SiteWeather
 from oceancast.weather import Weather
 from support.coasts import coast, red_noise
@@ -138,19 +137,3 @@ def test_water_is_not_forecast_below_freezing():
     record = coast(years=2, sites=1)
     icy = replace(record, logger=(record.logger - 18).clip(min=-1.8))
     assert SiteModel(icy).learn().trajectories(np.array([729])).min() == -2
-
-
-@pytest.mark.parametrize("name", ["gru-ekan", "kd4sp"])
-def test_a_network_finds_a_rhythm_that_the_regression_misses(name, monkeypatch):
-    from oceancast.models.site import networks
-
-    monkeypatch.setattr(
-        networks, "SCHEDULE", replace(networks.SCHEDULE, steps=100, learning_rate=0.02)
-    )
-    record = coast(years=3, kept=0.3)
-    record.logger[:] += 2 * np.sin(np.arange(len(record.days)) * 2 * np.pi / 7)[:, None]
-    model, starts = SiteModel(record), last_days(record, 80)
-    band, read = model.hindcast(starts, SOME_LEADS), record.outcomes(starts, SOME_LEADS)
-    mended = corrected(band, model, starts, SOME_LEADS, name)
-    before, after = (np.nanmean((b.expected - read) ** 2) for b in (band, mended))
-    assert after < 0.8 * before

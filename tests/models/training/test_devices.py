@@ -16,7 +16,7 @@ from oceancast.models import fitting, saving
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.members.okg_convgru import fitting as okg
 from oceancast.models.site.model import SiteModel
-from oceancast.models.site.networks import corrected
+from oceancast.models.site.networks import compete
 from oceancast.models.training import loop
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.descent import Descent
@@ -64,9 +64,7 @@ def calls():
         patch.setattr(okg, "train", note)
         for chain in (daily, monthly):
             fitting.train(*chain(), effort=QUICK, horizon=5)
-        site, starts, leads = SiteModel(coast(years=3)), np.array([1000]), np.array([1])
-        for name in ("gru-ekan", "kd4sp"):
-            corrected(site.hindcast(starts, leads), site, starts, leads, name)
+        compete(SiteModel(coast(years=3)), 1001)
     return seen
 
 

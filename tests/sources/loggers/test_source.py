@@ -145,6 +145,13 @@ def test_files_are_picked_up_from_a_bucket_and_its_outage_holds_up_no_other_site
     assert farm.archive().newest().space.indexes["site"].tolist() == ["Pens", "Reef"]
 
 
+def test_doctor_says_when_a_logger_is_late(farm):
+    farm.write("pens.csv", hourly("2021-05-01", "2021-05-05"))
+    fresh, late = (open_source(farm.archive(), date(2021, 5, day)).check() for day in (9, 10))
+    assert fresh == "Pens has 5 days in 1 file(s), 2021-05-01 to 2021-05-05"
+    assert late == f"{fresh}, and is 5 days late"
+
+
 @pytest.mark.parametrize(
     ("name", "found"),
     [

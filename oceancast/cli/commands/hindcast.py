@@ -52,7 +52,6 @@ def command(
     import xarray as xr
 
     from oceancast.forecasting.hindcast import Hindcast
-    from oceancast.forecasting.loggers import Loggers, read_loggers
     from oceancast.forecasting.target import find_variable
     from oceancast.models.training.rounds import FULL, QUICK
     from oceancast.readers import in_input_units, open_inputs, read_inputs, report_set_aside
@@ -65,7 +64,11 @@ def command(
         record, at_sites = read_inputs(files, target=name), None
         forcing, effort = read_weather(weather, weather_forecasts), QUICK if quick else FULL
         sea = record[find_variable(record, name)]
-        sites = loggers and Loggers(read_loggers(loggers), sea, forcing)
+        sites = None
+        if loggers:  # their model imports much of SciPy
+            from oceancast.forecasting.loggers import Loggers, read_loggers
+
+            sites = Loggers(read_loggers(loggers), sea, forcing)
         hindcast = Hindcast(record, name, train_until, steps, model, effort, forcing)
         forecasts = in_input_units(hindcast.forecasts(), files)
         report_set_aside(files)

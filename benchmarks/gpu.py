@@ -3,7 +3,7 @@
 python -m benchmarks.gpu
 
 It needs only what `oceancast.models` needs, and its seas are simulated. The eager side is this
-same code, launching each kernel from Python and forecasting in the CPU's batches.
+same code, launching each kernel from Python and forecasting the CPU's batches in turn.
 """
 
 import time
@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -48,7 +49,10 @@ def eager() -> Iterator[None]:
     def call(self: Graphed, *arguments: torch.Tensor) -> None:
         self.function(*(tensor.to(self.device) for tensor in arguments))
 
-    with patch.object(Graphed, "__call__", call), patch.object(networks, "GPU_BATCH", 1):
+    with (
+        patch.object(Graphed, "__call__", call),
+        patch.multiple(networks, GPU_BATCH=1, GPU_FEEDERS=1),
+    ):
         yield
 
 
@@ -75,6 +79,12 @@ def measure(inputs: Inputs, target: str, count: int) -> dict[str, float]:
             state = model.members.states[member.name]
             member.predict(state, data, starts[:1], cells)  # prepares what the members share
             clocked(f"hindcast {member.name}", member.predict, state, data, starts, cells)
+            alone = partial(clocked, f"hindcast {member.name}, network alone", networks.predict)
+            with (
+                patch.multiple(networks, predict=alone, GPU_FEEDERS=1),
+                patch.object(okg, "predict", alone),
+            ):
+                member.predict(state, data, starts, cells)
     clocked("one whole forecast", model.forecast, inputs)
     print(f"{target}: held-out RMSE {model.skill.rmse.sel(model='blend').mean().item():.5f}")
     return seconds

@@ -1,17 +1,20 @@
 """What is done alike to every network: build it from a seed, run it, save and load its weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 from torch.backends import cudnn
 
+from oceancast.arrays import Indices
 from oceancast.errors import InputError
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.rounds import State
 
-GPU_BATCH = 32  # times the CPU's, which suits its caches; a GPU takes hardly longer over this many
+GPU_BATCH = 16  # times the CPU's, which suits its caches; a GPU takes hardly longer over this many
+GPU_FEEDERS = 8  # threads, since NumPy prepares a batch more slowly than a GPU forecasts it
 
 
 def best_device() -> torch.device:
@@ -48,7 +51,16 @@ def masked_mse(forecast: Tensor, observed: Tensor, weight: Tensor | float = 1.0)
 
 
 def rows_at_once(on_cpu: int, device: torch.device) -> int:
+    """Return the size of a batch that is only forecast, given the best for a CPU."""
     return on_cpu if device.type == "cpu" else GPU_BATCH * on_cpu
+
+
+def feed[T](forecast: Callable[[Indices], T], batches: list[Indices]) -> list[T]:
+    """Prepare and forecast each batch: in turn on a CPU, and several at once for a GPU."""
+    if best_device().type == "cpu":
+        return [forecast(rows) for rows in batches]
+    with ThreadPoolExecutor(GPU_FEEDERS) as pool:
+        return list(pool.map(forecast, batches))
 
 
 def predict(network: nn.Module, *inputs: Tensor | None, batch_size: int = 1024) -> Tensor:

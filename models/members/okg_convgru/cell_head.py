@@ -84,12 +84,16 @@ class WithCellHead:
         head = CellHead(state["cells/shortcut.weight"].shape[1])
         networks.load_under("cells/", head, state)
         head.to(networks.best_device())
-        for rows in in_batches(np.arange(len(starts)), ROWS // len(cells)):
-            view = _View(data, data.derived(_normals), starts[rows], cells)
+        normals = data.derived(_normals)
+
+        def add(rows: Indices) -> None:
+            view = _View(data, normals, starts[rows], cells)
             for lead in range(1, forecast.shape[1] + 1):
                 features = torch.from_numpy(view.features(lead)).flatten(0, 1)
                 made = networks.predict(head, features, batch_size=16384).numpy()
                 forecast[rows, lead - 1] += SHARE * made.reshape(len(rows), -1)
+
+        networks.feed(add, in_batches(np.arange(len(starts)), ROWS // len(cells)))
         return forecast
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
@@ -82,9 +82,10 @@ class OKGMember:
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         maps, total = _maps(state, data), torch.zeros(())
+        maps = replace(maps, inputs=maps.inputs.to(best_device()))
         for number in range(int(state["seeds"])):
-            rolled = Rolled(self._network(state, data, number), int(state["horizon"]))
-            total = total + maps.forecast(rolled.to(best_device()), starts)[..., 0]
+            rolled = _TargetOnly(self._network(state, data, number), int(state["horizon"]))
+            total = total + maps.forecast(rolled.to(best_device()), starts)
         scale = (state["high"][0] - state["low"][0]) / RANGE / int(state["seeds"])
         forecast: Floats = total.flatten(2).numpy()[..., data.layout.positions[cells]] * scale
         return forecast
@@ -114,7 +115,7 @@ class OKGMember:
             "temporal": temporal,
         }
 
-    def core(self, sea: torch.Tensor, inputs: int, outputs: int, state: State) -> nn.Module:
+    def core(self, sea: Tensor, inputs: int, outputs: int, state: State) -> nn.Module:
         graph = torch.tensor(state["spatial"]), torch.tensor(state["temporal"])
         return OKGConvGRU(self.architecture, sea, inputs, outputs, graph)
 
@@ -129,6 +130,13 @@ class OKGMember:
         network = Seq2Seq(core, sea, context, Correction(sea, damping))
         load_under(f"{number}/", network, state)
         return network
+
+
+class _TargetOnly(Rolled):
+    """The other variables are only fed back, so they need not leave the device."""
+
+    def forward(self, history: Tensor, month: Tensor) -> Tensor:
+        return super().forward(history, month)[..., 0].contiguous()
 
 
 def _observed(data: Anomalies) -> Floats:

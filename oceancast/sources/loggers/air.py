@@ -4,27 +4,26 @@ from typing import NamedTuple
 
 import pandas as pd
 
-DAY = pd.Timedelta(days=1)
+HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 LONGEST_IN_AIR = 7 * DAY
-REFERENCE = 21 * DAY  # of the water next to an end, to which that end is compared
 FEWEST_READINGS = 6
 
 
 class Sign(NamedTuple):
-    """A swing that only air explains: larger than `degc`, and than `times` the water's own."""
+    """A swing that only air explains: larger than `degc`, and than `times` the water's largest."""
 
     span: pd.Timedelta  # in which the swing happens
     degc: float
     times: float
+    reference: pd.Timedelta  # of the water next to the swing
     reach: pd.Timedelta  # how far from an end it counts
-    beyond_degc: float = 0  # how far it must go outside the water's range
 
 
-# Real water can jump too, so a sign that would cost days of readings has to be far stronger.
+# Real water can jump too, so a sign that would cost days of readings has to be stronger.
 SIGNS = (
-    Sign(pd.Timedelta(hours=2), 1.0, 2, DAY),
-    Sign(pd.Timedelta(hours=1), 3.0, 2.5, LONGEST_IN_AIR, beyond_degc=1.5),
-    Sign(DAY, 5.0, 4, LONGEST_IN_AIR, beyond_degc=1.5),
+    Sign(HOUR, 1.0, 2, reference=3 * DAY, reach=DAY),
+    Sign(HOUR, 3.0, 2.5, reference=3 * DAY, reach=LONGEST_IN_AIR),
+    Sign(DAY, 5.0, 4, reference=10 * DAY, reach=LONGEST_IN_AIR),
 )
 
 
@@ -47,18 +46,14 @@ def _interval(readings: pd.Series) -> pd.Timedelta:
 
 def _air(readings: pd.Series) -> pd.Timedelta:
     """Return how far the air reaches from one end, given readings by their distance from it."""
-    length = readings.index[-1]
-    readings, air = readings.loc[: LONGEST_IN_AIR + REFERENCE], -DAY
+    length, interval, air = readings.index[-1], _interval(readings), -DAY
+    readings = readings.loc[: length - min(LONGEST_IN_AIR, length / 4)]  # spare the other end
     for sign in SIGNS:
-        reach, span = min(sign.reach, length / 3), max(sign.span, 1.5 * _interval(readings))
-        following = readings[::-1].rolling(span)
-        high, low = following.max()[::-1], following.min()[::-1]
-        swing, is_water = high - low, (readings.index > reach) & (readings.index < length - reach)
-        is_air = swing > max(sign.degc, sign.times * swing[is_water].quantile(0.98))
-        if sign.beyond_degc:
-            water = readings[is_water]
-            is_air &= (high > water.max() + sign.beyond_degc) | (
-                low < water.min() - sign.beyond_degc
-            )
-        air = max([air, *readings.index[is_air & (readings.index <= reach)][-1:]])
+        reach, span = min(sign.reach, length / 2), max(sign.span, 1.5 * interval)
+        following = readings.loc[: reach + 2 * span + sign.reference][::-1].rolling(span)
+        swing = following.max() - following.min()
+        largest = swing.rolling(sign.reference).max()[::-1]
+        next_to_it = largest.reindex(swing.index + span, method="bfill").to_numpy()
+        is_air = (swing > sign.degc) & (swing > sign.times * next_to_it) & (swing.index <= reach)
+        air = max([air, *swing.index[is_air]])
     return air

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from oceancast.readers.readings import read_readings
 from oceancast.sources.loggers.air import in_water
 
 
@@ -36,6 +37,13 @@ def test_days_on_deck_at_about_the_waters_mean_are_told_by_their_daily_swing():
 def test_water_alone_is_kept_whole_even_if_it_warms_by_degrees_in_its_last_days():
     readings = water()
     readings.iloc[-144:] += np.linspace(0, 6, 144)
+    assert in_water(readings).equals(readings)
+
+
+def test_a_real_upwelling_at_the_end_of_a_growing_file_is_kept(data):
+    """The water falls by 3.3 degC in an hour on 2 August, after days of smaller jumps."""
+    table = read_readings([data / "loggers/exports/hobo_10755220.csv"]).set_index("time")
+    readings = table["temperature"]["2019-07-18":"2019-08-04"]
     assert in_water(readings).equals(readings)
 
 

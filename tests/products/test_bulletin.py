@@ -65,7 +65,25 @@ def test_a_page_and_its_alert_quote_the_same_numbers(service):
     ]
     assert watch["summary"].partition(". ")[2] in page
     assert f"≥19 °C {watch['probability']:.0%}" in page
-    assert f"{TODAY:%a} {day(1)} 18.7 18.5\N{EN DASH}18.8 >99% <1%" in page
+    assert f"{TODAY:%a} {day(1)} 18.7 18.5\N{EN DASH}18.8 >95% <5%" in page
+
+
+def test_a_limit_that_is_likely_on_no_single_day_gets_no_start_date(tmp_path):
+    service = Service(tmp_path, FARMS[1:2], grid=False)
+    forecast, product = service.daily(YESTERDAY)
+    _, limit = forecast.outlooks[0].outlooks
+    limit.chances.daily[:] = 0.3
+    page = text(service.publish(forecast, product).folder, "index.html")
+    assert f"Likely to reach 19 °C by {day(10)} (71% chance)" in page
+
+
+def test_a_site_that_is_warned_of_a_heatwave_is_not_said_to_enter_one(tmp_path):
+    service = Service(tmp_path, [{"name": "Reef", "water": "hot"}], grid=False)
+    service.run(YESTERDAY - timedelta(1), report=False)
+    forecast, product = service.daily(YESTERDAY)
+    forecast.outlooks[0].outlooks[0].history.active[-1] = False
+    page = text(service.publish(forecast, product).folder, "index.html")
+    assert "Warning Strong heatwave Likely to stay in a heatwave" in page
 
 
 def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):
@@ -75,7 +93,7 @@ def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):
     assert site.sea[-3:] == [pytest.approx(site.water.observed[-3] - 2), None, None]
     assert "Pens at 5 m Warning Strong heatwave, 18 °C or more" in page
     assert "is likely to reach 19 °C from about" in page
-    assert re.search(r"≥18 °C 99% ≥19 °C \d+% ≥22 °C 1%", page)
+    assert re.search(r"≥18 °C >95% ≥19 °C \d+% ≥22 °C <5%", page)
     assert "typically out by 0.9 °C at 1 day ahead" in page
 
 
@@ -87,7 +105,13 @@ def test_a_silent_logger_and_late_weather_are_said_to_be(tmp_path):
     forecast.notes = [late := "The weather forecast is 2 days late."]
     folder = service.publish(forecast, product.assign_attrs(weather=late)).folder
     assert "The logger is silent" in text(folder, site_page("Pens"))
+    assert f"Not seen Pens since {day(-12)}" in text(folder, "forecaster.html")
     assert [text(folder, key).count(late) for key in ("index.html", "forecaster.html")] == [1, 1]
+
+
+def test_a_reading_of_long_ago_is_given_its_year(service):
+    then = YESTERDAY - timedelta(70)
+    assert f"Last seen {day(-70)} {then.year}" in text(service.run(then).folder, "index.html")
 
 
 def test_a_cold_limit_is_told_of_as_a_fall(tmp_path):
@@ -148,7 +172,7 @@ def test_past_alerts_outlive_the_journals_events(service):
         journal.events, journal.alerts = {}, {}
     page = text(service.end_cycle().folder, site_page("North pens"))
     assert "None stands now" in page
-    assert first.data.headline in page
+    assert first.data.headline.partition(", ")[2] in page
 
 
 def test_chlorophyll_says_which_way_and_how_much_was_seen(tmp_path):
@@ -158,6 +182,7 @@ def test_chlorophyll_says_which_way_and_how_much_was_seen(tmp_path):
         assert f"ikely to be above normal in {TODAY:%B} (62% chance)" in page
         assert "93% of the sea was not seen" in page
         assert f"{seen:%B %Y}" in page
+    assert "chlorophyll was 0.50 mg/m³, 2.0 times normal" in page
     assert "At months 3\N{EN DASH}10, our forecast has not proved better than the normal" in page
 
 

@@ -14,6 +14,7 @@ import xarray as xr
 from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.summary import summarise
 from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
+from oceancast.models.data.layout import Layout
 from oceancast.operations.reporting import publish_status
 from oceancast.products.bulletin.building import write_panel
 from oceancast.products.status import LastCycle, record_cycle
@@ -140,7 +141,14 @@ class Service:
         past = monthly_observations(months, np.tile(seen.to_numpy(), (len(sites), 1)), "")
         summaries = summarise(SiteGroup(sites, [Water("")] * len(sites), past), 10) if sites else []
         judge_sites(self.region, summaries, chain=COLOUR)
-        forecast = self._forecast(COLOUR, issued, None, observed=observed, outlooks=summaries)
+        sea = product["input_filled"]
+        climatology = SimpleNamespace(
+            layout=Layout(sea),
+            normal=lambda times: np.full((len(times), int(sea.sum())), np.log10(0.25)),
+        )
+        more = {"observed": observed, "outlooks": summaries, "sea": sea}
+        more["forecaster"] = SimpleNamespace(climatology=climatology)
+        forecast = self._forecast(COLOUR, issued, None, **more)
         return self.publish(forecast, product)
 
     def publish(self, forecast, product, report=True):

@@ -25,7 +25,8 @@ def write_panel(forecast: Forecast, product: xr.Dataset, tables: list[str], file
     known = before.sites if before and last and last.mode == run.mode else []
     site_panels.remember(sites, {site.name: site for site in known}, quantity)
     label = "SIMULATED. " if run.region.simulated else "REPLAY. " if run.as_of else ""
-    grid, pictures = draw_maps(product, quantity, files, label)
+    places = [site.place for site in sites if site.place]
+    grid, pictures = draw_maps(product, places, quantity, files, label)
     weather = product.attrs.get("weather", "")
     panel = Panel(
         format_version=Panel.FORMAT,
@@ -59,7 +60,7 @@ def _sites(
     if not located:
         return sites
     if not quantity.is_daily:
-        sites = site_panels.monthly_sites(product, forecast.observed, located, quantity)
+        sites = site_panels.monthly_sites(product, forecast, quantity)
     by_name = {site.name: site for site in sites}
     errors = site_panels.at_sites(product["skill_rmse_by_place"].isel(time=leads), located)
     filled, cells = site_panels.at_sites(product["input_filled"], located), _cells(product, located)
@@ -70,7 +71,7 @@ def _sites(
         if not site.sea:  # or the site has water of its own, of which the cell's errors say nothing
             site.errors, site.filled = site_panels.figures(errors[n]), bool(filled[n])
     for summary in () if quantity.is_daily else forecast.outlooks:
-        site_panels.add_monthly_baseline(by_name[summary.site.name], summary)
+        site_panels.add_monthly_baseline(by_name[summary.site.name], summary, quantity)
     return sites
 
 

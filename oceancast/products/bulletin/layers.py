@@ -26,6 +26,7 @@ PER_CENT = range(10, 100, 10)
 HEATING_WEEKS = (1, 2, 4, 6, 8, 12, 16, 20)  # NOAA's alert levels begin at 4, 8, 12, 16 and 20
 MOST_CLASSES = 14
 
+AS_RATIO = {"title": "Compared with normal", "units": "times normal"}
 CHANCES = {
     "heatwave_probability": ("Chance of a heatwave", AMP),
     "bleaching_alert_probability": ("Chance of a bleaching alert", MATTER),
@@ -48,7 +49,7 @@ def layers_of(product: xr.Dataset, quantity: Quantity) -> list[Layer]:
     anomaly = level(f"{name}_anomaly", "Difference from normal", _anomalies(product, quantity))
     layers = [
         level(name, quantity.title, _scale(breaks, ALGAE if log else THERMAL)),
-        anomaly.model_copy(update={"units": "times normal"}) if log else anomaly,
+        anomaly.model_copy(update=AS_RATIO) if log else anomaly,
         *(
             Layer(name=field, title=title, units="%", resolution=1, scale=_chances(ramp))
             for field, (title, ramp) in CHANCES.items()

@@ -9,7 +9,7 @@ import xarray as xr
 from oceancast.arrays import Doubles
 from oceancast.products.bulletin.layers import layers_of
 from oceancast.products.bulletin.packing import pack
-from oceancast.products.bulletin.panel import Grid, Layer, Picture
+from oceancast.products.bulletin.panel import Grid, Layer, Picture, Place
 from oceancast.products.bulletin.pictures import Painter
 from oceancast.products.bulletin.quantity import Quantity, within_tenths
 from oceancast.steps import Step, times_of
@@ -20,7 +20,7 @@ MISSING = np.iinfo(np.int16).min
 
 
 def draw_maps(
-    product: xr.Dataset, quantity: Quantity, files: Path, label: str
+    product: xr.Dataset, sites: list[Place], quantity: Quantity, files: Path, label: str
 ) -> tuple[Grid | None, list[Picture]]:
     """Write `maps/` in a run's local folder. Each picture carries `label`, such as SIMULATED."""
     if "lat" not in product.dims or min(product.sizes["lat"], product.sizes["lon"]) < 2:
@@ -30,7 +30,7 @@ def draw_maps(
     shown = product.isel(dict.fromkeys(("lat", "lon"), slice((block - 1) // 2, None, block)))
     lat, lon = (shown[axis].to_numpy().astype(float).round(4).tolist() for axis in ("lat", "lon"))
     grid = Grid(lat=lat, lon=lon, block=block, layers=layers_of(shown, quantity))
-    painter, pictures = Painter(grid), []
+    painter, pictures = Painter(grid, sites), []
     (files / "maps").mkdir()
     for layer in grid.layers:
         counts = _counts(shown[layer.name], layer, quantity)

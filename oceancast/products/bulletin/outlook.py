@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from oceancast.config.alerting import AREA
 from oceancast.products.bulletin import charts, wording
@@ -14,10 +14,7 @@ from oceancast.products.bulletin.sections import Section
 from oceancast.products.bulletin.sparkline import sparkline
 
 SHOWN_ROWS = 14  # the rest of the table is folded away
-CHANCE_CELLS = [
-    f'<td class="p{min(n // 20, 4)}">{"&lt;1" if n < 1 else "&gt;99" if n > 99 else n}%'
-    for n in range(101)
-]
+CHANCE_CELLS = [f'<td class="p{min(n // 20, 4)}">{escape(wording.chance(n))}' for n in range(101)]
 
 
 @dataclass(frozen=True)

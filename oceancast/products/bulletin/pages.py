@@ -18,21 +18,21 @@ from oceancast.products.bulletin.packing import pack
 from oceancast.products.bulletin.past_alerts import PastAlerts
 from oceancast.products.bulletin.quantity import full_date
 from oceancast.products.bulletin.sections import Section, lacks_forecast
-from oceancast.products.bulletin.site_views import SiteView, most_moved
+from oceancast.products.bulletin.site_views import SiteView, most_moved, unseen
 from oceancast.products.status import Status
 
 OWN = "bulletin"  # the folder of all that is no page
 LISTED_SITES = 100  # on the first page. Its search reaches the rest.
 MODELS = {
-    "blend": "Our forecast (a blend)",
-    "climatology": "The normal for the season",
+    "blend": "Our blend",
+    "climatology": "Seasonal normal",
     "persistence": "No change",
     "damped": "Fading to normal",
     "linear": "Linear regression",
-    "provider": "The provider's forecast",
-    "gru-ekan": "GRU-EKAN network",
-    "kd4sp": "KD4SP network",
-    "okg-convgru": "OKG-ConvGRU network",
+    "provider": "The provider",
+    "gru-ekan": "GRU-EKAN",
+    "kd4sp": "KD4SP",
+    "okg-convgru": "OKG-ConvGRU",
 }
 
 
@@ -122,6 +122,7 @@ def _templates() -> Environment:
         "labels": labels,
         "MODELS": MODELS,
         "moved": most_moved,
+        "unseen": unseen,
     }
     templates.filters["date"] = full_date
     return templates

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 PANEL = "panel.json"
 RUNS_TRIED = 5  # in search of one whose drawing did not fail
+REMOTE = 5  # per cent. A smaller chance is not given as a number.
 Series = list[float | None]
 Place = tuple[float, float]  # latitude and longitude
 
@@ -48,7 +49,7 @@ class Risk(BaseModel):
     @property
     def is_remote(self) -> bool:
         """Whether a limit is out of reach on every day, so that a table needs no column for it."""
-        return self.limit is not None and not any(self.daily)
+        return self.limit is not None and max(self.daily) < REMOTE
 
 
 class SitePanel(BaseModel):
@@ -69,9 +70,7 @@ class SitePanel(BaseModel):
     filled: bool = False  # whether the last input here was gap-filled
     is_logged: bool = False
     is_filtered: bool = False  # whether only some heatwave days count for it
-    sea: Series = Field(
-        default_factory=list
-    )  # around a logger or over a depth, beside `water.observed`
+    sea: Series = Field(default_factory=list)  # around a logger or over a depth, on observed steps
     normal: Series = Field(default_factory=list)
     threshold: Series = Field(default_factory=list)
     stress: Course | None = None  # in degree heating weeks

@@ -7,12 +7,14 @@ from PIL import Image, ImageDraw, ImageFont
 
 from oceancast.arrays import Doubles, Indices
 from oceancast.products.bulletin.coast import Box, land_in
-from oceancast.products.bulletin.panel import Grid, Layer, Picture, Scale
+from oceancast.products.bulletin.panel import Grid, Layer, Picture, Place, Scale
 
 WIDTH, TALLEST = 600, 600
+MOST_MARKED = 50  # sites. More would hide the sea.
 TOP, BOTTOM, MARGIN = 66, 62, 16
 # The palette begins with greys from paper to ink, for the edges of letters. The scale's follow.
 INK, NO_DATA, LAND, COAST = range(15, 19)
+ALMOST_PAPER = 1  # where the land is 0, the sea shows
 BASE_COLOURS = [
     *(f"#{3 * f'{255 - 16 * n:02x}'}" for n in range(16)),
     "#c9d1d7",
@@ -31,9 +33,9 @@ def box_of(grid: Grid) -> Box:
 
 
 class Painter:
-    """One grid's outline, on which any of its fields can be painted."""
+    """One grid's coast and sites, under which any of its fields can be painted."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, sites: list[Place]) -> None:
         box = box_of(grid)
         wide = (box.east - box.west) * math.cos(math.radians((box.south + box.north) / 2))
         tall = box.north - box.south
@@ -48,6 +50,9 @@ class Painter:
         for ring in land_in(box.widened(0.02), WIDTH):
             points = ((ring.points - [box.west, box.north]) * scale).ravel().tolist()
             ImageDraw.Draw(land).polygon(points, 0 if ring.is_hole else LAND, COAST)
+        for lat, lon in sites if len(sites) <= MOST_MARKED else ():
+            centre = ((lon - box.west) % 360 * scale[0], (lat - box.north) * scale[1])
+            ImageDraw.Draw(land).circle(centre, 7, ALMOST_PAPER, INK, 2)
         self.land = np.asarray(land)
 
     def paint(self, values: Doubles, layer: Layer, picture: Picture, label: str) -> Image.Image:

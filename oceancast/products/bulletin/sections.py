@@ -17,6 +17,7 @@ from oceancast.storage.store import Store
 from oceancast.verification.scoreboard import SCOREBOARD, Scoreboard
 
 MUCH_FILLED = 0.2  # of the sea. Less is told only at the places that were filled.
+RECENT_DAYS = 60
 UNPROVEN = "but such forecasts have no proven skill"
 
 
@@ -47,6 +48,11 @@ class Section:
         last_day = issued if self.quantity.is_daily else self.quantity.chain.step.last_day(issued)
         days = (self.today - last_day).days
         return last_day, "under a day" if days < 1 else f"{days} day{'' if days == 1 else 's'}"
+
+    def when(self, day: date) -> str:
+        """Write a past day, with its year once it is too long ago to go without."""
+        is_recent = (self.today - day).days < RECENT_DAYS
+        return self.quantity.when(day) if is_recent else self.quantity.dated(day)
 
     @cached_property
     def coming(self) -> int:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from oceancast.alerts.rules.summary import Outlook, SiteSummary, Spell, last_of
 from oceancast.arrays import Indices
+from oceancast.forecasting.forecast import Forecast
 from oceancast.products.bulletin.panel import Course, Reading, Risk, Series, SitePanel
 from oceancast.products.bulletin.quantity import Quantity, within_tenths
 from oceancast.sites import Located
@@ -93,12 +94,11 @@ def _risks(outlook: Outlook) -> Iterator[Risk]:
         )
 
 
-def monthly_sites(
-    product: xr.Dataset, observed: xr.DataArray, sites: list[Located], quantity: Quantity
-) -> list[SitePanel]:
+def monthly_sites(product: xr.Dataset, forecast: Forecast, quantity: Quantity) -> list[SitePanel]:
     """A monthly forecast has no trajectories, so its numbers are the forecast file's."""
-    name, times = quantity.chain.published_as, times_of(observed).date
-    seen = at_sites(observed, sites)
+    name, times = quantity.chain.published_as, times_of(forecast.observed).date
+    sites = forecast.sites
+    seen, usual = at_sites(forecast.observed, sites), at_sites(_past_normal(forecast), sites)
     expected, low, high, anomaly = (
         at_sites(product[name + end], sites) for end in ("", "_p10", "_p90", "_anomaly")
     )
@@ -113,13 +113,16 @@ def monthly_sites(
         water = Course(
             observed=past, expected=figures(expected[n]), low=figures(low[n]), high=figures(high[n])
         )
+        reading = (
+            _month(times[last], seen[n, last], usual[n, last], quantity) if last >= 0 else None
+        )
         panels.append(
             SitePanel(
                 name=located.site.name,
                 issued=times[-1],
                 water=water,
-                last=Reading(day=times[last], value=seen[n, last]) if last >= 0 else None,
-                normal=[None] * len(past) + figures(normal[n]),
+                last=reading,
+                normal=figures(usual[n, -len(past) :]) + figures(normal[n]),
                 distance_km=located.distance_km,
                 risks=[Risk(rule=third, daily=per_cent(p[n])) for third, p in terciles.items()],
             )
@@ -127,15 +130,27 @@ def monthly_sites(
     return panels
 
 
-def add_monthly_baseline(site: SitePanel, summary: SiteSummary) -> None:
+def _past_normal(forecast: Forecast) -> xr.DataArray:
+    """Return the model's normal, over the steps and places of the forecast's observations."""
+    climatology = forecast.forecaster.climatology
+    usual = climatology.layout.label(climatology.normal(times_of(forecast.observed)), "time")
+    usual = usual.sel(forecast.sea.indexes)
+    return 10**usual if Quantity(forecast.run.chain).is_log else usual
+
+
+def _month(month: date, value: float, usual: float, quantity: Quantity) -> Reading:
+    anomaly = value / usual if quantity.is_log else value - usual
+    return Reading(day=month, value=value, anomaly=None if np.isnan(anomaly) else anomaly)
+
+
+def add_monthly_baseline(site: SitePanel, summary: SiteSummary, quantity: Quantity) -> None:
     """Show a site that has chlorophyll alerts against the normal and threshold of those alerts."""
     end = len(summary.observed)
     shown = slice(end - len(site.water.observed), end + len(site.water.expected))
     site.normal, site.threshold = figures(summary.normal[shown]), figures(summary.threshold[shown])
     if summary.last >= 0:
         value, usual = float(summary.observed[summary.last]), float(summary.normal[summary.last])
-        ratio = None if np.isnan(usual) else value / usual
-        site.last = Reading(day=summary.days[summary.last], value=value, anomaly=ratio)
+        site.last = _month(summary.days[summary.last], value, usual, quantity)
 
 
 def remember(sites: list[SitePanel], before: Mapping[str, SitePanel], quantity: Quantity) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date
 from enum import Enum
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from oceancast.config import Region
 from oceancast.config.alerting import AREA
 from oceancast.names import site_page
 from oceancast.products.bulletin.outlook import SiteOutlook
+from oceancast.products.bulletin.panel import SitePanel
 from oceancast.products.bulletin.sections import Section, lacks_forecast
 from oceancast.products.bulletin.wording import alert_name
 
@@ -70,18 +72,37 @@ class SiteView:
 def site_views(region: Region, sections: list[Section], journal: Journal | None) -> list[SiteView]:
     """A site has a view even without a forecast, since its alerts link to its page."""
     outlooks, alerts = defaultdict(list), defaultdict(list)
-    for section in sections:
-        for site in section.panel.sites:
-            outlooks[site.name].append(SiteOutlook(section, site))
     standing = active_alerts(region, journal) if journal else []
     for one in sorted(standing, key=lambda s: (s.alert.stage != "warning", -s.alert.level)):
         alerts[one.alert.site].append(one)
+    for section in sections:
+        for site in section.panel.sites:
+            _keep_heatwaves_under_way(site, alerts.get(site.name, []))
+            outlooks[site.name].append(SiteOutlook(section, site))
     names = {site.name for site in region.sites} or {*outlooks, *alerts} - {*region.owners()}
     names |= {AREA} & {*outlooks, *alerts}
     ruled = names if region.physics else {site.name for site in region.sites if site.chlorophyll}
     is_judged = journal is not None and not lacks_forecast(region, sections)
     views = [SiteView(n, outlooks[n], alerts[n], n in ruled, is_judged) for n in names]
     return sorted(views, key=lambda view: view.rank)
+
+
+def _keep_heatwaves_under_way(site: SitePanel, alerts: list[ActiveAlert]) -> None:
+    """A warning lasts through a short dip, and its site must not be said to enter a heatwave."""
+    warned = {one.alert.rule for one in alerts if one.alert.stage == "warning"}
+    for risk in site.risks:
+        if risk.rule in warned and risk.limit is None:
+            risk.under_way = True
+
+
+def unseen(views: list[SiteView], section: Section) -> list[tuple[SiteView, date | None]]:
+    """Return the sites whose own last reading is overdue, each with its day if there was one."""
+    return [
+        (view, outlook.site.last.day if outlook.site.last else None)
+        for view in views
+        for outlook in view.outlooks
+        if outlook.section is section and outlook.is_blind
+    ]
 
 
 def most_moved(views: list[SiteView], section: Section) -> list[tuple[SiteView, float]]:

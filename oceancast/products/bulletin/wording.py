@@ -9,7 +9,7 @@ import numpy as np
 
 from oceancast.alerts.active import ActiveAlert
 from oceancast.config.alerting import CATEGORIES
-from oceancast.products.bulletin.panel import Reading, Risk, SitePanel
+from oceancast.products.bulletin.panel import REMOTE, Reading, Risk, SitePanel
 from oceancast.products.bulletin.quantity import MINUS, Quantity
 from oceancast.products.bulletin.sections import UNPROVEN, Section
 
@@ -65,9 +65,21 @@ def alert_name(standing: ActiveAlert) -> str:
     return f"{name[0].upper()}{name[1:]}"
 
 
+def on_own_page(headline: str, site: str) -> str:
+    """Take the site's name out of an alert's headline."""
+    before, name, rest = headline.partition(f"{site}: ")
+    return f"{before}{rest[0].upper()}{rest[1:]}" if name else headline
+
+
 def chance(per_cent: int) -> str:
-    """Nothing is certain, and alerts say so in the same way."""
-    return f"{min(max(per_cent, 1), 99)}%"
+    """A hundred trajectories cannot tell 99% from certainty. Alerts stop at the same ends."""
+    if per_cent < REMOTE:
+        return f"<{REMOTE}%"
+    return f">{100 - REMOTE}%" if per_cent > 100 - REMOTE else f"{per_cent}%"
+
+
+def _odds(per_cent: int) -> str:
+    return f"({chance(per_cent).replace('>', 'over ')} chance)"
 
 
 def anomaly(reading: Reading, quantity: Quantity) -> str:
@@ -86,7 +98,7 @@ def sentence(site: SitePanel, section: Section, subject: str) -> str:
     if last is None:
         return f"There is no recent reading here, but {subject} {ahead}."
     was = ", ".join(filter(None, [quantity.amount(last.value), anomaly(last, quantity)]))
-    when = f"{'on' if quantity.is_daily else 'in'} {quantity.when(last.day)}"
+    when = f"{'on' if quantity.is_daily else 'in'} {section.when(last.day)}"
     if last.day < site.issued and (not quantity.is_daily or section.is_old(last.day)):
         return f"When last seen, {when}, {subject} was {was}, and it {ahead}."
     return f"{when[0].upper()}{when[1:]} {subject} was {was}, and it {ahead}."
@@ -115,10 +127,12 @@ def _of_risk(risk: Risk, site: SitePanel, section: Section) -> Iterator[tuple[in
         return
     when, days = section.quantity.when, section.quantity.ahead(site.issued)
     _, event, state = _phrases(risk.rule, risk.level, risk.limit)
-    odds, is_own = f"({chance(risk.within)} chance)", risk.limit is not None
+    odds, is_own = _odds(risk.within), risk.limit is not None
     horizon = when(days[section.panel.reach - 1])
     if not risk.under_way and risk.within >= LIKELY:
-        yield 0, f"is likely to {event} from about {when(days[risk.onset])} {odds}"
+        # A level can be likely on some day, though on no single one.
+        start = f"from about {when(days[risk.onset])}" if risk.days else f"by {horizon}"
+        yield 0, f"is likely to {event} {start} {odds}"
     elif not risk.under_way:
         yield 1 if is_own else 3, f"may {event} by {horizon} {odds}"
     elif risk.days and not risk.onset:
@@ -155,7 +169,7 @@ def _month(site: SitePanel, section: Section) -> str:
     if odds < LEANING:
         return f"shows no lean from normal in {month}, {ending}"
     verb = "is likely to be" if odds >= LIKELY and not has_no_skill else "leans"
-    return f"{verb} {state} in {month} ({chance(odds)} chance), {ending}"
+    return f"{verb} {state} in {month} {_odds(odds)}, {ending}"
 
 
 def scored_lead(site: SitePanel) -> int | None:

@@ -23,7 +23,7 @@ function notation({ issued, step, tenths }) {
     long: (lead) =>
       step === "day" ? `${WEEKDAYS[time(lead).getUTCDay()]} ${short(lead)}` : short(lead),
     ahead: (lead) => `${lead} ${step}${lead > 1 ? "s" : ""} ahead`,
-    chance: (n) => `${n < 1 ? "<1" : n > 99 ? ">99" : n}%`,
+    chance: (n) => `${n < 5 ? "<5" : n > 95 ? ">95" : n}%`,
     number: (value) =>
       (tenths ? value.toFixed(1) : Math.abs(value) < 10 ? value.toPrecision(2) : value.toFixed(0))
         .replace(/^-(?=0\.0$)/, "")
@@ -42,7 +42,9 @@ function drawChart(box, chart) {
   const lines = linesOf(chart, steps);
   const whole = [steps[0], steps.at(-1)];
   const near =
-    chart.step === "day" && past && chart.expected ? [Math.max(-14, whole[0]), 14] : whole;
+    chart.step === "day" && past && chart.expected
+      ? [Math.max(-14, whole[0]), Math.min(chart.coming + 14, whole[1])]
+      : whole;
   let span = box.clientWidth < 560 ? near : whole;
   let current = chart.expected ? chart.coming + 1 : 0;
 

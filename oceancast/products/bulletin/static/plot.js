@@ -13,6 +13,11 @@ function linesOf(chart, steps) {
         (v, n) => v && chart.normal?.[n] && chart.normal[n] + times * (v - chart.normal[n]),
       ),
     );
+  // A category is drawn only if the water, or its likely range, reaches the one below it.
+  const water = along([...chart.observed, ...(chart.high ?? [])]);
+  const categories = (past && chart.step === "day" ? ["strong", "severe", "extreme"] : []).filter(
+    (_, n) => category(n + 1).some((level, at) => level && water[at] > level),
+  );
   return [
     { kind: "band", label: "Likely range", values: ahead(chart.high), width: 0 },
     { kind: "band", values: ahead(chart.low), width: 0 },
@@ -24,7 +29,7 @@ function linesOf(chart, steps) {
       dash: [2, 3],
       quoted: true,
     },
-    ...(past && chart.step === "day" ? ["strong", "severe", "extreme"] : []).map((name, n) => ({
+    ...categories.map((name, n) => ({
       kind: "threshold",
       name,
       values: category(n + 2),
@@ -143,20 +148,29 @@ function plotLines(frame, chart, { steps, lines, write, span, drawn }) {
     ctx.save();
     for (const { name, values } of lines.filter((line) => line.name)) {
       const at = (step) => values[step - steps[0]];
+      const under = (step) => steps.filter((one) => one <= step && x(one) > x(step) - 50 * ratio);
+      const others = (step) =>
+        lines
+          .filter((line) => line.width >= 2)
+          .flatMap((line) => under(step).map((one) => line.values[one - steps[0]]))
+          .filter(isInside);
       const isClear = (step) =>
         isInside(at(step)) &&
         y(at(step)) > bbox.top + 14 * ratio &&
-        limits.every((limit) => Math.abs(y(at(step)) - y(limit) - 6 * ratio) > 11 * ratio);
+        [...limits, ...others(step)].every(
+          (value) => Math.abs(y(at(step)) - y(value) - 6 * ratio) > 8 * ratio,
+        );
       const step = steps.findLast(
         (step) => step <= span()[1] && x(step) > bbox.left + 50 * ratio && isClear(step),
       );
       if (step !== undefined) label(name, x(step), y(at(step)), "threshold", "right");
     }
+    const isCrowded = limits.some((a) => limits.some((b) => a < b && y(a) - y(b) < 15 * ratio));
     for (const [n, limit] of limits.filter(isInside).entries()) {
       ctx.fillStyle = colour("limit");
       ctx.fillRect(bbox.left, y(limit) - 0.75 * ratio, bbox.width, 1.5 * ratio);
       const text = `${chart.limitLabel ?? "Limit"} ${String(limit).replace("-", "−")}`;
-      label(text, bbox.left + (4 + 60 * (n % 2)) * ratio, y(limit) - 2 * ratio, "limit", "left");
+      label(text, bbox.left + (4 + (isCrowded ? 60 * (n % 2) : 0)) * ratio, y(limit) - 2 * ratio, "limit", "left");
     }
     ctx.restore();
   }

@@ -11,7 +11,7 @@ from oceancast.heatwaves.calendar import Years
 from oceancast.heatwaves.definition import PERCENTILE, Definition
 from oceancast.heatwaves.detector import Detector
 from oceancast.heatwaves.scanning import Block
-from oceancast.readers.arrays import daily_temperature
+from oceancast.readers.arrays import daily_temperature, require_daily
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +69,7 @@ def detect(
     Placeholders, sub-daily readings and a 365-day calendar are treated as they are in a file.
     """
     definition = Definition(baseline, moving_baseline, detrend, percentile, cold, bridge_days)
-    return Detection(Detector(daily_temperature(temperature), definition))
+    return Detection(Detector(require_daily(daily_temperature(temperature)), definition))
 
 
 def fit_climatology(
@@ -77,5 +77,5 @@ def fit_climatology(
 ) -> xr.Dataset:
     """Return `seas` and `thresh` by day of the year, without looking for events."""
     definition = Definition(baseline, percentile=percentile)
-    detector = Detector(temperature, definition, find_events=False)
+    detector = Detector(daily_temperature(temperature), definition, find_events=False)
     return detector.climatology(list(detector.blocks()))

@@ -59,6 +59,19 @@ def daily_temperature(field: xr.DataArray) -> xr.DataArray:
     return daily.with_leap_days(field) if is_leapless else field
 
 
+def require_daily(field: xr.DataArray) -> xr.DataArray:
+    """Refuse weekly or 8-day values that stand among blank days, as a spreadsheet may hold them."""
+    if "time" not in field.indexes or field.chunks:
+        return field
+    places = [dim for dim in field.dims if dim != "time"]
+    if field.isel(time=slice(2)).notnull().any(places).all():
+        return field
+    seen = times_of(field)[field.notnull().any(places).to_numpy()]
+    if (days := times.spacing(seen) or 1) > 1:
+        raise InputError(f"The input is {times.describe(days)}, and daily values are needed.")
+    return field
+
+
 def _sampler(data: xr.Dataset) -> flags.Cut:
     stride = 1 + max(variable.size for variable in data.variables.values()) // 1_000_000
     steps = {"time": slice(None, None, stride)}

@@ -59,6 +59,8 @@ def combine(
     """
     selections = [selection for selection in selections if name in selection.names]
     reader = _Reader(selections, name, common)
+    if reader.note and statistic == "mean":  # maxima are a second reading of the same
+        log.info(reader.note)
     ranked = sorted(reader.selections, key=lambda s: (s.rank, s.file.path.name), reverse=True)
     pooled = sub_daily([selection.file for selection in ranked])
     is_leapless = any(selection.file.calendar in LEAPLESS for selection in ranked)
@@ -111,6 +113,7 @@ class _Reader:
         self.name, self.common, self.axes = name, common, space.axes_of(common)
         self.places = {s.file: space.locate(common, s.file.space) or {} for s in selections}
         self.units = selections[0].file.conversion(name, selections[0].names[name])[1]
+        self.note = ""
         self.elsewhere = self._at_other_depths(selections)
         self.selections = [s for s in selections if not self.elsewhere[s.file].all()] or selections
 
@@ -128,7 +131,7 @@ class _Reader:
         if elsewhere.any() or any(len(s.file.levels(s.names[self.name])) > 1 for s in selections):
             read = np.unique(depths[~elsewhere & ~np.isnan(depths)].round(1))
             listed = ", ".join(f"{depth:g}" for depth in read[:10])
-            log.info("Reading %s at %s m, and at no other level", theirs, listed)
+            self.note = f"Reading {theirs} at {listed} m, and at no other level"
         return {s.file: row for s, row in zip(selections, elsewhere, strict=True)}
 
     def _depths(self, selection: Selection) -> Doubles:

@@ -78,7 +78,8 @@ def locate(wanted: xr.Dataset, found: xr.Dataset) -> dict[str, Indices] | None:
     for axis in ("lat", "lon"):
         ours, theirs = wanted[axis].to_numpy(), found[axis].to_numpy().astype(float)
         if axis == "lon":
-            ours = theirs[0] + (ours - theirs[0] + 1) % 360 - 1
+            west = theirs[0] - SAME_PLACE_DEGREES
+            ours = west + (ours.astype(float) - west) % 360
         right = np.searchsorted(theirs, ours - SAME_PLACE_DEGREES).clip(max=len(theirs) - 1)
         places[axis] = np.where(abs(theirs[right] - ours) <= SAME_PLACE_DEGREES, right, -1)
         strides = np.diff(places[axis][places[axis] >= 0])

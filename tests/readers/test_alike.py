@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from oceancast import gapfill, heatwaves
 from oceancast.cli import build_app
-from oceancast.errors import ConfigError
+from oceancast.errors import ConfigError, InputError
 from oceancast.ingest.updating import ingest
 from support import regions
 
@@ -55,6 +55,18 @@ def test_heatwaves_on_a_model_s_calendar():
     warm = CLEAN.fillna(15) + 5 * (abs(DAYS - pd.Timestamp("2004-02-29")).days < 4)
     events = heatwaves.detect(warm.convert_calendar("noleap"), (2001, 2004)).events
     assert events.loc[events.intensity_max.idxmax(), "duration"] == 7
+
+
+def test_a_climatology_leaves_placeholders_out():
+    marked, clean = (
+        heatwaves.fit_climatology(x, (2001, 2004)) for x in (CLEAN.fillna(999.9), CLEAN)
+    )
+    xr.testing.assert_allclose(marked, clean)
+
+
+def test_weekly_values_among_blank_days_are_not_daily():
+    with pytest.raises(InputError, match="is weekly"):
+        heatwaves.detect(CLEAN.where(DAYS.day_of_week == 0), (2001, 2004))
 
 
 def test_fill(mooring):

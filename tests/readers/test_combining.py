@@ -140,6 +140,14 @@ def test_a_short_file_that_lacks_a_row_costs_only_its_own_days(read):
     assert_reads(field, CUBE.sst.where((CUBE.time < DAYS[38]) | (CUBE.lon < 120.5)))
 
 
+@pytest.mark.parametrize("west", [-180, 0])
+def test_a_global_grid_keeps_its_last_columns(read, west):
+    lon = np.float32(west + 0.125 + np.arange(1440) / 4)
+    field = read(CUBE.isel(lon=[0] * 1440).assign_coords(lon=lon))
+    assert field.sizes["lon"] == 1440
+    assert field.notnull().all()
+
+
 def test_files_in_different_units_take_the_first_one_s(read):
     kelvin = CUBE.assign(sst=(CUBE.sst + 273.15).assign_attrs(units="K"))
     field = read(CUBE.isel(time=slice(20)), kelvin.isel(time=slice(20, None)), convert=False)

@@ -35,12 +35,13 @@ def command(
     from oceancast.cluster import on_dask
     from oceancast.heatwaves.heat_stress import heat_stress, tables
     from oceancast.readers import open_inputs, read_inputs, report_set_aside
+    from oceancast.readers.arrays import require_daily
     from oceancast.spreadsheet import to_csv
 
     show_progress()
     with result_file(output, inputs) as draft, on_dask(dask_address):
         files = open_inputs(inputs, options=reading)
-        temperature = read_inputs(files, {"thetao": name})["thetao"]
+        temperature = require_daily(read_inputs(files, {"thetao": name})["thetao"])
         if at:
             from oceancast.sites import find_place
 

@@ -55,6 +55,7 @@ def command(
     from oceancast.heatwaves.definition import Definition
     from oceancast.heatwaves.detector import Detector, largest_event
     from oceancast.readers import open_inputs, read_inputs, report_set_aside
+    from oceancast.readers.arrays import require_daily
     from oceancast.spreadsheet import to_csv
 
     definition = Definition(
@@ -80,7 +81,7 @@ def command(
         picture = stack.enter_context(plot_file(plot, inputs)) if plot else None
         stack.enter_context(on_dask(dask_address))
         files = open_inputs(inputs, options=reading)
-        temperature = read_inputs(files, {"thetao": name})["thetao"]
+        temperature = require_daily(read_inputs(files, {"thetao": name})["thetao"])
         if at:
             from oceancast.sites import find_place
 

@@ -11,8 +11,10 @@ from oceancast.flows.server import server_for_one_run
 CYCLES = {"physics": physics_cycle, "colour": colour_cycle}
 
 
-def run_region(config: Path, region: Region, as_of: date | None, fine_tune: bool = True) -> None:
-    """A chain that fails does not stop the other."""
+def run_region(
+    config: Path, region: Region, as_of: date | None, fine_tune: bool = True
+) -> list[str]:
+    """Run each chain's cycle, even if the other fails, and return what went wrong."""
     faults = []
     with server_for_one_run():
         for chain in region.chains:
@@ -20,5 +22,4 @@ def run_region(config: Path, region: Region, as_of: date | None, fine_tune: bool
                 CYCLES[chain.name](config.resolve(), as_of, fine_tune)
             except OceancastError as error:
                 faults.append(str(error))
-    if faults:
-        raise OceancastError("\n".join(dict.fromkeys(faults)))
+    return list(dict.fromkeys(faults))

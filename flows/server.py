@@ -40,6 +40,19 @@ def _exit_on_signals() -> None:
 
 
 @contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Keep Ctrl-C from the processes started here, so that a stopping run can still report."""
+    if sys.platform == "win32":
+        yield
+        return
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+
+
+@contextmanager
 def server_for_one_run() -> Iterator[None]:
     """Use the configured server, or a temporary one, which runs no schedules."""
     settings = get_current_settings()
@@ -55,6 +68,7 @@ def server_for_one_run() -> Iterator[None]:
         with (
             FileLock(settings.home / "oceancast.lock"),  # two starts would both build the database
             temporary_settings({PREFECT_SERVER_API_AUTH_STRING: password}),
+            _deaf_to_interrupts(),
         ):
             server.start(timeout=START_SECONDS)
         with temporary_settings(
@@ -99,6 +113,7 @@ def server_for_schedules(port: int) -> Iterator[str]:
             server.terminate()
 
 
+@_deaf_to_interrupts()
 def _start(origin: str, password: str) -> subprocess.Popen[bytes]:
     """Start a server. Without `--no-prompt` it would offer to rewrite the user's profile."""
     address = httpx.URL(origin)

@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 import shutil
@@ -40,6 +41,7 @@ def pytest_configure(config):
         HTTPS_PROXY=proxy,
         NO_PROXY="127.0.0.1,localhost",
     )
+    gc.set_threshold(600_000, 10, 3)  # as the command line does
     runpy.run_path(str(GUARD / "sitecustomize.py"))
 
 
@@ -127,7 +129,7 @@ def prefect_server(tmp_path_factory):
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     home = tmp_path_factory.mktemp("prefect")
-    with servers.prefect(home) as url, temporary_settings({PREFECT_API_URL: url}):
+    with servers.prefect(home, "--no-services") as url, temporary_settings({PREFECT_API_URL: url}):
         yield {"PREFECT_API_URL": url}
         APILogWorker.drain_all()
         EventsWorker.drain_all()

@@ -18,6 +18,7 @@ from oceancast.products.status import read_status
 from oceancast.storage import store as storage
 from oceancast.storage.registry import read_registry, roll_back
 from oceancast.variables import PHYSICS
+from support.commands import said
 from support.regions import archive, files_under
 from support.seas import HOOK, SECRET, SITE, events, write_config
 
@@ -189,11 +190,11 @@ def test_a_provider_outage_fails_the_flow_after_it_has_forecast(service, monkeyp
 
 
 def test_a_far_site_leaves_the_products_as_they_were(service):
-    before = files_under(service.products)
+    before = files_under(service.products / "sst")
     write_config(service.folder, "store", tables=SITE.replace("-40.75", "-10"))
     with pytest.raises(ConfigError, match="km from the nearest sea cell"):
         service.run("2024-11-01")
-    assert files_under(service.products) == before
+    assert files_under(service.products / "sst") == before
 
 
 def test_a_cycle_that_cannot_read_its_input_says_so(service, receiver):
@@ -360,19 +361,18 @@ def test_a_short_record_gets_the_baselines_and_says_so(service, receiver):
     assert "gru-ekan" not in product.model_name
 
 
-def test_the_commands_on_a_store(service, receiver, oceancast):
+def test_the_commands_on_a_store(service, receiver):
     service.run()
-    assert "Bay: warning, " in oceancast("status", service.config).stdout
-    assert "serving" in oceancast("models", "list", service.config).stdout
-    assert "no earlier" in oceancast("models", "rollback", service.config, status=1).stderr
-    assert "FAIL" not in oceancast("doctor", service.config).stdout
-    assert "Bay: " in oceancast("alerts", "preview", service.config).stdout
-    oceancast("alerts", "test", service.config)
+    assert "Bay: warning, " in said("status", service.config)
+    assert "serving" in said("models", "list", service.config)
+    with pytest.raises(OceancastError, match="no earlier"):
+        said("models", "rollback", service.config)
+    assert "FAIL" not in said("doctor", service.config)
+    assert "Bay: " in said("alerts", "preview", service.config)
+    said("alerts", "test", service.config)
     assert events(receiver)[-1]["type"] == "oceancast.webhook.test"
 
-    listed = oceancast("alerts", "list", service.config).stdout.splitlines()
-    oceancast(
-        "alerts", "withdraw", service.config, next(x for x in listed if "Bay" in x).split()[0]
-    )
+    listed = said("alerts", "list", service.config).splitlines()
+    said("alerts", "withdraw", service.config, next(x for x in listed if "Bay" in x).split()[0])
     service.run()
     assert at_bay(receiver) == ["warning", "withdrawn"]

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta
 
@@ -13,7 +15,7 @@ import xarray as xr
 
 from oceancast.errors import ConfigError, StoreError
 from support import servers
-from support.seas import HOOK, SITE, events, write_config
+from support.seas import HOOK, SEA, SITE, events, write_config
 
 
 def published(service, name):
@@ -161,3 +163,17 @@ def test_a_terminated_run_stops_its_server(tmp_path):
     with servers.process(command, {"PREFECT_HOME": str(tmp_path / "prefect")}) as run:
         children = servers.wait_until(psutil.Process(run.pid).children)
     assert psutil.wait_procs(children, timeout=20)[1] == []
+
+
+def test_ctrl_c_ends_a_run_at_once_and_quietly(tmp_path):
+    """A terminal sends it to every process of the command, the Prefect server included."""
+    SEA.physics()[["thetao"]].to_netcdf(tmp_path / "sea.nc")
+    command = [sys.executable, "-m", "oceancast", "run", str(write_config(tmp_path, "store"))]
+    env = os.environ | {"PREFECT_HOME": str(tmp_path / "prefect")}
+    with subprocess.Popen(
+        command, env=env, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        assert run.stderr.readline().startswith("Reading")
+        os.killpg(run.pid, signal.SIGINT)
+        assert "Error" not in run.stderr.read()
+    assert run.returncode == 130

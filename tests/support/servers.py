@@ -122,11 +122,11 @@ def receiver():
 
 
 @contextmanager
-def prefect(home):
+def prefect(home, *options):
     """Run a Prefect server, and yield its API's URL."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/api"
     command = [sys.executable, "-m", "prefect", "server", "start", "--no-ui", "--port", str(port)]
-    with process(command, {"PREFECT_HOME": str(home)}):
+    with process([*command, *options], {"PREFECT_HOME": str(home)}):
         wait_until(lambda: answers(f"{url}/health"))
         yield url

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from oceancast.cli.terminal import quieten_prefect, show_progress
-from oceancast.errors import ConfigError
+from oceancast.errors import ConfigError, OceancastError
 
 
 def command(
@@ -52,7 +52,8 @@ def _run(folder: Path, store: str) -> None:
         ) from None
     region = load_region(config)
     with receiver() as events:
-        run_region(config, region, today, fine_tune=False)
+        if faults := run_region(config, region, today, fine_tune=False):
+            raise OceancastError("\n".join(faults))
     typer.echo(f"\nA local webhook received {len(events)} signed event(s):")
     for event in events:
         typer.echo(f"  {event['type']}: {event['data']['headline']}")

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from oceancast.cli.terminal import ConfigPath, day_option, quieten_prefect, show_progress
+from oceancast.errors import OceancastError
 
 
 def command(
@@ -21,5 +22,9 @@ def command(
     from oceancast.operations.reporting import describe
     from oceancast.products.status import read_status
 
-    run_region(config, region, as_of.date() if as_of else None, fine_tune)
-    typer.echo(describe(region, read_status(region, datetime.now(UTC))))
+    faults = run_region(config, region, as_of.date() if as_of else None, fine_tune)
+    status = read_status(region, datetime.now(UTC))
+    if status.chains:  # a cycle publishes what it can before it fails
+        typer.echo(describe(region, status))
+    if faults:
+        raise OceancastError("\n".join(faults))

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.signal import lfilter
 
-PENS = (-41.0, -149.75)
+PENS = (-41.0, -149.67)  # in the sea cell next to the coast
 LOGGED_DAYS, SECOND_DEPLOYMENT_DAYS = 420, 150
 OVERLAP_HOURS, HOURS_ON_DECK = 60, 7
 

@@ -17,6 +17,7 @@ import xarray as xr
 
 from benchmarks.papers.command import markdown
 from benchmarks.rig import data
+from oceancast.alerts.headlines import headline
 from oceancast.alerts.outlooks import areas_of, mask_of
 from oceancast.alerts.rules.chlorophyll import FEWEST_YEARS, monthly_observations
 from oceancast.alerts.rules.heatwave import grade_paths
@@ -32,7 +33,6 @@ from oceancast.alerts.rules.replay import (
 )
 from oceancast.alerts.rules.summary import graded
 from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Water, calendar_of
-from oceancast.alerts.wording import headline
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import coral, fit_climatology
 from oceancast.heatwaves.calendar import day_numbers

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 
-from oceancast.alerts import wording
+from oceancast.alerts import headlines, wording
 from oceancast.alerts.journal.events import LONGEST, Report, Withdrawal, link, message
 from oceancast.alerts.rules.lifecycle import HIGHER
 from oceancast.alerts.rules.state import Change
@@ -15,7 +15,9 @@ MEASURES = {"area": "area_share", "coral": "dhw", "chlorophyll": "times_normal"}
 
 def withdrawal(region: Region, change: Change) -> Withdrawal:
     alert, url = change.alert, link(region, change.alert.site, change.alert.client)
-    words = message(region, wording.headline(change, region.name), wording.withdrawal(change), url)
+    words = message(
+        region, headlines.headline(change, region.name), wording.withdrawal(change), url
+    )
     about = {"alert_id": alert.id, "site": alert.site, "client": alert.client, "rule": alert.rule}
     facts = {"issued": alert.changed, "limit_degc": alert.limit_degc}
     return Withdrawal.model_validate(words | about | facts)
@@ -32,6 +34,9 @@ def report(
     chances, extreme = outlook.chances, site.extreme(alert.rule)
     spell = chances and chances.spell(level)
     is_under_way = alert.began and change.cause != HIGHER
+    category = headlines.level_name(alert.rule, shown)
+    if alert.rule == "limit":
+        category = headlines.level_name("heatwave", site.outlooks[0].history.level[today])
     numbers: dict[str, float | None] = {
         "probability": chances.within[level - 1] if chances else None,
         "peak_degc": extreme.value if extreme else None,
@@ -49,7 +54,7 @@ def report(
         "client": alert.client,
         "rule": alert.rule,
         "issued": issued,
-        "category": wording.level_name(alert.rule, shown) if alert.is_active else None,
+        "category": category if alert.is_active else None,
         "limit_degc": outlook.limits[shown - 1] if outlook.limits else None,
         "onset": alert.began if is_under_way else spell and site.day_ahead(spell.onset),
         "peak": extreme and extreme.day,
@@ -74,7 +79,7 @@ def words(
     records: wording.Records,
 ) -> dict[str, object]:
     alert, url = change.alert, link(region, change.alert.site, change.alert.client)
-    headline, record = wording.headline(change, region.name, outlook.limits), ""
+    headline, record = headlines.headline(change, region.name, outlook.limits), ""
     if alert.is_active:
         record = wording.track_record(alert.rule, alert.stage, records, is_sea=site.sea is None)
     room = LONGEST - len(str(message(region, headline, "")["summary"]))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from oceancast.alerts import wording
+from oceancast.alerts import headlines, wording
 from oceancast.alerts.journal.events import Digest, link, message, takes
 from oceancast.alerts.journal.journal import Journal
 from oceancast.alerts.rules.state import Alert
@@ -63,7 +63,7 @@ def _digest(
 
 def _line(region: Region, site: SiteSummary, alerts: list[Alert]) -> str:
     where = f"Across {region.name}" if site.site.name == AREA else site.site.name
-    states = [wording.news(alert.restated()) for alert in alerts]
+    states = [headlines.news(alert.restated()) for alert in alerts]
     outlook = site.outlooks[0]
     parts = [
         f"{where}: {'; '.join(states) or 'no alert'}.",

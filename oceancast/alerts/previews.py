@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from oceancast.alerts.headlines import headline
 from oceancast.alerts.rules.replay import Log, track_record
 from oceancast.alerts.track_record import Replayed
-from oceancast.alerts.wording import headline
 from oceancast.config import Region
 
 

@@ -1,32 +1,23 @@
-"""Say in plain words where, what, when, how warm and how sure, in under 300 characters."""
+"""What follows a headline: when, how warm and how sure, in plain words and the room left."""
 
 import textwrap
 from bisect import bisect_left
 from collections.abc import Mapping
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 
-from oceancast.alerts.rules.coral import ALERTED
-from oceancast.alerts.rules.lifecycle import HIGHER, WORSE
-from oceancast.alerts.rules.revision import REVISED
+from oceancast.alerts.headlines import HEATWAVES
+from oceancast.alerts.rules.lifecycle import HIGHER
 from oceancast.alerts.rules.state import Alert, Change, TrackRecord
 from oceancast.alerts.rules.summary import Outlook, SiteSummary, last_of
-from oceancast.config.alerting import CATEGORIES, RuleName
+from oceancast.config.alerting import RuleName
 from oceancast.steps import Step
 
-HEATWAVES = ("heatwave", "area")  # the rules whose levels are categories
 FEWEST_ALERTS = 10  # for a track record worth quoting
 NO_BLOOM_WARNING = "This is not a harmful-bloom warning."
 
 Records = Mapping[RuleName, TrackRecord]
-
-
-def level_name(rule: RuleName, level: int) -> str | None:
-    """Return a heatwave's category, or NOAA's name for a level of coral stress."""
-    names = {"heatwave": CATEGORIES, "area": CATEGORIES, "coral": ALERTED}.get(rule)
-    return names[level - 1] if names and level else None
 
 
 def told_level(change: Change) -> int:
@@ -35,68 +26,6 @@ def told_level(change: Change) -> int:
     if change.cause == HIGHER:
         return alert.foreseen
     return 1 if alert.rule in HEATWAVES or not alert.is_active else alert.level
-
-
-def headline(change: Change, region: str, limits: tuple[float, ...] = ()) -> str:
-    where = f"Across {region}" if change.alert.rule == "area" else change.alert.site
-    return f"{where}: {news(change, limits)}"
-
-
-def news(change: Change, limits: tuple[float, ...] = ()) -> str:
-    """Say what has changed. `limits` are all of the rule's, which an outlook may name."""
-    alert = change.alert
-    is_graded = alert.stage == "warning" or (alert.stage == "watch" and alert.rule == "coral")
-    danger = _danger(alert.rule, alert.level if is_graded else 0, alert.limit_degc)
-    if change.cause == HIGHER:
-        limit = limits[alert.foreseen - 1] if limits else None
-        return f"worse outlook, {_danger(alert.rule, alert.foreseen, limit).likely}"
-    match change.kind:
-        case "watch":
-            return f"watch, {danger.likely}"
-        case "warning":
-            return f"warning, {danger.here}"
-        case "update" if change.cause == REVISED:
-            return f"warning corrected to {danger.name}"
-        case "update" if alert.risen == alert.changed:
-            return f"warning raised, {danger.here}"
-        case "update":
-            return f"warning lowered to {danger.name}"
-        case "outlook":
-            standing = danger.likely if alert.stage == "watch" else danger.here
-            if change.cause == WORSE:
-                return f"{'colder' if alert.rule == 'cold' else 'warmer'} forecast, {standing}"
-            return f"{alert.stage} stands, {standing}"
-        case "all_clear":
-            passed = danger.likely.replace("likely", "no longer likely")
-            return f"all clear, {danger.over if alert.warned else passed}"
-        case "withdrawn":
-            return f"alert withdrawn for {danger.name}"
-
-
-class _Danger(NamedTuple):
-    name: str
-    likely: str
-    here: str
-    over: str
-
-
-def _danger(rule: RuleName, level: int, limit: float | None) -> _Danger:
-    if limit is not None:
-        reach, reached = ("fall to", "fallen to") if rule == "cold" else ("reach", "reached")
-        return _Danger(
-            f"the {limit:g} °C limit",
-            f"water likely to {reach} {limit:g} °C",
-            f"water has {reached} {limit:g} °C",
-            "water back within limits",
-        )
-    grade = level_name(rule, level)
-    if rule == "coral":
-        name = f"coral stress at {grade}" if grade else "coral stress"
-    elif rule == "chlorophyll":
-        name = "high chlorophyll"
-    else:
-        name = f"{grade.lower()} marine heatwave" if grade else "marine heatwave"
-    return _Danger(name, f"{name} likely", name, f"{name} over")
 
 
 def withdrawal(change: Change) -> str:
@@ -114,12 +43,13 @@ def details(
     odds = NO_BLOOM_WARNING if alert.rule == "chlorophyll" else _ahead(change, site, outlook)
     ranked = [
         (0, observed(site, outlook, today)),
-        (7, _span(alert, site, outlook, today)),
+        (2, _since(site, outlook, today)),
+        (8, _span(alert, site, outlook, today)),
         (0, odds),
-        (2, _extreme(site, alert.rule) if outlook.chances and alert.is_active else ""),
-        (3 if alert.stage == "watch" else 5, record),  # a warning is observed, so needs it less
-        (6, "Some recent days were missing." if has_gap(outlook, today) else ""),
-        (4, source(water.description, water.distance_km)),
+        (3, _extreme(site, alert.rule) if outlook.chances and alert.is_active else ""),
+        (4 if alert.stage == "watch" else 6, record),  # a warning is observed, so needs it less
+        (7, "Some recent days were missing." if has_gap(outlook, today) else ""),
+        (5, source(water.description, water.distance_km)),
         (1, water.caveat),
     ]
     kept, left = set[str](), room + 1
@@ -159,6 +89,13 @@ def observed(site: SiteSummary, outlook: Outlook, today: int) -> str:
     return f"{text}."
 
 
+def _since(site: SiteSummary, outlook: Outlook, today: int) -> str:
+    """Days may arrive in a batch, and what is told of an early one may be over by the last."""
+    if today == outlook.last or outlook.rule == "chlorophyll":
+        return ""
+    return f"Latest: {site.observed[outlook.last]:.1f} °C on {day(site.days[outlook.last])}."
+
+
 def _extreme(site: SiteSummary, rule: RuleName) -> str:
     if (reading := site.extreme(rule)) is None:
         return ""
@@ -179,8 +116,9 @@ def _span(alert: Alert, site: SiteSummary, outlook: Outlook, today: int) -> str:
     if not np.isfinite(values).any():
         return ""
     reached = np.nanmin(values) if alert.rule == "cold" else np.nanmax(values)
-    span = f"from {day(alert.began)} to {day(site.days[last_of(counted)])}"
-    return f"It ran {span}, and reached {reached:.1f} °C."
+    if (ended := site.days[last_of(counted)]) == alert.began:
+        return f"It reached {reached:.1f} °C on {day(ended)} only."
+    return f"It ran from {day(alert.began)} to {day(ended)}, and reached {reached:.1f} °C."
 
 
 def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
@@ -197,12 +135,14 @@ def _ahead(change: Change, site: SiteSummary, outlook: Outlook) -> str:
         return f"{chance} {within}{onset}."
     if not (spell and spell.days):
         return f"{chance} of another such day {within}."
-    end = day(site.day_ahead(spell.onset + spell.days - 1))
-    if spell.onset:
-        return f"More likely than not from {day(site.day_ahead(spell.onset))} to {end}."
-    goes_on = "last" if alert.rule in HEATWAVES else "stay so"
-    until = "beyond" if spell.outlasts_forecast else "until"
-    return f"More likely than not to {goes_on} {until} {end}."
+    last = spell.onset + spell.days - 1
+    least = 10 * min(int(10 * chances.daily[level - 1, spell.onset : last + 1].min()), 9)
+    subject = "Heatwave at least" if alert.rule in HEATWAVES else "At least"  # of any category
+    start = f"from {day(site.day_ahead(spell.onset))} " if spell.onset else ""
+    until = f"{start}until {day(site.day_ahead(last))}"
+    if spell.outlasts_forecast and not start:
+        until = f"for {spell.days} days"
+    return f"{subject} {least}% likely each day {until}."
 
 
 def _percent(chance: float) -> str:

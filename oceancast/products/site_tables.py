@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.alerts.headlines import HEATWAVES, level_name
 from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
-from oceancast.alerts.wording import HEATWAVES, level_name
 from oceancast.arrays import Floats
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.sites import to_parquet
@@ -138,7 +138,8 @@ def _outlook_rows(site: SiteSummary, outlook: Outlook) -> Iterator[dict[str, obj
     """A heatwave has one row, with its likeliest category. Other rules have one for each level."""
     chances, past, extreme = outlook.chances, outlook.history, site.extreme(outlook.rule)
     is_heatwave, today = outlook.rule in HEATWAVES, outlook.last
-    likely = sum(chance >= LIKELY for chance in chances.within) if chances else 0
+    heat = site.outlooks[0].chances
+    likely = sum(chance >= LIKELY for chance in heat.within) if heat else 0
     for level in range(1, 2 if is_heatwave else outlook.levels + 1):
         spell = chances and chances.spell(level)
         yield {
@@ -152,7 +153,9 @@ def _outlook_rows(site: SiteSummary, outlook: Outlook) -> Iterator[dict[str, obj
             "onset": spell and site.day_ahead(spell.onset),
             "peak": extreme and extreme.day,
             "peak_degc": extreme and extreme.value,
-            "category": level_name(outlook.rule, likely if is_heatwave else level),
+            "category": level_name("coral", level)
+            if outlook.rule == "coral"
+            else level_name("heatwave", likely),
             "duration_days": spell and spell.days,
             "outlasts_forecast": spell and int(spell.outlasts_forecast),
             "limit_degc": outlook.limits[level - 1] if outlook.limits else np.nan,

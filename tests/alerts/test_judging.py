@@ -38,6 +38,7 @@ def test_a_limit_passed_on_the_first_of_two_days_warns(cycle):
     cycle(CALM, "", limit_degc=14)
     (warning,) = cycle(CALM + "x.", "", limit_degc=14)
     assert (str(warning.data.issued), warning.data.temperature_degc) == ("2020-01-21", 14.5)
+    assert "Latest: 10.5 °C on 22 Jan." in warning.data.summary
     assert cycle(CALM + "x.", "", limit_degc=14) == []
 
 
@@ -118,7 +119,8 @@ def test_a_sites_alerts_tell_one_story(cycle):
     for event in (heatwave, limit):
         assert (event.data.peak_degc, str(event.data.peak)) == (14.5, "2020-01-27")
         assert event.data.days_ahead == 12  # on the 13th, two of three futures have ended
-        assert "6 Feb" in event.data.summary
+        assert "t least 60% likely each day until 6 Feb." in event.data.summary
+        assert event.data.category == "Strong"
         assert "Source: a test, 7 km away." in event.data.summary
 
 

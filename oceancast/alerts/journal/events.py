@@ -34,7 +34,7 @@ class Dated(Message):
 class Withdrawal(Dated):
     alert_id: str
     rule: RuleName
-    category: str | None = None  # a heatwave's, or NOAA's name for a level of coral stress
+    category: str | None = None  # the heatwave's, also beside a limit; or NOAA's coral level
     probability: float | None = None  # of its level, on some day within `watch_days`
     limit_degc: float | None = None
 

@@ -134,7 +134,7 @@ def train(
             unbiased = replace(calibration, mean_errors=0 * calibration.mean_errors)
             on_validation(replace(start, calibration=unbiased))  # it will replay those very steps
     if weather and start.climatology.weather:
-        weather = replace(weather, errors=start.climatology.weather.errors)
+        weather = weather.after(start.climatology.weather)
     data, trained = fit(climatology, start)
     calibration = start.calibration
     if recipe.rescales_errors and not previous:

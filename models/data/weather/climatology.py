@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Flags, Floats
+from oceancast.arrays import Flags, Floats, Indices
 from oceancast.models.data.cycles import fit_harmonics, seasons
 from oceancast.models.data.layout import Layout, in_batches
 from oceancast.models.data.weather.terms import AIR, interpolation, terms_at_cells
@@ -18,6 +18,7 @@ from oceancast.weather import FEWEST_DAYS, RUN_DAYS, Weather
 MOST_PLACES = 256  # land included: a larger grid feels the weather in blocks
 LIMIT = 12.0  # in standard deviations
 VALUES_AT_ONCE = 4_000_000
+PATTERNS = {("u10", "v10"): 6, ("wind_speed",): 2}  # of the wind over the whole sea, at most
 # Until its own runs say otherwise, an ensemble is taken to explain this share of the variance.
 USUAL_SKILL = 0.9 * np.exp(-((np.arange(1, RUN_DAYS + 1) / 7) ** 1.5))[:, None]
 PRIOR_RUNS = 10  # that this counts for
@@ -38,6 +39,7 @@ class WeatherClimatology:
     scales: Floats  # (term,)
     variance: Floats  # (harmonic, place): of the scaled anomalies, by season
     covered: Flags  # (place,): whether it has any weather
+    patterns: Floats  # (place, forecast term, pattern): see `_wind_patterns`
     bias: Floats = field(default_factory=_empty)  # (lead, place, term): of the ensemble mean
     trust: Floats = field(default_factory=_empty)  # (lead, term): the truth's slope on that mean
     skill: Floats = field(default_factory=_empty)  # (lead, term): the variance that it explains
@@ -52,6 +54,15 @@ class WeatherClimatology:
     def usual_skill(self) -> Floats:
         """The share of all the forcing's variance that a run explains, by lead."""
         return np.asarray(self.skill.sum(axis=1) / max(self.skill.shape[1], 1))
+
+    def skill_at(self, ages: Indices, days: int = RUN_DAYS) -> Floats:
+        """Return the usual skill of runs that are so many days late, over (..., day)."""
+        usual = np.append(self.usual_skill, np.float32(0))
+        return np.asarray(usual[(ages[..., None] + np.arange(days)).clip(max=RUN_DAYS)])
+
+    def after(self, earlier: "WeatherClimatology") -> "WeatherClimatology":
+        """Keep the errors measured before, and the patterns that the networks know."""
+        return replace(self, errors=earlier.errors, patterns=earlier.patterns)
 
     @classmethod
     def fit(
@@ -73,7 +84,8 @@ class WeatherClimatology:
         anomalies /= scales
         variance = fit_harmonics(mean_of_finite(anomalies**2, -1), times, layout)
         covered = np.asarray(np.isfinite(anomalies).any(axis=(0, 2)))
-        normals = cls(names, weights.astype("f4"), scales, variance.astype("f4"), covered)
+        patterns = _wind_patterns(anomalies, names)
+        normals = cls(names, weights.astype("f4"), scales, variance.astype("f4"), covered, patterns)
         return normals.verified(runs_between(weather, times), layout, record, times, anomalies)
 
     def anomalies(self, terms: dict[str, Floats], times: pd.DatetimeIndex) -> Floats:
@@ -181,6 +193,24 @@ def mean_of_finite(values: Floats, axis: int) -> Floats:
     seen = np.isfinite(values)
     counts = seen.sum(axis, dtype=np.float32)
     return np.asarray(np.where(seen, values, 0).sum(axis) / np.where(counts, counts, np.nan))
+
+
+def _wind_patterns(anomalies: Floats, terms: tuple[str, ...]) -> Floats:
+    """Return weights that give the wind's leading principal components, each of unit size.
+
+    The sea also feels the wind over other places, which piles water up and brings in other air.
+    """
+    days = anomalies[np.isfinite(anomalies).any(axis=(1, 2)), :, : len(set(terms) - {AIR})]
+    places, count = days.shape[1:]
+    patterns = []
+    for names, most in PATTERNS.items():
+        chosen = np.tile(np.isin(terms[:count], names), (places, 1)) & (places > 1)
+        wind = np.nan_to_num(days[:, chosen])
+        variances, axes = np.linalg.eigh(wind.T @ wind / len(wind))
+        leading = np.flatnonzero(variances > 0.01 * variances.max(initial=0))[-most:]
+        patterns.append(np.zeros((places, count, len(leading)), np.float32))
+        patterns[-1][chosen] = axes[:, leading] / np.sqrt(variances[leading])
+    return np.concatenate(patterns, -1)
 
 
 def _cycle(weights: Floats, times: pd.DatetimeIndex) -> Floats:

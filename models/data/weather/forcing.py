@@ -20,8 +20,6 @@ from oceancast.models.data.weather.climatology import (
 from oceancast.weather import PAST_DAYS, RUN_DAYS, Weather, WeatherUsed
 
 SPANS = (7, PAST_DAYS)  # of the means of past weather, in days
-REGIONAL_TERMS = ("u10", "v10", "wind_speed")  # also read as means over the places around
-REGIONAL_WIDTH = 2  # in blocks
 MOST_DOUBT = 4.0
 
 
@@ -119,17 +117,13 @@ class Forcing:
         """Return the share of each coming day's variance that is open, over (..., day)."""
         return np.asarray(self.doubt[self._in_runs(starts, places, RUN_DAYS)])
 
-    def imitation(
-        self, starts: Indices, places: Indices, ages: Indices, years: Indices, days: int = RUN_DAYS
-    ) -> Outlook:
-        """Imitate runs of these ages for the long record, which has few real ones.
+    def imitation(self, starts: Indices, places: Indices, skill: Floats, years: Indices) -> Outlook:
+        """Imitate runs for the long record, which has few real ones.
 
         The weather that followed is mixed with that of so many `years` before, until it has the
-        skill that real runs have shown.
+        `skill` that is given over (..., day).
         """
-        usual = np.append(self.climatology.usual_skill, np.float32(0))
-        skill = usual[(ages[..., None] + np.arange(days)).clip(max=RUN_DAYS)]
-        ahead = np.arange(1, days + 1)
+        ahead = np.arange(1, skill.shape[-1] + 1)
         other = (starts - 365 * years) % len(self.observed)
         true, false = (self.days_from(at, places, ahead) for at in (starts, other))
         expected = skill[..., None] * true + np.sqrt(skill * (1 - skill))[..., None] * false
@@ -144,7 +138,7 @@ class Forcing:
         ahead = members[:, 0, self.ages[start] :]
         departures = np.nan_to_num(ahead - ahead.mean(axis=0))
         padded = np.pad(departures, ((0, 0), (0, RUN_DAYS - ahead.shape[1]), (0, 0), (0, 0)))
-        return self._with_surroundings(padded).transpose(2, 0, 1, 3)
+        return self._with_patterns(padded).transpose(2, 0, 1, 3)
 
     def _in_runs(self, starts: Indices, places: Indices, days: int) -> tuple[Indices, ...]:
         leads = (self.ages[starts, None] + np.arange(days)).clip(max=RUN_DAYS)
@@ -159,23 +153,16 @@ class Forcing:
     def _channels(self) -> Floats:
         """The past over (time + 1, place, channel). The last day is blank."""
         past = np.nan_to_num(self.past[..., : self.expected.shape[-1]])
-        return self._with_surroundings(np.pad(past, ((0, 1), (0, 0), (0, 0))))
+        return self._with_patterns(np.pad(past, ((0, 1), (0, 0), (0, 0))))
 
     @cached_property
     def _expected_channels(self) -> Floats:
-        return self._with_surroundings(self.expected)
+        return self._with_patterns(self.expected)
 
-    def _with_surroundings(self, terms: Floats) -> Floats:
-        """Turn (..., place, term) into (..., place, channel), by adding the wind round about."""
-        if self.layout.size == 1:
-            return terms
-        chosen = np.flatnonzero(np.isin(self.climatology.terms, REGIONAL_TERMS))
-        wind = terms[..., chosen].swapaxes(-1, -2)
-        if self.layout.is_grid:
-            around = self.layout.smooth(wind, REGIONAL_WIDTH)
-        else:
-            around = np.broadcast_to(wind.mean(axis=-1, keepdims=True), wind.shape)
-        return np.concatenate([terms, around.swapaxes(-1, -2)], -1)
+    def _with_patterns(self, terms: Floats) -> Floats:
+        """Turn (..., place, term) into (..., place, channel), by adding the whole sea's wind."""
+        amplitudes = np.tensordot(terms, self.climatology.patterns, 2)[..., None, :]
+        return np.concatenate([terms, amplitudes.repeat(self.layout.size, -2)], -1)
 
 
 def _trusted(

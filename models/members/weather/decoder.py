@@ -3,6 +3,9 @@
 The same wind cools a shallow summer layer far more than a deep winter one. So a small gated network
 reads each coming day's weather beside the state of the sea, and puts that day's warming or cooling
 into reservoirs that fade at different rates. A lead sums the reservoirs on its own day.
+
+It learns only what a ridge response leaves unexplained, given the weather that really followed.
+That takes the luck of unforeseen weather out of its targets, so a few sites are enough to teach it.
 """
 
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from oceancast.models.data.surroundings import PLACE_TERMS, places
 from oceancast.models.data.weather.forcing import Outlook
 from oceancast.models.members import daily_features
 from oceancast.models.members.weather.member import Examples, Rows, fading
+from oceancast.models.members.weather.ridge import RidgeResponse
 from oceancast.models.training import loop, networks
 from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.steps import harmonics
@@ -27,12 +31,15 @@ RATES = (0.0, 0.6, 0.9, 0.99)
 WIDTH = 32
 SEASONS = 2  # harmonics
 EXACT = 2 * SEASONS + PLACE_TERMS  # the first columns of the sea's state, which get no noise
-NOISE = 0.2  # on the others, so that a few sites' dates cannot be learned by heart
+NOISE = 0.4  # on the others, so that a few sites' dates cannot be learned by heart
 SHORTCUT_GAIN = 0.15
 LATE, ABSENT = 0.15, 0.15  # the shares of examples whose run is up to a week late, or missing
-SCHEDULE = loop.Schedule(1600, 1e-2, weight_decay=0.2, validate_every=100, patience=5)
+PERFECT = 0.2  # and of those that have the weather itself
+OUTLYING = 1.0  # in usual errors: a larger one counts in proportion, and not squared (Huber)
+SCHEDULE = loop.Schedule(1000, 1e-2, weight_decay=0.5, validate_every=100, patience=5)
 MOST_PASSES = 14
 BATCH = 256
+RIDGE = RidgeResponse()
 
 
 class Decoder(nn.Module):
@@ -70,7 +77,7 @@ class Decoder(nn.Module):
         return response * (self.size[0] / self.size)
 
     def loss(self, *batch: Tensor) -> Tensor:
-        return _error(self(*batch[:-1]), batch[-1] / self.size)
+        return _error(self(*batch[:-1]), batch[-1] / self.size, OUTLYING)
 
 
 @dataclass(frozen=True)
@@ -80,8 +87,10 @@ class NeuralResponse:
 
     def fit(self, taught: Examples, checked: Examples | None, round_: TrainingRound) -> State:
         seed = round_.effort.seed + self.seed
-        lessons = _Lessons(taught)
-        *inputs, missed = _Lessons(checked or taught).draw(4096, np.random.default_rng(0))
+        linear = RIDGE.fit(taught, checked, round_)
+        lessons = _Lessons(RIDGE.unexplained(linear, taught))
+        held_out = _Lessons(RIDGE.unexplained(linear, checked)) if checked else lessons
+        *inputs, missed = held_out.draw(4096, np.random.default_rng(0))
         with networks.seeded(seed):
             decoder = _decoder(inputs, round_.horizon, round_.previous)
         if not round_.previous:
@@ -101,7 +110,7 @@ class NeuralResponse:
             clock=round_.clock,
             name="weather",
         )
-        return networks.weights_under("net.", decoder)
+        return linear | networks.weights_under("net.", decoder)
 
     def predict(self, state: State, rows: Rows, outlook: Outlook) -> Floats:
         before = rows.forcing.days_from(rows.starts, rows.places, np.arange(1 - LAGS, 1))
@@ -110,7 +119,8 @@ class NeuralResponse:
         inputs = [torch.tensor(x).flatten(0, 1) for x in arrays]
         decoder = _decoder(inputs, len(rows.blocks.climatology.leads), state)
         response = networks.predict(decoder, *inputs) * decoder.size
-        return np.asarray(response.numpy().reshape(*weather.shape[:2], -1))
+        linear = RIDGE.predict(state, rows, outlook)
+        return np.asarray(linear + response.numpy().reshape(linear.shape))
 
 
 class _Lessons:
@@ -129,7 +139,9 @@ class _Lessons:
         late = random.integers(1, 8, count)
         ages = np.select([luck < ABSENT, luck < ABSENT + LATE], [RUN_DAYS, late])
         years = random.integers(1, max(len(self.forcing.observed) // 365, 2), count)
-        outlook = self.forcing.imitation(starts, places, ages, years, DAYS)
+        skill = self.forcing.climatology.skill_at(ages, DAYS)
+        skill[luck > 1 - PERFECT] = 1
+        outlook = self.forcing.imitation(starts, places, skill, years)
         before = self.forcing.days_from(starts, places, np.arange(1 - LAGS, 1))
         weather = np.concatenate([before, outlook.expected], -2)
         arrays = self.features[at], self.state[at], weather, outlook.skill, self.missed[at]
@@ -191,6 +203,8 @@ def _gated(both: Tensor) -> Tensor:
     return value * nn.functional.silu(gate)
 
 
-def _error(response: Tensor, missed: Tensor) -> Tensor:
+def _error(response: Tensor, missed: Tensor, outlying: float = 100.0) -> Tensor:
     leads = torch.arange(1, missed.shape[1] + 1, device=missed.device)
-    return networks.masked_mse(response, missed, leads**-1.5)
+    weights = ~missed.isnan() * leads**-1.5
+    losses = nn.functional.huber_loss(response.float(), missed.nan_to_num(), "none", delta=outlying)
+    return 2 * (weights * losses).sum() / weights.sum().clamp_min(1e-12)

@@ -1,8 +1,8 @@
 """The linear member's response to the weather: two ridge regressions for each lead.
 
-One reads the past. The other also reads the weather that followed, as three sums that fade at
-different rates, each with slopes that turn with the season. In use it is given the expected
-weather, and its slopes on the past count as far as the run is skilful.
+One also reads the weather that followed, as three sums that fade at different rates, each with
+slopes that turn with the season. In use it is given the expected weather. The other reads the past
+alone, and so learns how weather persists. It counts as far as no run speaks of the first days.
 """
 
 from dataclasses import dataclass
@@ -10,18 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
+from oceancast.models.data.layout import in_batches
 from oceancast.models.data.weather.forcing import Outlook
 from oceancast.models.members import daily_features
 from oceancast.models.members.linear import between_knots, knots_of
-from oceancast.models.members.weather.member import Examples, Rows, fading
+from oceancast.models.members.weather.member import ROWS_AT_ONCE, Examples, Rows, fading
 from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.steps import harmonics
 from oceancast.weather import RUN_DAYS
 
 RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day later
+PERSISTING_DAYS = 5  # after which the past says nothing of the weather
 FOLDS = 5
 PENALTIES = np.geomspace(1e-3, 1e2, 11)  # for each row, on features of unit size
-LOCAL_PENALTY = 400  # in rows, at lead 1
+LOCAL_PENALTY = 150  # in rows, at lead 1
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class RidgeResponse:
     def fit(self, taught: Examples, checked: Examples | None, round_: TrainingRound) -> State:
         rows, knots = taught.rows, knots_of(round_.horizon)
         x, season = _past(rows), _season(rows)
-        true = rows.forcing.days_from(rows.starts, rows.places, np.arange(1, RUN_DAYS + 1))
+        true = _following(rows)
         past, beside, ahead, local = [], [], [], []
         for knot, kernel in zip(knots, fading(knots, RUN_DAYS, RATES), strict=True):
             z = _by_season((kernel @ true).reshape(*x.shape[:2], -1), season)
@@ -52,25 +54,40 @@ class RidgeResponse:
 
     def predict(self, state: State, rows: Rows, outlook: Outlook) -> Floats:
         leads, x = rows.blocks.climatology.leads, _past(rows)
-        between, known = between_knots(len(leads)), outlook.skill @ day_shares(leads).T
+        between, first = between_knots(len(leads)), slice(PERSISTING_DAYS)
+        unknown = (1 - outlook.skill[..., first]) @ day_shares(leads).T[first]
         past, beside = (x @ state[name].T @ between for name in ("past", "beside"))
-        return np.asarray(past + known * (beside - past) + forced(state, rows, outlook.expected))
+        ahead = forced(state, rows, outlook.expected)
+        return np.asarray(beside + unknown * (past - beside) + ahead)
+
+    def unexplained(self, state: State, examples: Examples) -> Examples:
+        """Take away its response to the weather that really followed."""
+        rows, left = examples.rows, examples.missed.copy()
+        for at in in_batches(np.arange(len(left)), ROWS_AT_ONCE // left.shape[1]):
+            some = rows._replace(starts=rows.starts[at], places=rows.places[at])
+            true = _following(some)
+            left[at] -= self.predict(state, some, Outlook(true, np.ones_like(true[..., 0])))
+        return Examples(rows, left)
 
 
 def forced(state: State, rows: Rows, forcing: Floats) -> Floats:
     """Return the response to forcing over (place, start, day, channel), as (place, start, lead)."""
     leads, season = rows.blocks.climatology.leads, _season(rows)
     slopes = between_knots(len(leads)).T @ state["ahead"][rows.places[:, 0]]
-    slopes = slopes.reshape(*slopes.shape[:2], season.shape[-1], len(RATES), forcing.shape[-1])
-    kernels = fading(leads, RUN_DAYS, RATES).mT[:, None] @ slopes  # (place, lead, season, day, ...)
-    x = _by_season(forcing.reshape(*forcing.shape[:2], -1), season)
-    return np.asarray(x @ kernels.reshape(*kernels.shape[:2], -1).mT)
+    slopes = slopes.reshape(*slopes.shape[:2], season.shape[-1], -1)
+    sums = fading(leads, RUN_DAYS, RATES).reshape(-1, RUN_DAYS) @ forcing
+    sums = sums.reshape(*forcing.shape[:2], len(leads), -1).swapaxes(1, 2)
+    return np.asarray(np.vecdot(sums @ slopes.mT, season[:, None]).mT)
 
 
 def day_shares(leads: Indices) -> Floats:
     """Return each day's share of the weather's effect at each lead, over (lead, day)."""
     variances = fading(leads, RUN_DAYS, RATES[-1:])[:, 0] ** 2
     return np.asarray(variances / variances.sum(axis=1, keepdims=True))
+
+
+def _following(rows: Rows) -> Floats:
+    return rows.forcing.days_from(rows.starts, rows.places, np.arange(1, RUN_DAYS + 1))
 
 
 def _past(rows: Rows) -> Floats:

@@ -33,8 +33,8 @@ def with_weather_errors(data: Anomalies, members: TrainedMembers, until: int) ->
         if examples := member.examples(state, data, steps, ROWS):
             rows, years = examples.rows, np.array(3)
             outlooks = (
-                data.weather.imitation(rows.starts, rows.places, np.array(age), years)
-                for age in (0, RUN_DAYS)
+                data.weather.imitation(rows.starts, rows.places, skill, years)
+                for skill in data.weather.climatology.skill_at(np.array([0, RUN_DAYS]))
             )
             added = [member.response.predict(own, rows, outlook) for outlook in outlooks]
             cases.append([*(examples.missed - response for response in added), examples.missed])

@@ -13,7 +13,7 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models.data.layout import in_batches
 from oceancast.models.data.weather.forcing import Outlook
 from oceancast.models.members import daily_features
-from oceancast.models.members.linear import between_knots, knots_of
+from oceancast.models.members.linear import LONGEST_MEMORY, between_knots, knots_of
 from oceancast.models.members.weather.member import ROWS_AT_ONCE, Examples, Rows, fading
 from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.steps import harmonics
@@ -23,6 +23,7 @@ RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day late
 PERSISTING_DAYS = 5  # after which the past says nothing of the weather
 FOLDS = 5
 PENALTIES = np.geomspace(1e-3, 1e2, 11)  # for each row, on features of unit size
+CAUTION, POWER, GROWTH = 1.0, 3, 1
 LOCAL_PENALTY = 150  # in rows, at lead 1
 
 
@@ -34,6 +35,7 @@ class RidgeResponse:
         rows, knots = taught.rows, knots_of(round_.horizon)
         x, season = _past(rows), _season(rows)
         true = _following(rows)
+        slow = _slowness_penalty(x, rows)
         past, beside, ahead, local = [], [], [], []
         for knot, kernel in zip(knots, fading(knots, RUN_DAYS, RATES), strict=True):
             z = _by_season((kernel @ true).reshape(*x.shape[:2], -1), season)
@@ -41,8 +43,8 @@ class RidgeResponse:
             table = np.concatenate([x, z, y], -1)
             table[np.isnan(y[..., 0])] = 0
             grams, count = _fold_grams(table), x.shape[-1]
-            past.append(_ridge(grams, count)[0])
-            slopes, penalty = _ridge(grams, count + z.shape[-1])
+            past.append(_ridge(grams, slow * knot**GROWTH)[0])
+            slopes, penalty = _ridge(grams, np.pad(slow * knot**GROWTH, (0, z.shape[-1])))
             beside.append(slopes[:count])
             ahead.append(slopes[count:])
             left = table[..., -1] - table[..., :-1] @ slopes
@@ -112,14 +114,28 @@ def _fold_grams(table: Floats) -> Floats:
     return np.array([fold.T @ fold for fold in folds], np.float64)
 
 
-def _ridge(grams: Floats, count: int) -> tuple[Floats, float]:
-    """Regress the last column on the first `count`, with the penalty that cross-validates best.
+def _slowness_penalty(x: Floats, rows: Rows) -> Floats:
+    """Penalise each feature by the days that it lasts, the more so in a short record.
+
+    A year or two of weather share one warm or cold spell, which cross-validation takes for a law.
+    """
+    stride = np.median(np.diff(rows.starts[0]))
+    power, change = (np.einsum("psf,psf->f", v, v) for v in (x, np.diff(x, axis=1)))
+    lasting = stride * (4 * power / (change + 1e-12) - 2).clip(min=0)  # as for an AR(1)
+    years = stride * x.shape[1] / 365
+    return np.asarray(CAUTION * lasting.clip(max=LONGEST_MEMORY) / years**POWER)
+
+
+def _ridge(grams: Floats, caution: Floats) -> tuple[Floats, float]:
+    """Regress the last column on one for each `caution`, with the penalty that cross-validates best.
 
     So weather that tells nothing, or a record too short to show what it tells, adds nothing.
     """
+    count = len(caution)
     size = np.sqrt(grams.sum(axis=0).diagonal()[:count] + 1e-6)
     xx, xy = grams[:, :count, :count] / np.outer(size, size), grams[:, :count, -1] / size
-    all_xx, all_xy, errors = xx.sum(axis=0), xy.sum(axis=0), np.zeros(len(PENALTIES))
+    all_xx, all_xy = xx.sum(axis=0) + np.diag(caution), xy.sum(axis=0)
+    errors = np.zeros(len(PENALTIES))
     for gram, moment in zip(xx, xy, strict=True):
         strengths, axes = np.linalg.eigh(all_xx - gram)
         tried = axes @ ((axes.T @ (all_xy - moment))[:, None] / np.add.outer(strengths, PENALTIES))

@@ -26,7 +26,10 @@ from oceancast.models.data.tiled_statistics import fit_in_tiles, survey
 from oceancast.models.data.weather.climatology import WeatherClimatology
 from oceancast.models.forecaster import Forecaster
 from oceancast.models.members.member import Member, TrainedMembers
-from oceancast.models.members.weather.uncertainty import with_weather_errors
+from oceancast.models.members.weather.uncertainty import (
+    with_own_weather_errors,
+    with_weather_errors,
+)
 from oceancast.models.recipes import Recipe, recipe_for
 from oceancast.models.training.resuming import SavedProgress
 from oceancast.models.training.rounds import FULL, Effort, TrainingRound
@@ -136,6 +139,7 @@ def train(
     if weather and start.climatology.weather:
         weather = weather.after(start.climatology.weather)
     data, trained = fit(climatology, start)
+    data = with_own_weather_errors(data, trained)
     calibration = start.calibration
     if recipe.rescales_errors and not previous:
         calibration = calibration.widened(spread.calmness(data, until))

@@ -120,11 +120,13 @@ class Forcing:
     def imitation(self, starts: Indices, places: Indices, skill: Floats, years: Indices) -> Outlook:
         """Imitate runs for the long record, which has few real ones.
 
-        The weather that followed is mixed with that of so many `years` before, until it has the
-        `skill` that is given over (..., day).
+        The weather that followed is mixed with that of another year, which `years` picks, until it
+        has the `skill` that is given over (..., day).
         """
         ahead = np.arange(1, skill.shape[-1] + 1)
-        other = (starts - 365 * years) % len(self.observed)
+        first, length = self._span
+        shift = np.minimum(365 * (1 + years % max(length // 365 - 1, 1)), length - 2 * RUN_DAYS)
+        other = first + (starts - first - shift) % length
         true, false = (self.days_from(at, places, ahead) for at in (starts, other))
         expected = skill[..., None] * true + np.sqrt(skill * (1 - skill))[..., None] * false
         return Outlook(expected, np.broadcast_to(skill, expected.shape[:-1]))
@@ -143,6 +145,12 @@ class Forcing:
     def _in_runs(self, starts: Indices, places: Indices, days: int) -> tuple[Indices, ...]:
         leads = (self.ages[starts, None] + np.arange(days)).clip(max=RUN_DAYS)
         return self.newest[starts, None], leads, places[..., None]
+
+    @cached_property
+    def _span(self) -> tuple[int, int]:
+        """The first day that has weather, and the count of days from there to the last."""
+        days = np.flatnonzero(np.isfinite(self.observed).any(axis=(1, 2)))
+        return int(days[0]), int(days[-1] + 1 - days[0])
 
     @cached_property
     def _running_sums(self) -> Floats:

@@ -138,7 +138,7 @@ class _Lessons:
         starts, places = self.starts[at], self.places[at]
         late = random.integers(1, 8, count)
         ages = np.select([luck < ABSENT, luck < ABSENT + LATE], [RUN_DAYS, late])
-        years = random.integers(1, max(len(self.forcing.observed) // 365, 2), count)
+        years = random.integers(1000, size=count)
         skill = self.forcing.climatology.skill_at(ages, DAYS)
         skill[luck > 1 - PERFECT] = 1
         outlook = self.forcing.imitation(starts, places, skill, years)

@@ -50,6 +50,10 @@ class Examples(NamedTuple):
     rows: Rows
     missed: Floats  # (place, start, lead): the errors from the sea alone, or NaN
 
+    def during(self, starts: slice) -> "Examples":
+        rows = self.rows._replace(starts=self.rows.starts[:, starts])
+        return Examples(rows, self.missed[:, starts])
+
 
 class Response(Protocol):
     @property

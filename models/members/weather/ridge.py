@@ -23,7 +23,7 @@ RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day late
 PERSISTING_DAYS = 5  # after which the past says nothing of the weather
 FOLDS = 5
 PENALTIES = np.geomspace(1e-3, 1e2, 11)  # for each row, on features of unit size
-CAUTION, POWER, GROWTH = 1.0, 3, 1
+CAUTION = 0.3  # see `_slowness_penalty`
 LOCAL_PENALTY = 150  # in rows, at lead 1
 
 
@@ -43,8 +43,8 @@ class RidgeResponse:
             table = np.concatenate([x, z, y], -1)
             table[np.isnan(y[..., 0])] = 0
             grams, count = _fold_grams(table), x.shape[-1]
-            past.append(_ridge(grams, slow * knot**GROWTH)[0])
-            slopes, penalty = _ridge(grams, np.pad(slow * knot**GROWTH, (0, z.shape[-1])))
+            past.append(_ridge(grams, slow * knot)[0])
+            slopes, penalty = _ridge(grams, np.pad(slow * knot, (0, z.shape[-1])))
             beside.append(slopes[:count])
             ahead.append(slopes[count:])
             left = table[..., -1] - table[..., :-1] @ slopes
@@ -123,13 +123,14 @@ def _slowness_penalty(x: Floats, rows: Rows) -> Floats:
     power, change = (np.einsum("psf,psf->f", v, v) for v in (x, np.diff(x, axis=1)))
     lasting = stride * (4 * power / (change + 1e-12) - 2).clip(min=0)  # as for an AR(1)
     years = stride * x.shape[1] / 365
-    return np.asarray(CAUTION * lasting.clip(max=LONGEST_MEMORY) / years**POWER)
+    return np.asarray(CAUTION * lasting.clip(max=LONGEST_MEMORY) / years**4)
 
 
 def _ridge(grams: Floats, caution: Floats) -> tuple[Floats, float]:
-    """Regress the last column on one for each `caution`, with the penalty that cross-validates best.
+    """Regress the last column on the first ones, with the penalty that cross-validates best.
 
     So weather that tells nothing, or a record too short to show what it tells, adds nothing.
+    `caution` is a further penalty for each of those columns.
     """
     count = len(caution)
     size = np.sqrt(grams.sum(axis=0).diagonal()[:count] + 1e-6)

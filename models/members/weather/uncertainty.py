@@ -8,8 +8,16 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.weather.climatology import mean_of_finite
 from oceancast.models.members.member import TrainedMembers
-from oceancast.models.members.weather.member import Rows, WithWeather, in_blocks, response_state
+from oceancast.models.members.weather.member import (
+    Examples,
+    Response,
+    Rows,
+    WithWeather,
+    in_blocks,
+    response_state,
+)
 from oceancast.models.members.weather.ridge import RidgeResponse, day_shares, forced
+from oceancast.models.training.rounds import State, TrainingRound
 from oceancast.weather import RUN_DAYS
 
 ROWS = 8000
@@ -18,37 +26,28 @@ LEAST_GAIN = 0.02  # that runs are taken to bring, so that their spread always c
 
 
 def with_weather_errors(data: Anomalies, members: TrainedMembers, until: int) -> Anomalies:
-    """Measure the error with a fresh run, and with the past alone, on the held-out steps.
-
-    Both are kept over (case, lead), as shares of the error variance without weather. The runs are
-    imitated, since those steps may have few real ones or none.
-    """
-    if data.weather is None:
-        return data
+    """Measure what the weather gains on the held-out steps, if a response was learned before."""
     cases, steps = [], range(until - 1, len(data.times))
-    for member in members.members:
-        state = members.states[member.name]
-        if not isinstance(member, WithWeather) or not (own := response_state(state)):
-            continue
+    for member, state in _responding(members):
         if examples := member.examples(state, data, steps, ROWS):
-            rows, years = examples.rows, np.array(3)
-            outlooks = (
-                data.weather.imitation(rows.starts, rows.places, skill, years)
-                for skill in data.weather.climatology.skill_at(np.array([0, RUN_DAYS]))
-            )
-            added = [member.response.predict(own, rows, outlook) for outlook in outlooks]
-            cases.append([*(examples.missed - response for response in added), examples.missed])
-    if not cases:
+            cases.append(_errors(member.response, response_state(state), examples))
+    return _with_errors(data, cases)
+
+
+def with_own_weather_errors(data: Anomalies, members: TrainedMembers) -> Anomalies:
+    """Measure it on the weather's last third, where the held-out steps could not.
+
+    That is so when the weather covers only the last few years of a long record.
+    """
+    if data.weather is None or data.weather.climatology.errors.size:
         return data
-    squares = np.mean(cases, axis=0) ** 2
-    variances = mean_of_finite(squares.reshape(len(squares), -1, squares.shape[-1]), 1)
-    errors = np.nan_to_num(variances[:2] / (variances[2] + 1e-12), nan=1).clip(0.05, 1)
-    climatology = replace(data.weather.climatology, errors=errors.astype(np.float32))
-    return replace(
-        data,
-        climatology=replace(data.climatology, weather=climatology),
-        weather=replace(data.weather, climatology=climatology),
-    )
+    cases, ridge, horizon = [], RidgeResponse(), len(data.climatology.leads)
+    for member, state in _responding(members)[:1]:
+        if examples := member.examples(state, data, range(len(data.times)), 6 * ROWS):
+            split, round_ = examples.missed.shape[1] * 2 // 3, TrainingRound(horizon, 0)
+            early = ridge.fit(examples.during(slice(split)), None, round_)
+            cases.append(_errors(ridge, early, examples.during(slice(split, None))))
+    return _with_errors(data, cases)
 
 
 def error_factor(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
@@ -77,12 +76,8 @@ def member_effects(
     data: Anomalies, members: TrainedMembers, start: int, cells: Indices
 ) -> Floats | None:
     """Return how far each member of the run takes the sea from the mean: (member, lead, cell)."""
-    states = [
-        response_state(members.states[member.name])
-        for member in members.members
-        if isinstance(member, WithWeather) and isinstance(member.response, RidgeResponse)
-    ]
-    if data.weather is None or not any(states):
+    responding = _responding(members)
+    if data.weather is None or not responding:
         return None
     departures = data.weather.members(start)
     if departures is None:
@@ -90,7 +85,42 @@ def member_effects(
     coarse = data.derived(in_blocks)
     places = coarse.blocks_under(cells)
     rows = Rows(coarse.blocks, data.weather, np.array([[start]]), places[:, None])
-    effects = forced(states[0], rows, departures[places]).transpose(1, 2, 0)
+    effects = forced(response_state(responding[0][1]), rows, departures[places]).transpose(1, 2, 0)
     by_block = np.zeros((*effects.shape[:2], coarse.layout.size), np.float32)
     by_block[..., places] = effects
     return np.asarray(coarse.spread(by_block, cells))
+
+
+def _responding(members: TrainedMembers) -> list[tuple[WithWeather, State]]:
+    pairs = ((member, members.states[member.name]) for member in members.members)
+    return [
+        (m, state) for m, state in pairs if isinstance(m, WithWeather) and response_state(state)
+    ]
+
+
+def _errors(response: Response, state: State, examples: Examples) -> list[Floats]:
+    """Return the errors with a fresh run, with the past alone, and with no weather.
+
+    The runs are imitated, since those steps may have few real ones or none.
+    """
+    rows, missed = examples
+    outlooks = (
+        rows.forcing.imitation(rows.starts, rows.places, skill, years=np.array(3))
+        for skill in rows.forcing.climatology.skill_at(np.array([0, RUN_DAYS]))
+    )
+    return [*(missed - response.predict(state, rows, outlook) for outlook in outlooks), missed]
+
+
+def _with_errors(data: Anomalies, cases: list[list[Floats]]) -> Anomalies:
+    """Keep the first two of `_errors` over (case, lead), as shares of the third's variance."""
+    if data.weather is None or not cases:
+        return data
+    squares = np.mean(cases, axis=0) ** 2
+    variances = mean_of_finite(squares.reshape(len(squares), -1, squares.shape[-1]), 1)
+    errors = np.nan_to_num(variances[:2] / (variances[2] + 1e-12), nan=1).clip(0.05, 1)
+    climatology = replace(data.weather.climatology, errors=errors.astype(np.float32))
+    return replace(
+        data,
+        climatology=replace(data.climatology, weather=climatology),
+        weather=replace(data.weather, climatology=climatology),
+    )

@@ -11,6 +11,7 @@ from oceancast.models.data.layout import Layout
 from oceancast.models.data.weather.climatology import WeatherClimatology
 from oceancast.models.data.weather.forcing import Forcing
 from oceancast.models.data.weather.terms import forcing_terms, interpolation
+from oceancast.weather import Weather
 from support.weather import DAYS, windy_sea
 
 SEA, WEATHER = windy_sea()
@@ -47,6 +48,17 @@ def test_runs_alone_give_a_past():
         "mixing",
         "wind_speed",
     )
+
+
+def test_an_imitated_run_has_the_skill_asked_for_though_most_years_have_no_weather():
+    weather = Weather(WEATHER.past.sel(time=slice("2019-06-01", None)))
+    forcing = Forcing.of(
+        WeatherClimatology.fit(weather, LAYOUT, SEA, DAYS), weather, LAYOUT, SEA, DAYS
+    )
+    starts, places = np.arange(1650, 2190)[:, None], np.arange(2)
+    true = forcing.days_from(starts, places, np.array([1]))
+    imitated = forcing.imitation(starts, places, np.array([0.25]), years=np.array(3)).expected
+    assert np.corrcoef(true.ravel(), imitated.ravel())[0, 1] ** 2 == pytest.approx(0.25, abs=0.08)
 
 
 def test_wind_gives_its_speed_and_stress():

@@ -180,6 +180,33 @@ def test_a_grid_is_forced_in_blocks_from_another_grid_and_the_model_is_saved_who
     xr.testing.assert_allclose(forecast(loaded, weather, sea), forecast(model, weather, sea))
 
 
+def test_weather_for_only_the_held_out_years_still_narrows_the_band():
+    late = replace(WEATHER, past=WEATHER.past.sel(time=slice("2019-01-01", None)))
+    model = trained(SEA, late, "linear")
+    forced, alone = (scores(model, w).sel(model="blend") for w in (late, None))
+    assert (forced["rmse"] < 0.7 * alone["rmse"]).all()
+    for case in (forced, alone):
+        np.testing.assert_allclose(case["coverage"], 0.8, atol=0.08)
+
+
+def test_a_short_record_of_weather_does_not_take_one_warm_year_for_a_law():
+    sea = SEA + 2 * (SEA.time.dt.year == 2019) * (SEA.time.dt.dayofyear / 365)
+    short = Weather(WEATHER.past.sel(time=slice("2018-11-01", None)))
+    model = trained(sea, short, "linear")
+    forced, alone = (forecast(model, w, sea)["value"][-1] for w in (short, None))
+    assert (abs(forced - alone) < 0.1).all()
+
+
+def test_fine_tuning_keeps_the_wind_patterns_that_the_networks_know(model):
+    tuned = train(
+        Inputs(SEA, weather=WEATHER), "sst", recipe=model.recipe, horizon=14, previous=model
+    )
+    before, after = model.climatology.weather, tuned.climatology.weather
+    assert before.patterns.shape == (2, 2, 2)
+    np.testing.assert_array_equal(after.patterns, before.patterns)
+    np.testing.assert_array_equal(after.errors, before.errors)
+
+
 def test_under_a_year_of_weather_is_left_out_with_a_note():
     model = trained(SEA, Weather(WEATHER.past.sel(time=slice("2019-06", None))), "linear")
     assert "needs a year" in model.notes[0]

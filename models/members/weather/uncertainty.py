@@ -101,14 +101,20 @@ def _responding(members: TrainedMembers) -> list[tuple[WithWeather, State]]:
 def _errors(response: Response, state: State, examples: Examples) -> list[Floats]:
     """Return the errors with a fresh run, with the past alone, and with no weather.
 
-    The runs are imitated, since those steps may have few real ones or none.
+    A start that had no fresh run gets an imitation.
     """
     rows, missed = examples
-    outlooks = (
-        rows.forcing.imitation(rows.starts, rows.places, skill, years=np.array(3))
-        for skill in rows.forcing.climatology.skill_at(np.array([0, RUN_DAYS]))
+    forcing, at = rows.forcing, (rows.starts, rows.places)
+    imitated, none = (
+        forcing.imitation(*at, skill, years=np.array(3))
+        for skill in forcing.climatology.skill_at(np.array([0, RUN_DAYS]))
     )
-    return [*(missed - response.predict(state, rows, outlook) for outlook in outlooks), missed]
+    fresh = np.where(
+        ((forcing.ages == 0) & (forcing.newest >= 0))[rows.starts, None],
+        response.predict(state, rows, forcing.outlook(*at)),
+        response.predict(state, rows, imitated),
+    )
+    return [missed - fresh, missed - response.predict(state, rows, none), missed]
 
 
 def _with_errors(data: Anomalies, cases: list[list[Floats]]) -> Anomalies:

@@ -185,8 +185,9 @@ def test_weather_for_only_the_held_out_years_still_narrows_the_band():
     model = trained(SEA, late, "linear")
     forced, alone = (scores(model, w).sel(model="blend") for w in (late, None))
     assert (forced["rmse"] < 0.7 * alone["rmse"]).all()
-    for case in (forced, alone):
-        np.testing.assert_allclose(case["coverage"], 0.8, atol=0.08)
+    np.testing.assert_allclose(alone["coverage"], 0.8, atol=0.06)
+    # Eight months teach less than the year that the model has, so this band errs on the wide side.
+    np.testing.assert_allclose(forced["coverage"], 0.85, atol=0.07)
 
 
 def test_a_short_record_of_weather_does_not_take_one_warm_year_for_a_law():

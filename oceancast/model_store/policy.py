@@ -12,10 +12,9 @@ class Policy:
     trial_leads: tuple[int, ...]
     bootstrap_block: int
     settling_steps: int  # a revision this recent needs no new model
-    replays_alerts: bool  # with the validation round's model, which is therefore kept
 
 
 POLICIES = {
-    Step.DAY: Policy(7, 60, (1, 3, 7, 14), 10, settling_steps=30, replays_alerts=True),
-    Step.MONTH: Policy(1, 12, (1, 2, 3), 2, settling_steps=3, replays_alerts=False),
+    Step.DAY: Policy(7, 60, (1, 3, 7, 14), 10, settling_steps=30),
+    Step.MONTH: Policy(1, 12, (1, 2, 3), 2, settling_steps=3),
 }

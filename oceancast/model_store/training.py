@@ -50,7 +50,7 @@ def train_first(run: Run, serves_from: date) -> ModelVersion:
 
 
 def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str | None]]:
-    """Return the model, and the files of any validation round that alerts can replay.
+    """Return the model, and the files of any validation round, which can replay past dates.
 
     A training that is killed goes on from its last saved progress.
     """
@@ -79,7 +79,7 @@ def train_model(run: Run, previous: Model | None) -> tuple[Model, dict[str, str 
             on_validation=validated.append,
         )
     folder.delete(PROGRESS)
-    if not validated or not POLICIES[run.chain.step].replays_alerts:
+    if not validated:
         return model, {}
     names = "hindcaster", "hindcaster_calibration", "hindcaster_filler"
     return model, dict(zip(names, _save(run, validated[0]), strict=True))

@@ -41,7 +41,7 @@ class ModelVersion(BaseModel):
     forecaster: str  # the files are named by their SHA-256
     filler: str
     calibrations: list[StoredCalibration] = Field(default_factory=list)  # the oldest first
-    hindcaster: str | None = None  # the validation round's weights, for the alerts' track record
+    hindcaster: str | None = None  # the validation round's weights, for track records and `verify`
     hindcaster_filler: str | None = None  # that round's gap filler, if it is not `filler`
     hindcaster_calibration: str | None = None
     settings: str  # fingerprint of the recipe, grid, variables and options

@@ -23,6 +23,8 @@ from oceancast.models.members.member import TrainedMembers
 from oceancast.models.prediction import Prediction
 from oceancast.steps import times_of
 
+SCORED_WHOLE = 1024  # cells
+
 
 class Hindcast(NamedTuple):
     forecasts: xr.Dataset  # value, p10 and p90 over (forecast_reference_time, lead, place...)
@@ -81,7 +83,7 @@ def hindcast(
 def predictions(forecaster: Forecaster, inputs: Inputs) -> Iterator[Prediction]:
     """Yield what `hindcast` predicts, some starts at a time, to draw trajectories from."""
     for then, made in _walk(forecaster, inputs, _after_training(forecaster, inputs), learns=True):
-        yield _everywhere(then, made.data, made.starts, made, "blend")
+        yield _everywhere(then, made.data, made.starts, made, "blend", then.climatology.leads)
 
 
 def recalibrated(forecaster: Forecaster, inputs: Inputs) -> Forecaster:
@@ -114,9 +116,10 @@ def _after_training(forecaster: Forecaster, inputs: Inputs) -> pd.DatetimeIndex:
 
 
 def _scored_cells(forecaster: Forecaster) -> Indices:
-    """A sample that holds the cells at which the calibration is verified."""
-    count = max(forecaster.recipe.scored_cells, len(forecaster.calibration.scorecard.cells))
-    return forecaster.climatology.layout.sample(count)
+    """All of a small sea, or else a sample that holds the cells at which the calibration is verified."""
+    layout, verified = forecaster.climatology.layout, forecaster.calibration.scorecard.cells
+    count = max(forecaster.recipe.scored_cells, len(verified))
+    return layout.sample(count if layout.size > SCORED_WHOLE else layout.size)
 
 
 def _walk(
@@ -168,13 +171,18 @@ def _quantiles(
     starts: Indices,
     made: Hindcasts | None = None,
 ) -> list[Floats]:
-    return list(_everywhere(forecaster, data, starts, made, model).quantiles(leads).values())
+    return list(_everywhere(forecaster, data, starts, made, model, leads).quantiles(leads).values())
 
 
 def _everywhere(
-    forecaster: Forecaster, data: Anomalies, starts: Indices, made: Hindcasts | None, model: str
+    forecaster: Forecaster,
+    data: Anomalies,
+    starts: Indices,
+    made: Hindcasts | None,
+    model: str,
+    leads: Indices,
 ) -> Prediction:
-    """Complete one model's forecast. Beyond those `made`, only members with weight are run."""
+    """Complete one model's forecast at some leads. Only members with weight there are run."""
     calibration, cells = forecaster.calibration, np.arange(data.layout.size)
     weights, bias, widening = calibration.weights, forecaster.bias, np.ones(1, np.float32)
     if model != "blend":
@@ -185,6 +193,7 @@ def _everywhere(
         anomaly[..., made.cells] += made.blended(weights)
         rest = np.setdiff1d(cells, made.cells)
     if len(rest):
-        anomaly[..., rest] += forecaster.members.blend(weights, data, starts, rest)
+        wanted = weights * np.isin(data.climatology.leads, leads)[:, None]
+        anomaly[..., rest] += forecaster.members.blend(wanted, data, starts, rest)
     prediction = forecaster.prediction(data, starts, cells, anomaly)
     return replace(prediction, sizes=prediction.sizes * widening)

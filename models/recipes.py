@@ -47,7 +47,7 @@ DAILY = Recipe(
         WithWeather(daily_features.LINEAR, RidgeResponse()),
         *(WithWeather(network, NeuralResponse(seed)) for seed, network in enumerate(NETWORKS)),
     ),
-    scored_cells=1024,
+    scored_cells=256,
 )
 MONTHLY_LINEAR = Linear(
     monthly_features.features, penalty=0.06, local_penalty=1, growth=2, pooling=4, years_needed=3

@@ -15,6 +15,7 @@ DOUBT = 4
 FEW_BLOCKS = 12  # with fewer than this, that doubt grows quickly
 LEAD_POOLING = 0.25  # the width of the Gaussian over log(lead)
 FEWEST_BLOCKS = 3  # resamples of fewer agree by chance
+LEAST_GAIN = 0.002  # of the squared error, for a member to be worth running
 KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which weights are straight
 
 
@@ -62,9 +63,23 @@ def fit_blend(products: Floats, prior: Floats) -> Floats:
     voters = (draws == 0).T + 1e-9  # a block that no resample left out takes them all
     out_of_bag = np.tensordot(voters / voters.sum(axis=1, keepdims=True), resampled, 1)
     excess = np.einsum("blm,blmn,bln->bl", out_of_bag, pooled, out_of_bag) - pooled[..., 0, 0]
-    at_knots = resampled.mean(axis=0)
+    at_knots = _pruned(resampled.mean(axis=0), gram, prior)
     at_knots[excess.sum(axis=0) > np.linalg.norm(excess, axis=0)] = np.eye(members)[0]
     weights[:reach] = np.transpose([np.interp(np.arange(reach) + 1, knots, w) for w in at_knots.T])
+    return weights
+
+
+def _pruned(weights: Floats, gram: Floats, prior: Floats) -> Floats:
+    """Give the prior the weight of the members that add next to nothing, so that they need not run.
+
+    All that are dropped at a lead cost less than `LEAST_GAIN` together.
+    """
+    allowed = (1 + LEAST_GAIN) * np.einsum("lm,lmn,ln->l", weights, gram, weights)
+    for member in np.flatnonzero(prior == 0)[::-1]:  # the costliest come last in a recipe
+        without = weights + np.outer(weights[:, member], prior)
+        without[:, member] = 0
+        is_spare = np.einsum("lm,lmn,ln->l", without, gram, without) < allowed
+        weights = np.where(is_spare[:, None], without, weights)
     return weights
 
 

@@ -67,11 +67,10 @@ class ErrorPredictors:
 
     def _recent(self, surprise: Floats, steps: int) -> Floats:
         """Return the log of the mean over the last steps, drawn towards its usual value of 1."""
-        sums = []
-        for values in (np.nan_to_num(surprise), np.isfinite(surprise)):
-            running = np.cumulative_sum(values, axis=0, dtype=np.float64, include_initial=True)
-            sums.append(running[self.starts + 1] - running[(self.starts + 1 - steps).clip(min=0)])
-        mean: Floats = np.log((sums[0] + PRIOR_STEPS) / (sums[1] + PRIOR_STEPS)).astype(np.float32)
+        ages = np.subtract.outer(self.starts, np.arange(len(surprise)))
+        recent, seen = ((ages >= 0) & (ages < steps)).astype(np.float32), np.isfinite(surprise)
+        sums = recent @ np.where(seen, surprise, 0), recent @ seen.astype(np.float32)
+        mean: Floats = np.log((sums[0] + PRIOR_STEPS) / (sums[1] + PRIOR_STEPS))
         return mean
 
     def at(self, lead: int) -> list[Floats]:

@@ -211,6 +211,8 @@ class Anomalies:
         """Return the truth over (start, lead, cell), with NaN from step `until` on."""
         steps = np.add.outer(starts, leads)
         hidden = steps >= (len(self.times) if until is None else until)
-        targets = self.truth[np.where(hidden, 0, steps)[..., None], cells]
+        first = int(starts.min())
+        reached = self.truth[first : int(steps.max()) + 1].take(cells, axis=1)
+        targets = reached.take(np.where(hidden, 0, steps - first), axis=0)
         targets[hidden] = np.nan
         return targets

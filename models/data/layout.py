@@ -74,9 +74,11 @@ class Layout:
 
     def scatter(self, values: Floats, land: float = np.nan) -> Floats:
         """Undo `gather`."""
-        flat = np.full((*values.shape[:-1], self.sea.size), land, values.dtype)
-        flat[..., self.positions] = values
-        return flat.reshape(*values.shape[:-1], *self.sea.shape)
+        if not self.size:
+            return np.full((*values.shape[:-1], *self.sea.shape), land, values.dtype)
+        grid = values.take(self.numbers, axis=-1)
+        np.copyto(grid, land, "unsafe", where=self.numbers < 0)
+        return grid
 
     def label(self, values: Floats, *leading: str, land: float = np.nan) -> xr.DataArray:
         """Scatter, and name the axes."""

@@ -25,20 +25,20 @@ def neighbourhoods(data: Anomalies) -> list[Floats]:
     return [np.broadcast_to(target.mean(axis=1, keepdims=True), target.shape)]
 
 
-def slopes(data: Anomalies) -> Callable[[Indices, Indices], Floats]:
-    """Return a function from starts and cells to how the sea differs on each side: (..., slope).
+def slopes(data: Anomalies) -> Callable[[Indices, Indices], list[Floats]]:
+    """Return a function from starts and cells to how the sea differs on each side.
 
     The target is compared one cell away, and its narrowest neighbourhood mean two cells away.
     """
-    fields = data.values[0], data.derived(neighbourhoods)[0]
-    sides = [data.layout.neighbours(reach) for reach in (1, 2)] if data.layout.is_grid else []
+    fields, layout = (data.values[0], data.derived(neighbourhoods)[0]), data.layout
+    sides = [layout.neighbours(reach).T for reach in (1, 2)] if layout.is_grid else []
 
-    def at(starts: Indices, cells: Indices) -> Floats:
-        steps, own = starts[..., None], cells[..., None]
-        parts = [
-            x[steps, side[cells]] - x[steps, own] for x, side in zip(fields, sides, strict=False)
-        ]
-        return np.concatenate([np.zeros((*np.broadcast(starts, cells).shape, 0), "f4"), *parts], -1)
+    def at(starts: Indices, cells: Indices) -> list[Floats]:
+        rows, differences = starts * layout.size, []
+        for field, neighbours in zip(fields, sides, strict=False):
+            own = field.take(rows + cells)
+            differences += [field.take(rows + side[cells]) - own for side in neighbours]
+        return differences
 
     return at
 

@@ -88,7 +88,7 @@ class Tile:
         if first + SLAB > first_start - surroundings.STEPS_READ:
             around[:] = [x[before:, self.inner] for x in data.derived(surroundings.neighbourhoods)]
             starts = np.arange(before + max(first_start - first, 0), len(data.times))
-            slopes = np.moveaxis(surroundings.slopes(data)(starts[:, None], self.inner), -1, 0)
+            slopes = np.stack(surroundings.slopes(data)(starts[:, None], self.inner))
         return [*fields, around, slopes]
 
 
@@ -100,9 +100,7 @@ def joined(
     known = {
         surroundings.neighbourhoods: list(around),
         surroundings.zones: np.zeros((len(times), 0), np.float32),
-        surroundings.slopes: lambda starts, cells: np.moveaxis(
-            slopes[:, starts - len(times), cells], 0, -1
-        ),
+        surroundings.slopes: lambda starts, cells: slopes[:, starts - len(times), cells],
     }
     return Anomalies(part, inputs, times, values, truth, observed.astype(bool), _derived=known)
 

@@ -27,25 +27,26 @@ def history(data: Anomalies, starts: Indices, cells: Indices, steps: int = WINDO
 
 def summary(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
     """Return levels, changes, long means, slopes and zone means, some of them also by season."""
-    recent = history(data, starts, cells, 4)
-    latest, changes = recent[..., -1, :], CHANGE_GAIN * np.diff(recent, axis=-2)
+    # Features are worked out along a first axis, where NumPy's loops are long.
+    recent = np.moveaxis(history(data, starts, cells, 4), (-2, -1), (0, 1)).copy()
+    latest, changes = recent[-1], CHANGE_GAIN * np.diff(recent, axis=0)
     own, regional = data.derived(_running_sums)
-    means = _means(own, starts, cells, SPANS), _means(regional, starts, cells, REGIONAL_SPANS)
-    lasting = np.concatenate([latest, changes[..., -1, :], means[0][..., 1:2]], -1)
-    angle = data.derived(_year_angle)[starts, None]
-    zones = data.derived(_zones)[starts]
+    means = _means(own, starts, cells, SPANS)
+    lasting = np.stack([*latest, *changes[-1], means[1]])
+    angle = data.derived(_year_angle)[starts]
     parts = [
-        latest,
-        changes.reshape(*latest.shape[:-1], -1),
+        *latest,
+        *np.concatenate(changes),
         *means,
-        np.sin(angle) * lasting,
-        np.cos(angle) * lasting,
-        np.tanh(changes[..., -1, :1]),
-        np.tanh(latest[..., :1] - means[0][..., 1:2]),
-        np.broadcast_to(zones, (*latest.shape[:-1], zones.shape[-1])),
-        data.derived(surroundings.slopes)(starts, cells),
+        *_means(regional, starts, cells, REGIONAL_SPANS),
+        *(np.sin(angle) * lasting),
+        *(np.cos(angle) * lasting),
+        np.tanh(changes[-1, 0]),
+        np.tanh(latest[0] - means[1]),
+        *data.derived(_zones).T[:, starts],
+        *data.derived(surroundings.slopes)(starts, cells),
     ]
-    return np.concatenate(parts, -1, dtype=np.float32)
+    return np.moveaxis(np.stack(np.broadcast_arrays(*parts), dtype=np.float32), 0, -1)
 
 
 def features(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
@@ -70,10 +71,10 @@ def _running_sums(data: Anomalies) -> list[Floats]:
     return [np.cumulative_sum(channels[..., n], axis=1, include_initial=True) for n in (0, -1)]
 
 
-def _means(sums: Floats, starts: Indices, cells: Indices, spans: tuple[int, ...]) -> Floats:
-    earlier = sums[cells[..., None], (starts[..., None] + 1 - spans).clip(min=0)]
-    means: Floats = (sums[cells, starts + 1][..., None] - earlier) / np.array(spans, np.float32)
-    return means
+def _means(sums: Floats, starts: Indices, cells: Indices, spans: tuple[int, ...]) -> list[Floats]:
+    first, ends = cells * sums.shape[1], starts + 1
+    total = sums.take(first + ends)
+    return [(total - sums.take(first + (ends - span).clip(min=0))) / span for span in spans]
 
 
 def _year_angle(data: Anomalies) -> Floats:

@@ -34,7 +34,8 @@ VALIDATION_ROWS = 4096
 GRID_EPOCHS = 4  # after which the spline knots stay put
 CORE_GAIN = 0.3
 DIGEST = 32
-PATCH = 10  # days that a recurrent layer reads at once; the latest few are in the context too
+ROWS_AT_ONCE = 1024
+PATCH = 30  # days that a recurrent layer reads at once; the latest few are in the context too
 
 
 class Corrector(nn.Module):
@@ -112,7 +113,7 @@ class Network:
         network = self._network(data, len(state["size"]), state).to(networks.best_device())
         every_start, every_cell = np.repeat(starts, len(cells)), np.tile(cells, len(starts))
         corrections = []
-        for rows in in_batches(np.arange(len(every_cell)), 1024):
+        for rows in in_batches(np.arange(len(every_cell)), ROWS_AT_ONCE):
             history, context = _inputs(data, every_start[rows], every_cell[rows])
             own = networks.predict(network, history, context).numpy() * state["size"]
             corrections.append(_shortcut(state, context) + own)

@@ -21,7 +21,7 @@ Features = Callable[[Anomalies, Indices, Indices], Floats]
 SHARED_ROWS = 600_000
 LOCAL_ROWS = 6_000_000
 FEWEST_LOCAL_STARTS = 2000  # a larger grid than allows these keeps to the shared regression
-ROWS_AT_ONCE = 25_000
+ROWS_AT_ONCE = 50_000
 LONGEST_MEMORY = 1000  # in steps
 KNOTS = np.array([1, 2, 3, 5, 8, 14, 24, 45])  # the leads between which local slopes are straight
 
@@ -103,7 +103,8 @@ class Linear:
         cells = np.arange(data.layout.size)
         for x, y in self._examples(data, starts, cells, knots, round_.until):
             grams.append(x.mT @ x)
-            moments.append(x.mT @ np.nan_to_num(y - x @ state["slopes"][:, knots - 1]))
+            missed = y.mT - state["slopes"].T[knots - 1] @ x.mT
+            moments.append(x.mT @ np.where(np.isnan(missed), 0, missed).mT)
         gram, moment = np.concatenate(grams), np.concatenate(moments)
         if self.pooling:
             gram, moment = (

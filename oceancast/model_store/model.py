@@ -24,6 +24,8 @@ from oceancast.weather import Weather
 
 log = logging.getLogger(__name__)
 
+FILLER_STEPS = 1461  # of a record with no gaps, whose filler is only for those to come
+
 
 @dataclass(frozen=True)
 class Model:
@@ -48,19 +50,15 @@ class Model:
         fillers: list[gapfill.Filler] = []
         if is_tiled(observed, Step.of(times_of(observed))):  # the filler needs whole fields
             fillers.append(gapfill.fit(observed[["time"]]))
-        is_whole = bool(fillers) or not any(
-            _has_gaps(x) for x in observed.values() if "time" in x.dims
-        )
+        elif not any(_has_gaps(x) for x in observed.values() if "time" in x.dims):
+            fillers.append(_fit_filler(observed.isel(time=slice(-FILLER_STEPS, None))))
+        fills = not fillers
 
-        def fill(until: pd.Timestamp) -> xr.Dataset:
-            if not (is_whole and fillers):  # with nothing to fill, one filler serves both rounds
-                log.info("Fitting the gap filler")
-                fillers.append(
-                    gapfill.fit(
-                        observed if is_whole else observed.sel(time=slice(until)), screen=False
-                    )
-                )
-            return fillers[-1].update(observed)
+        def fill(until: pd.Timestamp) -> xr.Dataset | None:
+            if not fills:
+                return None
+            fillers.append(_fit_filler(observed.sel(time=slice(until))))
+            return fillers[-1].update(observed, screen=False)
 
         # A NumPy that was loaded before oceancast has threads that spin, and starve torch's.
         with threadpool_limits(1, "blas"):
@@ -91,6 +89,11 @@ class Model:
     ) -> Inputs:
         filled = self.filler.update(record, screen=False).load() if self.filler.maps else None
         return Inputs(record, filled, outside, weather, partial(in_parallel, None))
+
+
+def _fit_filler(record: xr.Dataset) -> gapfill.Filler:
+    log.info("Fitting the gap filler")
+    return gapfill.fit(record, screen=False)
 
 
 def _has_gaps(field: xr.DataArray) -> bool:

@@ -139,9 +139,10 @@ class Forecaster:
         """Convert as much of the record as the starts need, and find them in it."""
         times, dates = self.calendar(inputs, starts)
         positions = times.get_indexer(dates)
+        earliest = int(positions.min())
         if self.climatology.whole:
-            return tiles.read_part(self.climatology, inputs, times, positions.min()), positions
-        return self.climatology.anomalies(inputs, times), positions
+            return tiles.read_part(self.climatology, inputs, times, earliest), positions
+        return replace(self.climatology.anomalies(inputs, times), earliest=earliest), positions
 
     def narrowed(self, cells: Indices) -> tuple["Forecaster", Indices]:
         """Return a forecaster that can `read` these cells at once, and their numbers in it."""
@@ -210,11 +211,8 @@ class Forecaster:
                 vars(own)["bias"] = then.bias[:, tile.cells]
             work.append((tile, days))
         done = inputs.map(partial(_on_tile, job, inputs.outside, times), work)
-        order = np.concatenate([tile.cells for tile in cut]).argsort()
-        return [
-            [np.concatenate(parts, axis=-1)[..., order] for parts in zip(*batch, strict=True)]
-            for batch in zip(*done, strict=True)
-        ]
+        cells = [tile.cells for tile in cut]
+        return [tiles.in_order(cells, batch) for batch in zip(*done, strict=True)]
 
 
 Job = Callable[[Forecaster, Anomalies, Indices], list[Floats]]
@@ -227,8 +225,9 @@ def _on_tile(
     work: tuple[tiles.Tile, list[tuple[Forecaster, Indices]]],
 ) -> list[list[Floats]]:
     tile, days = work
-    first, inputs = min(starts.min() for _, starts in days), Inputs(tile.record, outside=outside)
-    data = tiles.joined(days[0][0].climatology, inputs, times, tile.read(times, first))
+    earliest = min(int(starts.min()) for _, starts in days)
+    inputs, fields = Inputs(tile.record, outside=outside), tile.read(times, earliest)
+    data = tiles.joined(days[0][0].climatology, inputs, times, earliest, fields)
     return [job(then, data, starts) for then, starts in days]
 
 

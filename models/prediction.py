@@ -37,13 +37,13 @@ class Prediction:
 
     def quantiles(self, leads: Indices) -> dict[str, Floats]:
         """Return `value`, `p10` and `p90` at some leads, in the target's units."""
-        at, scale = leads - 1, self.climatology.scale
+        at, scale, target = leads - 1, self.climatology.scale, self.climatology.variables[0]
         centre, sizes = self.normal[:, at] + scale * self.anomaly[:, at], self.sizes[:, at]
         low, high = scale * self.calibration.interval[:, at, None]
         return {
-            "value": self._in_units(centre, OVERSHOOT),
-            "p10": self._in_units(centre + low * sizes),
-            "p90": self._in_units(centre + high * sizes),
+            "value": _in_units(centre, target, OVERSHOOT),
+            "p10": _in_units(centre + low * sizes, target),
+            "p90": _in_units(centre + high * sizes, target),
         }
 
     def ensembles(
@@ -66,36 +66,61 @@ class Prediction:
         self, members: int, cells: Indices, leads: int | None = None
     ) -> Iterator[Floats]:
         """Yield each start's trajectories over (member, lead, cell), or only their first leads."""
-        climatology, calibration = self.climatology, self.calibration
-        at, scale = self.cells.searchsorted(cells), climatology.scale
-        quantiles = scale * calibration.quantiles(spread.even_levels(members))
-        correlation, patterns = calibration.lead_correlation, climatology.patterns
-        draw = partial(draw_errors, quantiles, correlation, patterns, cells)
+        draw = self._drawing(members, cells)
         without_weather = cache(draw)
-        centres = self.normal[..., at] + scale * self.anomaly[..., at]
-        for row, centre in enumerate(centres):
-            size, effects = self.sizes[row][:, at], self.weather_effects(row, cells)
-            deviation = np.float32(np.sqrt(np.pi / 2)) * size
-            errors = without_weather() if effects is None else draw(effects / deviation)
-            yield self._in_units(errors[:, :leads] * size[:leads] + centre[:leads])
+        for row in range(len(self.issued)):
+            target, centre, size, effects = self._at(row, cells)
+            own = without_weather if effects is None else draw
+            yield _trajectories(own, target, centre, size, effects, leads)
+
+    def deferred(self, cells: Indices, members: int = 100) -> Callable[[], Floats]:
+        """Return a job that draws the first start's trajectories, and holds only what they need."""
+        return partial(_trajectories, self._drawing(members, cells), *self._at(0, cells))
 
     def time_coords(self, issued: pd.Timestamp) -> xr.Coordinates:
         step, leads = self.climatology.step, self.climatology.leads
         times = step.calendar(issued, step.shift(issued, len(leads)))
         return xr.Coordinates({"time": times[1:], "lead": ("time", leads), ISSUED: times[0]})
 
-    def _in_units(self, values: Floats, overshoot: float = np.inf) -> Floats:
-        """Undo the logarithm, and bring back what passes a physical limit by up to `overshoot`.
+    def _drawing(self, members: int, cells: Indices) -> Callable[..., Floats]:
+        climatology, calibration = self.climatology, self.calibration
+        quantiles = climatology.scale * calibration.quantiles(spread.even_levels(members))
+        patterns = climatology.patterns[:, cells]
+        return partial(
+            draw_errors, quantiles, calibration.lead_correlation, patterns, np.arange(len(cells))
+        )
 
-        An anomaly added to a normal can lie a little below seawater's freezing. A forecast far
-        outside is a fault, which is left for the output check to see.
-        """
-        target = self.climatology.variables[0]
-        values = 10**values if is_logged(target) else values
-        if target not in VARIABLES:
-            return values
-        low, high = VARIABLES[target].limits
-        inside = values.clip(low, high)
-        if overshoot == np.inf:
-            return inside
-        return np.where(abs(values - inside) <= overshoot * (high - low), inside, values)
+    def _at(self, row: int, cells: Indices) -> tuple[str, Floats, Floats, Floats | None]:
+        at, climatology = self.cells.searchsorted(cells), self.climatology
+        centre = self.normal[row][:, at] + climatology.scale * self.anomaly[row][:, at]
+        effects = self.weather_effects(row, cells)
+        return climatology.variables[0], centre, self.sizes[row][:, at], effects
+
+
+def _trajectories(
+    draw: Callable[..., Floats],
+    target: str,
+    centre: Floats,
+    size: Floats,
+    effects: Floats | None,
+    leads: int | None = None,
+) -> Floats:
+    deviation = np.float32(np.sqrt(np.pi / 2)) * size
+    errors = draw() if effects is None else draw(effects / deviation)
+    return _in_units(errors[:, :leads] * size[:leads] + centre[:leads], target)
+
+
+def _in_units(values: Floats, target: str, overshoot: float = np.inf) -> Floats:
+    """Undo the logarithm, and bring back what passes a physical limit by up to `overshoot`.
+
+    An anomaly added to a normal can lie a little below seawater's freezing. A forecast far
+    outside is a fault, which is left for the output check to see.
+    """
+    values = 10**values if is_logged(target) else values
+    if target not in VARIABLES:
+        return values
+    low, high = VARIABLES[target].limits
+    inside = values.clip(low, high)
+    if overshoot == np.inf:
+        return inside
+    return np.where(abs(values - inside) <= overshoot * (high - low), inside, values)

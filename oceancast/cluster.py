@@ -32,15 +32,17 @@ def on_dask(address: str | None) -> Iterator[None]:
 
 def in_parallel[T, R](address: str | None, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Run a job on each item: on a cluster, or on a few threads, as each needs much memory."""
+    import dask.config
     from dask.base import compute
     from dask.delayed import delayed
     from dask.system import CPU_COUNT
     from threadpoolctl import threadpool_limits
 
+    # As partials, since Dask would take bare items apart and hash each of their arrays.
+    tasks = [delayed(partial(job, item), name=uuid4().hex)() for item in items]
     threads: dict[str, Any] = (
         {} if address else {"scheduler": "threads", "num_workers": min(CPU_COUNT, MOST_THREADS)}
     )
-    with on_dask(address), threadpool_limits(1, "blas"):
-        return list(
-            compute(*(delayed(partial(job, item), name=uuid4().hex)() for item in items), **threads)
-        )
+    unwarned = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+    with unwarned, on_dask(address), threadpool_limits(1, "blas"):
+        return list(compute(*tasks, **threads))

@@ -177,6 +177,7 @@ class Anomalies:
     truth: Floats  # (time, cell): the target where it was observed, and NaN elsewhere
     observed: Flags  # (variable, time, cell): which inputs are no guesses
     weather: Forcing | None = None  # if the model was trained with any
+    earliest: int = 0  # the first step that a forecast may start from
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property

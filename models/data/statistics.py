@@ -8,6 +8,7 @@ from oceancast.arrays import Floats
 from oceancast.models.data.anomalies import Anomalies
 
 PRIOR_STEPS = 3.0  # how many observations a coarser estimate of a variance counts for
+SUMMED_LEADS = np.r_[1:11, 12, 14, 18, 23, 30, 37]  # sums at the others are interpolated
 PATTERNS = 48
 SAMPLED_FIELDS = 400
 SAMPLED_CELLS = 4000
@@ -42,8 +43,10 @@ def _lagged_sums(data: Anomalies, until: int, horizon: int) -> Floats:
     """Sum the anomaly times what is observed a lead later, and its square: (2, lead, cell)."""
     inputs, truth = data.values[0, :until], data.truth[:until]
     pairs = (inputs, np.nan_to_num(truth)), (inputs**2, np.isfinite(truth).astype(np.float32))
-    leads = range(1, horizon + 1)
-    return np.array([[np.einsum("tc,tc->c", x[:-n], y[n:]) for n in leads] for x, y in pairs])
+    leads = np.unique(np.r_[SUMMED_LEADS.clip(max=horizon), horizon])
+    sums = np.array([[np.einsum("tc,tc->c", x[:-n], y[n:]) for n in leads] for x, y in pairs])
+    between = [np.interp(np.arange(horizon) + 1, leads, hat) for hat in np.eye(len(leads))]
+    return np.asarray(np.array(between, np.float32).T @ sums)
 
 
 def fit_variability(data: Anomalies, until: int, region: Anomalies | None = None) -> Floats:

@@ -9,10 +9,10 @@ import numpy as np
 
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.layout import Layout
 
 WIDTHS = (1, 3, 10)  # of neighbourhood means, in cells
-STEPS_READ = 365  # the most that a member may read of those means
-SLOPES = 8
+STEPS_READ = (90, 90, 365)  # the most that a member may read of each, its start included
 ZONES = 9
 PLACE_TERMS = 6
 
@@ -30,7 +30,10 @@ def slopes(data: Anomalies) -> Callable[[Indices, Indices], list[Floats]]:
 
     The target is compared one cell away, and its narrowest neighbourhood mean two cells away.
     """
-    fields, layout = (data.values[0], data.derived(neighbourhoods)[0]), data.layout
+    return slopes_of(data.layout, data.values[0], data.derived(neighbourhoods)[0])
+
+
+def slopes_of(layout: Layout, *fields: Floats) -> Callable[[Indices, Indices], list[Floats]]:
     sides = [layout.neighbours(reach).T for reach in (1, 2)] if layout.is_grid else []
 
     def at(starts: Indices, cells: Indices) -> list[Floats]:

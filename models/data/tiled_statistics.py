@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from oceancast.arrays import Flags
+from oceancast.arrays import Flags, Floats
 from oceancast.models.data.anomalies import BY_CELL, Anomalies, Climatology
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.data.statistics import with_statistics
-from oceancast.models.data.tiles import cells_in, windows
+from oceancast.models.data.tiles import cells_in, in_order, windows
 
 SAMPLED_CELLS = 1500  # if all is sea
 
@@ -48,15 +49,12 @@ def fit_in_tiles(sample: Anomalies, layout: Layout, inputs: Inputs, horizon: int
         partial(_fit, sample=sample, horizon=horizon),
         [(Layout(layout.sea.isel(window)), inputs.observed.isel(window)) for window in tiles],
     )
-    order = np.concatenate([cells_in(layout, window) for window in tiles]).argsort()
-    fields = {
-        name: np.concatenate([getattr(tile, name) for tile in fitted], axis=-1)[..., order]
-        for name in BY_CELL
-    }
-    return replace(sample.climatology, layout=layout, **fields)
+    fields = in_order([cells_in(layout, window) for window in tiles], fitted)
+    by_name: dict[str, Any] = dict(zip(BY_CELL, fields, strict=True))
+    return replace(sample.climatology, layout=layout, **by_name)
 
 
-def _fit(tile: tuple[Layout, xr.Dataset], sample: Anomalies, horizon: int) -> Climatology:
+def _fit(tile: tuple[Layout, xr.Dataset], sample: Anomalies, horizon: int) -> list[Floats]:
     (layout, record), usual = tile, sample.climatology
     times, weights = sample.times[sample.times <= usual.last], []
     for name in usual.variables[::-1]:  # one at a time, so that only the target is kept
@@ -64,4 +62,5 @@ def _fit(tile: tuple[Layout, xr.Dataset], sample: Anomalies, horizon: int) -> Cl
         own = Climatology.fit(usual.cycle, layout, field, (name,), times)
         weights.insert(0, own.weights[0])
     data = replace(own, scales=usual.scales).anomalies(Inputs(field), sample.times)
-    return replace(with_statistics(data, horizon, sample).climatology, weights=np.stack(weights))
+    fitted = replace(with_statistics(data, horizon, sample).climatology, weights=np.stack(weights))
+    return [getattr(fitted, name) for name in BY_CELL]

@@ -4,7 +4,7 @@ A tile is read with a halo as wide as any cell's surroundings, so tiles leave no
 would need the whole sea, and say little about so large a one, so there are none.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,70 +49,87 @@ class Tile:
     """Some cells, and all that a worker needs to read them and their halo."""
 
     cells: Indices  # among the whole sea's
-    climatology: Climatology  # of the window
-    record: xr.Dataset  # of the window, and perhaps not read yet
-    inner: Indices  # the same cells, among the window's
+    record: xr.Dataset  # of the tile and its halo, and perhaps not read yet
+    around: Climatology  # the target's, at all of that sea
+    inner: Indices  # the cells, among those
+    window: Window  # the record without the halo
+    own: Climatology  # of the cells, in that window
 
     @classmethod
     def cut(cls, whole: Climatology, record: xr.Dataset, cells: Indices) -> list["Tile"]:
         """Return the tiles that hold any of these cells."""
-        whole.layout.require_same_places(record)
-        tiles = []
-        for window in windows(whole.layout.sea.shape):
-            if len(own := np.intersect1d(cells_in(whole.layout, window), cells)):
+        layout, tiles = whole.layout, []
+        layout.require_same_places(record)
+        for window in windows(layout.sea.shape):
+            if len(own := np.intersect1d(cells_in(layout, window), cells, assume_unique=True)):
                 wide = {d: slice(max(x.start - HALO, 0), x.stop + HALO) for d, x in window.items()}
-                around, layout = cells_in(whole.layout, wide), Layout(whole.layout.sea.isel(wide))
-                normals = Climatology(
-                    whole.cycle,
-                    layout,
-                    whole.variables,
-                    whole.weights[..., around],
-                    whole.scales,
-                    whole.first,
-                    whole.last,
+                before = {dim: window[dim].start - wide[dim].start for dim in window}
+                inside = {dim: slice(n, n + SIDE) for dim, n in before.items()}
+                near = cells_in(layout, wide)
+                around = _normals(whole, wide, near, variables=1)
+                normals = _normals(whole, window, own, len(whole.variables))
+                tiles.append(
+                    cls(own, record.isel(wide), around, near.searchsorted(own), inside, normals)
                 )
-                tiles.append(cls(own, normals, record.isel(wide), around.searchsorted(own)))
         return tiles
 
-    def read(self, times: pd.DatetimeIndex, first_start: int) -> list[Floats]:
+    def read(self, times: pd.DatetimeIndex, earliest: int) -> list[Floats]:
         """Return what `joined` needs, each over (..., time, cell)."""
-        slabs = [self._slab(times, first, first_start) for first in range(0, len(times), SLAB)]
-        return [np.concatenate(parts, axis=-2) for parts in zip(*slabs, strict=True)]
+        data = self.own.anomalies(Inputs(self.record.isel(self.window)), times)
+        means = np.zeros((len(surroundings.WIDTHS), *data.truth.shape), np.float32)
+        firsts = [max(earliest + 1 - steps, 0) for steps in surroundings.STEPS_READ]
+        layout, slopes = self.around.layout, []
+        for steps, target in self._slabs(times, min(firsts)):
+            for mean, width, first in zip(means, surroundings.WIDTHS, firsts, strict=True):
+                read = steps >= first
+                mean[steps[read]] = layout.smooth(target[read], width).take(self.inner, axis=1)
+            starts = target[steps >= earliest]
+            at = surroundings.slopes_of(layout, starts, layout.smooth(starts, 1))
+            slopes.append(np.stack(at(np.arange(len(starts))[:, None], self.inner)))
+        return [data.values, data.truth, data.observed, means, np.concatenate(slopes, axis=1)]
 
-    def _slab(self, times: pd.DatetimeIndex, first: int, first_start: int) -> list[Floats]:
-        before = min(first, LEAD_IN)
-        data = self.climatology.anomalies(Inputs(self.record), times[first - before : first + SLAB])
-        fields = [x[..., before:, self.inner] for x in (data.values, data.truth, data.observed)]
-        around = np.zeros((len(surroundings.WIDTHS), *fields[1].shape), np.float32)
-        slopes = np.zeros((surroundings.SLOPES, 0, len(self.inner)), np.float32)
-        if first + SLAB > first_start - surroundings.STEPS_READ:
-            around[:] = [x[before:, self.inner] for x in data.derived(surroundings.neighbourhoods)]
-            starts = np.arange(before + max(first_start - first, 0), len(data.times))
-            slopes = np.stack(surroundings.slopes(data)(starts[:, None], self.inner))
-        return [*fields, around, slopes]
+    def _slabs(self, times: pd.DatetimeIndex, first: int) -> Iterator[tuple[Indices, Floats]]:
+        """Yield a few steps at a time from `first` on, with the target's anomaly in the halo."""
+        for start in range(first, len(times), SLAB):
+            before = min(start, LEAD_IN)
+            data = self.around.anomalies(Inputs(self.record), times[start - before : start + SLAB])
+            yield start + np.arange(len(data.times) - before), data.values[0, before:]
+
+
+def _normals(whole: Climatology, window: Window, cells: Indices, variables: int) -> Climatology:
+    """Keep just the seasonal cycle of the first few variables, at some cells of a window."""
+    numbers = whole.layout.numbers[window["lat"], window["lon"]]
+    layout = Layout(whole.layout.sea.isel(window).copy(data=np.isin(numbers, cells)))
+    names, weights = whole.variables[:variables], whole.weights[:variables].take(cells, axis=-1)
+    return Climatology(whole.cycle, layout, names, weights, whole.scales, whole.first, whole.last)
 
 
 def joined(
-    part: Climatology, inputs: Inputs, times: pd.DatetimeIndex, fields: list[Floats]
+    part: Climatology, inputs: Inputs, times: pd.DatetimeIndex, earliest: int, fields: list[Floats]
 ) -> Anomalies:
     """Make anomalies from what was read at the cells of a part of the sea."""
-    values, truth, observed, around, slopes = fields
+    values, truth, observed, means, slopes = fields
     known = {
-        surroundings.neighbourhoods: list(around),
+        surroundings.neighbourhoods: list(means),
         surroundings.zones: np.zeros((len(times), 0), np.float32),
-        surroundings.slopes: lambda starts, cells: slopes[:, starts - len(times), cells],
+        surroundings.slopes: lambda starts, cells: slopes[:, starts - earliest, cells],
     }
-    return Anomalies(part, inputs, times, values, truth, observed.astype(bool), _derived=known)
+    seen = observed.astype(bool, copy=False)
+    return Anomalies(part, inputs, times, values, truth, seen, None, earliest, known)
 
 
 def read_part(
-    part: Climatology, inputs: Inputs, times: pd.DatetimeIndex, first_start: int = 0
+    part: Climatology, inputs: Inputs, times: pd.DatetimeIndex, earliest: int = 0
 ) -> Anomalies:
     """Return the anomalies at a few cells of a tiled sea, wherever they lie."""
     assert part.whole is not None
     cells = part.whole.layout.cells_of(part.layout)
     tiles = Tile.cut(part.whole, inputs.observed, cells)
-    read = inputs.map(partial(Tile.read, times=times, first_start=first_start), tiles)
-    order = np.concatenate([tile.cells for tile in tiles]).argsort()
-    fields = [np.concatenate(parts, axis=-1)[..., order] for parts in zip(*read, strict=True)]
-    return joined(part, inputs, times, fields)
+    read = inputs.map(partial(Tile.read, times=times, earliest=earliest), tiles)
+    return joined(part, inputs, times, earliest, in_order([tile.cells for tile in tiles], read))
+
+
+def in_order(cells: list[Indices], results: Sequence[Sequence[Floats]]) -> list[Floats]:
+    """Join each tile's arrays along their last axis, of cells, in the whole sea's order."""
+    order = np.concatenate(cells).argsort()
+    return [np.concatenate(x, axis=-1).take(order, axis=-1) for x in zip(*results, strict=True)]

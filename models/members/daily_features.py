@@ -12,9 +12,9 @@ from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.members.baselines import DAMPED
 from oceancast.models.members.linear import Linear
 
-WINDOW = 90
+WINDOW = surroundings.STEPS_READ[0]
 SPANS = (7, 30, 120, 365, 1095)
-REGIONAL_SPANS = (14, 60, surroundings.STEPS_READ)
+REGIONAL_SPANS = (14, 60, surroundings.STEPS_READ[-1])
 HISTORY = max(SPANS)
 CHANGE_GAIN = 3  # brings a day's change near the size of an anomaly
 
@@ -22,7 +22,7 @@ CHANGE_GAIN = 3  # brings a day's change near the size of an anomaly
 def history(data: Anomalies, starts: Indices, cells: Indices, steps: int = WINDOW) -> Floats:
     """Return every variable and neighbourhood mean, over (..., step, channel)."""
     windows = sliding_window_view(data.derived(_channels)[:, WINDOW - steps :], steps, axis=1)
-    return windows.swapaxes(-1, -2)[cells, starts]
+    return windows.swapaxes(-1, -2)[cells, starts - data.earliest]
 
 
 def summary(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
@@ -57,18 +57,25 @@ LINEAR = Linear(features, penalty=1e-3, local_penalty=0.08, growth=1.5, base=DAM
 
 
 def _channels(data: Anomalies) -> Floats:
-    """Return inputs over (cell, time, channel), with zeros for a window before the record."""
+    """Return inputs over (cell, time, channel), from the earliest start's window on.
+
+    Steps before the record are zero.
+    """
     fields = [*data.values, *data.derived(surroundings.neighbourhoods)]
-    stacked = np.zeros((data.layout.size, WINDOW - 1 + len(data.times), len(fields)), np.float32)
+    steps = WINDOW - 1 + len(data.times) - data.earliest
+    stacked = np.zeros((data.layout.size, steps, len(fields)), np.float32)
     for index, field in enumerate(fields):
-        stacked[:, WINDOW - 1 :, index] = field.T
+        stacked[:, -len(field) :, index] = field[-steps:].T
     return stacked
 
 
 def _running_sums(data: Anomalies) -> list[Floats]:
     """Of the target and of its widest neighbourhood mean, each over (cell, time + 1)."""
-    channels = data.derived(_channels)[:, WINDOW - 1 :]
-    return [np.cumulative_sum(channels[..., n], axis=1, include_initial=True) for n in (0, -1)]
+    sums = np.zeros((2, data.layout.size, len(data.times) + 1), np.float32)
+    fields = data.values[0], data.derived(surroundings.neighbourhoods)[-1]
+    for total, field in zip(sums, fields, strict=True):
+        np.cumsum(field.T, axis=1, out=total[:, 1:])
+    return list(sums)
 
 
 def _means(sums: Floats, starts: Indices, cells: Indices, spans: tuple[int, ...]) -> list[Floats]:

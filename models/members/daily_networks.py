@@ -122,7 +122,7 @@ class Network:
         return forecast
 
     def _network(self, data: Anomalies, horizon: int, state: State | None) -> Corrector:
-        history, context = _inputs(data, np.zeros(1, int), np.zeros(1, int))
+        history, context = _inputs(data, np.array([data.earliest]), np.zeros(1, int))
         network = Corrector(self.build, history.shape[-1], context.shape[-1], horizon)
         networks.load_under("net.", network, state or {})
         return network

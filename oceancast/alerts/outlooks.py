@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -10,20 +11,28 @@ from oceancast.alerts.own_water import with_own_water
 from oceancast.alerts.rules import area
 from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
-from oceancast.alerts.rules.heatwave import grade_paths, heatwave_fields
+from oceancast.alerts.rules.heatwave import JOINED_DAYS, grade_paths, heatwave_fields
 from oceancast.alerts.rules.summary import SiteSummary, summarise
-from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
+from oceancast.alerts.rules.water import (
+    BRIDGED_DAYS,
+    Baseline,
+    Observations,
+    SiteGroup,
+    Trajectories,
+    Water,
+)
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
 from oceancast.alerts.waters import cell_water
 from oceancast.arrays import Floats, Indices
 from oceancast.cluster import in_parallel
 from oceancast.config import Region
+from oceancast.heatwaves.coral import HELD_DAYS, WINDOW_DAYS
 from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
 
-BLOCK_CELLS = 4096
+BLOCK_CELLS = 2048
 PAST_DAYS = 366
 
 
@@ -35,17 +44,39 @@ class Outlooks:
     notes: list[str]
 
 
+@dataclass(frozen=True, eq=False)
+class _Block:
+    cells: Indices
+    draw: Callable[[], Floats]
+    past: Observations | None  # without thresholds, nothing is graded
+    areas: Floats
+
+    def judge(
+        self, kept: Indices, *, coral: bool
+    ) -> tuple[dict[int, Floats], dict[str, Floats], Floats]:
+        """Return the trajectories at the cells in `kept`, the fields, and sums for the region."""
+        cells, past, paths = self.cells, self.past, self.draw().transpose(0, 2, 1)
+        own = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(kept, cells)}
+        if past is None:
+            return own, {}, np.empty(0)
+        days = grade_paths(past, paths, len(past.days))
+        fields = heatwave_fields(past, days)
+        if coral:
+            fields |= coral_fields(past, past.baseline.mmm, paths) | observed_coral_fields(past)
+        return own, fields, area.forecast_sums(days, self.areas)
+
+
 def forecast_outlooks(
     run: Run,
     forecast: xr.Dataset,
     sea: xr.DataArray,
     sites: list[Located],
-    ensemble: Callable[[xr.DataArray], xr.DataArray],
+    ensemble: Callable[[Indices], Callable[[], Floats]],
 ) -> Outlooks:
     """Apply the rules to a forecast's `value`, `p10` and `p90`, and to its trajectories.
 
-    `ensemble(mask)` gives those of some cells, so memory is bounded by a block. Without thresholds
-    there are no fields, but the sites' limits are still judged.
+    `ensemble(cells)` gives a job that draws those of a block, on whichever worker judges it.
+    Without thresholds there are no fields, but the sites' limits are still judged.
     """
     if run.chain.step is Step.MONTH:
         return Outlooks({}, observed_summaries(run), None, [])
@@ -53,23 +84,15 @@ def forecast_outlooks(
     limits = thresholds(run, times_of(observed))
     grid, at = observations_of(observed, layout, limits), cells_of(sites)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
-    areas = areas_of(layout)
-
-    def judge(cells: Indices) -> tuple[dict[int, Floats], dict[str, Floats], Floats]:
-        """Return a block's trajectories at sites, its fields, and its sums for the region."""
-        paths = ensemble(mask_of(layout, cells)).to_numpy().transpose(0, 2, 1)
-        kept = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(at, cells)}
-        if limits is None:
-            return kept, {}, np.empty(0)
-        past = grid.take(cells)
-        days = grade_paths(past, paths, len(past.days))
-        fields = heatwave_fields(past, days)
-        if limits.mmm is not None:
-            fields |= coral_fields(past, past.baseline.mmm, paths) | observed_coral_fields(past)
-        return kept, fields, area.forecast_sums(days, areas[cells])
-
-    wanted = np.arange(layout.size) if limits else np.unique(at)
-    judged = in_parallel(None, judge, list(_blocks(wanted)))
+    areas, coral = areas_of(layout), limits is not None and limits.mmm is not None
+    recent = grid.last(BRIDGED_DAYS + (WINDOW_DAYS + HELD_DAYS if coral else JOINED_DAYS))
+    work = [
+        _Block(cells, ensemble(cells), recent.take(cells) if limits else None, areas[cells])
+        for cells in _blocks(np.arange(layout.size) if limits else np.unique(at))
+    ]
+    job = partial(_Block.judge, kept=at, coral=coral)
+    judged = in_parallel(run.region.operations.dask_address, job, work)
+    del work
     site_paths = {cell: paths for kept, _, _ in judged for cell, paths in kept.items()}
     blocks, sums = [fields for _, fields, _ in judged], [sums for _, _, sums in judged]
     summaries = []

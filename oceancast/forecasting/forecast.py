@@ -44,9 +44,7 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
     sites, observed = locate_sites(run.region, forecaster.sea), inputs.observed
     prediction = forecaster.predict(inputs)
     forecast = forecaster.fields(prediction)
-    outlooks = forecast_outlooks(
-        run, forecast, forecaster.sea, sites, lambda mask: next(prediction.ensembles(where=mask))
-    )
+    outlooks = forecast_outlooks(run, forecast, forecaster.sea, sites, prediction.deferred)
     forecast, notes = forecast.assign(outlooks.fields), [*version.notes, *outlooks.notes]
     if outlooks.thresholds:
         forecast.attrs["heatwave_baseline"] = "{}-{}".format(*outlooks.thresholds.years)

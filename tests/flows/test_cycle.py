@@ -207,9 +207,7 @@ def test_a_cycle_that_cannot_read_its_input_says_so(service, receiver):
 
 
 def test_a_forecast_that_fails_its_suite_is_not_published(service, monkeypatch):
-    monkeypatch.setattr(
-        "oceancast.models.prediction.Prediction._in_units", lambda _, x, *__: x + 273
-    )
+    monkeypatch.setattr("oceancast.models.prediction._in_units", lambda x, *_: x + 273)
     with pytest.raises(InputError, match="above the physical range"):
         service.run()
     assert latest(service)["issued"] == "2024-11-01"

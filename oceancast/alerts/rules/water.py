@@ -74,6 +74,12 @@ class Observations:
     def take(self, rows: Indices) -> "Observations":
         return Observations(self.days, self.values[rows], self.baseline.take(rows), self.step)
 
+    def last(self, count: int) -> "Observations":
+        """Keep only the last steps."""
+        usual, kept = self.baseline, np.s_[:, max(len(self.days) - count, 0) :]
+        baseline = Baseline(usual.normal[kept], usual.threshold[kept], usual.mmm, usual.identity)
+        return Observations(self.days[-count:], self.values[kept], baseline, self.step)
+
     def leading_to(self, paths: Floats, end: int, count: int) -> Floats:
         """Return up to `count` days before position `end`, bridged to the trajectories' start.
 

@@ -44,7 +44,8 @@ class Linear:
         (slopes, slow), starts = self.shared(data, round_), np.arange(round_.until - 1)
         state, stride = {"slopes": slopes}, -(-len(starts) * data.layout.size // LOCAL_ROWS)
         is_small = stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS
-        if is_small and data.climatology.whole is None:
+        was_validated = round_.previous is None or "local" in round_.previous
+        if is_small and was_validated and data.climatology.whole is None:
             state["local"] = self._local(state, data, starts[::stride], slow, round_)
         return state
 

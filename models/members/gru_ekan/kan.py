@@ -30,20 +30,37 @@ class SplineLayer(nn.Module):
         self.register_buffer("pieces", _cubics(knots))
 
     def forward(self, x: Tensor) -> Tensor:
-        weights = (self.coefficients * self.scales).flatten(1)
-        splines = nn.functional.linear(self.bases(x).flatten(1), weights)
+        weights = self.coefficients * self.scales
+        if self.training:
+            splines = nn.functional.linear(self.bases(x).flatten(1), weights.flatten(1))
+        else:
+            splines = self._summed_cubics(x, weights)
         y: Tensor = self.base(nn.functional.silu(x)) + splines
         return y
 
     def bases(self, x: Tensor) -> Tensor:
         """Evaluate the B-splines at [batch, input], giving [batch, input, basis]."""
+        rows, offset = self._intervals(x)
+        c0, c1, c2, c3 = (nn.functional.embedding(rows, piece) for piece in self.pieces)
+        offset = offset[..., None]
+        return c0.addcmul(c1.addcmul(c2.addcmul(c3, offset), offset), offset)
+
+    def _summed_cubics(self, x: Tensor, weights: Tensor) -> Tensor:
+        """Join each edge's B-splines first, which gives the same sum much faster, in a forecast."""
+        pieces = self.pieces.unflatten(1, (len(self.knots), -1))
+        cubics = torch.einsum("pinb,oib->pino", pieces, weights).flatten(0, 2).contiguous()
+        rows, offset = self._intervals(x)
+        terms = torch.cat([rows + power * self.pieces.shape[1] for power in range(DEGREE + 1)], 1)
+        powers = torch.cat([offset**power for power in range(DEGREE + 1)], 1)
+        return nn.functional.embedding_bag(terms, cubics, mode="sum", per_sample_weights=powers)
+
+    def _intervals(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each value's row in `pieces`, and how far into that interval it lies."""
         x = x.float().clamp(self.knots[:, 0], self.knots[:, -1])
         inputs, intervals = self.knots[:, 1:].shape
         rows = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().T.contiguous()).T
-        rows = rows + intervals * torch.arange(inputs, device=x.device)
-        offset = (x - self.knots[:, :-1].flatten()[rows])[..., None]
-        c0, c1, c2, c3 = (nn.functional.embedding(rows, piece) for piece in self.pieces)
-        return c0.addcmul(c1.addcmul(c2.addcmul(c3, offset), offset), offset)
+        rows = rows.contiguous() + intervals * torch.arange(inputs, device=x.device)
+        return rows, x - self.knots[:, :-1].take(rows)
 
     @torch.no_grad()
     def adapt_grid(self, x: Tensor) -> None:

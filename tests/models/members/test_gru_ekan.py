@@ -47,3 +47,9 @@ def test_every_day_and_variable_reaches_every_lead():
     assert penalty > 0
     assert history.grad[0].abs().min() > 0
     assert not history.grad[1].any()
+
+
+def test_a_forecast_sums_the_same_splines_as_training(adapted):
+    layer, sample, _ = adapted
+    wide = 6 * sample - 3
+    torch.testing.assert_close(layer.train()(wide), layer.eval()(wide))

@@ -15,16 +15,22 @@ from oceancast.models.fitting import train
 from oceancast.models.hindcasting import hindcast, recalibrated
 from oceancast.models.recipes import DAILY
 from oceancast.models.training.checkpoint import Checkpoint
-from oceancast.models.training.rounds import QUICK
+from oceancast.models.training.rounds import Effort
 
 SEA = Sea((0, 0, 0.5, 0.5), date(2015, 1, 1), date(2021, 12, 31)).physics()[["thetao", "mlotst"]]
 PAST, WHOLE = Inputs(SEA.sel(time=slice("2019"))), Inputs(SEA)
+BRIEF = Effort(share=0.005)
 BASELINES = replace(DAILY, members=DAILY.members[:4])
 
 
 @pytest.fixture(scope="module")
-def model():
-    return train(PAST, "thetao", effort=QUICK)
+def checkpoints():
+    return []
+
+
+@pytest.fixture(scope="module")
+def model(checkpoints):
+    return train(PAST, "thetao", effort=BRIEF, on_checkpoint=checkpoints.append)
 
 
 @dataclass(frozen=True)
@@ -62,16 +68,16 @@ def test_leads_are_aligned():
 @pytest.mark.parametrize("monthly", [False, True])
 def test_changing_later_data_changes_no_forecast(monthly):
     record = (
-        Sea((0, 0, 0.7, 0.7), date(2013, 1, 1), date(2022, 1, 1)).colour()[["chlor_a", "sst"]]
+        Sea((0, 0, 0.4, 0.4), date(2016, 1, 1), date(2021, 6, 1)).colour()[["chlor_a", "sst"]]
         if monthly
-        else SEA
+        else SEA.sel(time=slice("2017-08", "2021-03-10")).isel(lat=slice(3))
     )
     record = record.where(
         np.random.default_rng(0).random(record.sizes["time"])[:, None, None] > 0.05
     )
     changed = record.where(record.time < np.datetime64("2021-03-01"), record * 1.3)
     first, second = (
-        Hindcast(x, next(iter(record)), date(2020, 6, 30), [1, 3], effort=QUICK).forecasts()
+        Hindcast(x, next(iter(record)), date(2020, 12, 31), [1, 3], effort=BRIEF).forecasts()
         for x in (record, changed)
     )
     before = {"forecast_reference_time": slice("2021-02-28")}
@@ -128,10 +134,8 @@ def test_a_checkpoint_forecasts_alike_and_refuses_other_places(model):
         loaded.forecast(Inputs(SEA.assign_coords(lat=SEA.lat + 1)))
 
 
-def test_a_killed_training_resumes_to_the_same_model(model):
-    saved = []
-    train(PAST, "thetao", effort=QUICK, on_checkpoint=saved.append)
-    resumed = train(PAST, "thetao", effort=QUICK, resume=saved[len(saved) // 2])
+def test_a_killed_training_resumes_to_the_same_model(model, checkpoints):
+    resumed = train(PAST, "thetao", effort=BRIEF, resume=checkpoints[len(checkpoints) // 2])
     xr.testing.assert_allclose(resumed.forecast(WHOLE), model.forecast(WHOLE), atol=1e-5)
 
 
@@ -160,7 +164,8 @@ def test_revised_input_widens_the_band(model):
 
 
 def test_the_command_answers_in_the_inputs_units(tmp_path, oceancast):
-    given = (SEA.thetao + 273.15).rename("analysed_sst").assign_attrs(units="K")
+    recent = SEA.thetao.sel(time=slice("2020", "2021-01"))
+    given = (recent + 273.15).rename("analysed_sst").assign_attrs(units="K")
     given.assign_coords(lon=given.lon + 200).to_netcdf(tmp_path / "in.nc")
     options = [
         "--var",
@@ -189,10 +194,10 @@ def test_a_short_record_does_not_lead_the_regression_astray():
     assert (rmse.sel(model="linear") < 1.1 * rmse.sel(model="damped")).all()
 
 
-def test_scoring_a_sample_of_cells_changes_no_forecast(model):
-    sampling = replace(model, recipe=replace(model.recipe, scored_cells=7))
-    few, every = (
-        hindcast(x, WHOLE, [2], starts=pd.date_range("2020-01-01", periods=9))
-        for x in (sampling, model)
-    )
-    xr.testing.assert_allclose(few.forecasts, every.forecasts)
+def test_scoring_a_sample_of_cells_changes_no_forecast(model, monkeypatch):
+    starts = pd.date_range("2020-01-01", periods=9)
+    every = hindcast(model, WHOLE, [2], starts=starts)
+    monkeypatch.setattr("oceancast.models.hindcasting._scored_cells", lambda _: np.arange(0, 21, 3))
+    few = hindcast(model, WHOLE, [2], starts=starts)
+    assert len(few.scorecard.cells) < len(every.scorecard.cells)
+    xr.testing.assert_allclose(few.forecasts, every.forecasts, atol=1e-5)

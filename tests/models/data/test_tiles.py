@@ -8,10 +8,11 @@ import pytest
 import xarray as xr
 
 from oceancast.demo.sea import Sea
-from oceancast.models.data import tiles
+from oceancast.models.data import surroundings, tiles
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
 from oceancast.models.hindcasting import hindcast, recalibrated
+from oceancast.models.members.daily_features import features
 from oceancast.models.recipes import DAILY
 from oceancast.models.training.rounds import QUICK
 
@@ -56,3 +57,14 @@ def test_a_tiled_hindcast_learns_as_the_service_does(model, monkeypatch):
     rmse = card.scores(1).rmse
     assert rmse.sel(model="blend") < rmse.sel(model="climatology")
     assert card.score_map("rmse", model.climatology)[0].count() == model.sea.sum()
+
+
+def test_a_tile_gives_the_members_what_the_whole_grid_does(model, monkeypatch):
+    tiled(monkeypatch, 50)
+    cells = np.arange(0, model.climatology.layout.size, 7)
+    part, renumbered = model.narrowed(cells)
+    in_tiles, start = part.read(PAST)
+    whole = model.climatology.anomalies(PAST, in_tiles.times)
+    whole._derived[surroundings.zones] = whole.truth[:, :0]
+    ours, theirs = features(in_tiles, start, renumbered), features(whole, start, cells)
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)

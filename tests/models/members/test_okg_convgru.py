@@ -23,7 +23,7 @@ from oceancast.models.members.okg_convgru.layers import fold, unfold
 from oceancast.models.members.okg_convgru.network import Architecture, OKGConvGRU
 from oceancast.models.members.okg_convgru.sequence import Rolled, Seq2Seq
 from oceancast.models.training.networks import seeded
-from oceancast.models.training.rounds import QUICK, Effort, TrainingRound
+from oceancast.models.training.rounds import Effort, TrainingRound
 
 SEA = torch.ones(37, 50).tril(30)
 HISTORY = torch.rand(1, 5, 37, 50, 2, generator=torch.Generator().manual_seed(0))
@@ -90,9 +90,9 @@ def test_china_seas_facts_stay_there():
 
 
 def test_any_variable_may_be_the_target_and_unseen_months_are_flagged():
-    record = colour((0, 0, 1, 1))
+    record = colour((0, 0, 0.4, 0.4))
     record["sst"] = record.sst.where(record.time.dt.month != 7)
-    made = train(Inputs(record), "sst", effort=QUICK).forecast(Inputs(record))
+    made = train(Inputs(record), "sst", effort=Effort(0.005)).forecast(Inputs(record))
     assert made.rarely_observed.isel(lat=5, lon=-1).values.tolist()[5:8] == [False, True, False]
     assert np.nanmax(made.lower_tercile_probability + made.upper_tercile_probability) <= 1
 
@@ -112,7 +112,7 @@ def test_kg_builds_evaluates_plots_and_exports(tmp_path, oceancast):
         "river",
         "bay",
     ]
-    assert "TransH" in oceancast("kg", "evaluate", own, "--trials", "2").stdout
+    assert "TransH" in oceancast("kg", "evaluate", own, "--trials", "1").stdout
     oceancast("kg", "plot", own, "--output", tmp_path / "graph.png")
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
 

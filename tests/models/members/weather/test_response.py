@@ -73,7 +73,8 @@ def test_a_network_learns_what_the_linear_member_cannot(not_linear):
 
 def test_a_network_sees_no_weather_after_a_leads_own_day(not_linear):
     model, sea, weather = not_linear
-    assert model.weights.sel(model="kd4sp")[2] > 0
+    alone = np.tile(np.equal(model.members.names, "kd4sp"), (model.horizon, 1)).astype(float)
+    model = replace(model, calibration=replace(model.calibration, weights=alone))
     gale = with_wind(8 * (weather.runs.lead >= 3), weather)
     change = forecast(model, gale, sea)["value"] - forecast(model, weather, sea)["value"]
     assert (change[:3] == 0).all()

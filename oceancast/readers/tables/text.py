@@ -69,12 +69,15 @@ def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Ask CleverCSV about the lines below any titles. With no mark, spaces part the cells."""
+    """Let CleverCSV choose among the marks below any titles. With none, spaces part the cells."""
+    filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    typical = dates.INNER_COMMA.sub(r"\1", "\n".join(filled[len(filled) // 2 :][-TYPICAL_LINES:]))
+    marks = [mark for mark in SEPARATORS if mark in typical] or [" "]
+    if len(marks) == 1:  # its import would add a tenth to a small command's time
+        return marks[0]
     from clevercsv import Detector
 
-    filled = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
-    typical = "\n".join(filled[len(filled) // 2 :][-TYPICAL_LINES:])
-    dialect = Detector().detect(dates.INNER_COMMA.sub(r"\1", typical), delimiters=SEPARATORS)
+    dialect = Detector().detect(typical, delimiters=marks)
     if dialect is None:
         raise InputError("its lines show no one separator. Save it as CSV.")
     return dialect.delimiter or " "

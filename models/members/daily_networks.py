@@ -1,7 +1,7 @@
 """A sequence network as a daily member, shared by all cells.
 
-A linear path runs round the network: damped persistence, and a regression on the context. That is
-solved outright, which gradient descent would take most of its steps to do less well.
+A linear path runs round the network: the linear member's forecast. That is solved outright, which
+gradient descent would take most of its steps to do less well.
 """
 
 from collections.abc import Callable
@@ -22,6 +22,7 @@ from oceancast.models.members.baselines import DAMPED
 from oceancast.models.members.gru_ekan import network as gru_ekan
 from oceancast.models.members.gru_ekan.network import GRUEKAN
 from oceancast.models.members.kd4sp import KD4SP
+from oceancast.models.members.linear import regression
 from oceancast.models.training import loop as training
 from oceancast.models.training import networks
 from oceancast.models.training.rounds import State, TrainingRound
@@ -70,7 +71,7 @@ class Network:
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         lasting = data.climatology.damping.mean(axis=1)
         state = {"size": np.sqrt(1 - lasting**2 + 1e-3).astype(np.float32)}
-        state["slopes"] = features.LINEAR.shared(data, round_)[0]
+        state |= features.LINEAR.fit(data, round_)
         with networks.seeded(round_.effort.seed):
             network = self._network(data, round_.horizon, round_.previous)
         self.teach(network, state, data, round_)
@@ -111,13 +112,13 @@ class Network:
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         network = self._network(data, len(state["size"]), state).to(networks.best_device())
-        every_start, every_cell = np.repeat(starts, len(cells)), np.tile(cells, len(starts))
         corrections = []
-        for rows in in_batches(np.arange(len(every_cell)), ROWS_AT_ONCE):
-            history, context = _inputs(data, every_start[rows], every_cell[rows])
+        for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
+            history, context = _inputs(data, np.tile(starts, len(block)), block.repeat(len(starts)))
             own = networks.predict(network, history, context).numpy() * state["size"]
-            corrections.append(_shortcut(state, context) + own)
-        by_lead = np.concatenate(corrections).reshape(len(starts), len(cells), -1).swapaxes(1, 2)
+            x = context.numpy()[:, :-PLACE_TERMS].reshape(len(block), len(starts), -1)
+            corrections.append(regression(state, x, block) + own.reshape(*x.shape[:2], -1))
+        by_lead = np.concatenate(corrections).transpose(1, 2, 0)
         forecast: Floats = DAMPED.predict(state, data, starts, cells) + by_lead
         return forecast
 
@@ -153,14 +154,11 @@ def _draw(
     truth[ahead >= steps.stop] = np.nan
     base = data.climatology.damping.T[cells] * data.values[0, starts, cells, None]
     history, context = _inputs(data, starts, cells)
-    missed = torch.from_numpy((truth - base - _shortcut(state, context)) / state["size"])
+    base += regression(state, context.numpy()[:, None, :-PLACE_TERMS], cells)[:, 0]
+    missed = torch.from_numpy((truth - base) / state["size"])
     for values in (history, context[:, :-PLACE_TERMS], missed) if flip else ():
         values[::2] *= -1
     return [history, context, missed]
-
-
-def _shortcut(state: State, context: Tensor) -> Floats:
-    return np.asarray(context.numpy()[:, :-PLACE_TERMS] @ state["slopes"])
 
 
 def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:

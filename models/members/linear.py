@@ -6,6 +6,7 @@ from it, which is how the model learns where its currents come from.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -41,35 +42,29 @@ class Linear:
     years_needed: float = 2
 
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
-        (slopes, slow), starts = self.shared(data, round_), np.arange(round_.until - 1)
-        state, stride = {"slopes": slopes}, -(-len(starts) * data.layout.size // LOCAL_ROWS)
-        is_small = stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS
-        was_validated = round_.previous is None or "local" in round_.previous
-        if is_small and was_validated and data.climatology.whole is None:
-            state["local"] = self._local(state, data, starts[::stride], slow, round_)
-        return state
-
-    def shared(self, data: Anomalies, round_: TrainingRound) -> tuple[Floats, Floats]:
-        """Return the slopes over (feature, lead) that all cells share, and the slowness penalty.
-
-        The daily networks start from them too, so they are solved only once a round.
-        """
-        solved: dict[object, tuple[Floats, Floats]] = data.derived(_solutions)
-        if (key := (self, round_.horizon, round_.until)) not in solved:
-            solved[key] = self._shared(data, *key[1:])
-        return solved[key]
+        """The daily networks start from these slopes too, so they are solved only once a round."""
+        solved: dict[object, State] = data.derived(_solutions)
+        may_be_local = round_.previous is None or "local" in round_.previous  # as was validated
+        if (key := (self, round_.horizon, round_.until, may_be_local)) not in solved:
+            slopes, slow = self._shared(data, round_.horizon, round_.until)
+            solved[key], starts = {"slopes": slopes}, np.arange(round_.until - 1)
+            stride = -(-len(starts) * data.layout.size // LOCAL_ROWS)
+            is_small = stride == 1 or len(starts) // stride >= FEWEST_LOCAL_STARTS
+            if is_small and may_be_local and data.climatology.whole is None:
+                local = self._local(solved[key], data, starts[::stride], slow, round_)
+                solved[key]["local"] = local
+        return dict(solved[key])
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        between, forecasts = between_knots(state["slopes"].shape[1]), []
-        for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
-            x = self.features(data, starts, block)
-            forecasts.append(x @ state["slopes"])
-            if "local" in state:
-                forecasts[-1] += x @ state["local"][block].astype("f4") @ between
+        forecasts = [
+            regression(state, self.features(data, starts, block), block)
+            for block in in_batches(cells, ROWS_AT_ONCE // len(starts))
+        ]
         correction = np.concatenate(forecasts).transpose(1, 2, 0)
         return np.asarray(self.base.predict(state, data, starts, cells) + correction)
 
     def _shared(self, data: Anomalies, horizon: int, until: int) -> tuple[Floats, Floats]:
+        """Return the slopes over (feature, lead) that all cells share, and the slowness penalty."""
         starts, leads = np.arange(until - 1), np.arange(1, horizon + 1)
         cells = data.layout.sample(max(SHARED_ROWS // len(starts), 1))
         gram, moments, change = np.zeros(()), np.zeros(()), np.zeros(())
@@ -127,7 +122,16 @@ class Linear:
             yield self.features(data, starts, block), missed.transpose(2, 0, 1)
 
 
-def _solutions(_: Anomalies) -> dict[object, tuple[Floats, Floats]]:
+def regression(state: State, x: Floats, cells: Indices) -> Floats:
+    """Apply the slopes to features over (cell, start, feature), giving (cell, start, lead)."""
+    shared: Floats = (x.reshape(-1, x.shape[-1]) @ state["slopes"]).reshape(*x.shape[:2], -1)
+    if "local" not in state:
+        return shared
+    at_knots = x @ state["local"][cells].astype("f4")
+    return np.asarray(shared + np.tensordot(at_knots, between_knots(shared.shape[-1]), 1))
+
+
+def _solutions(_: Anomalies) -> dict[object, State]:
     return {}
 
 
@@ -135,6 +139,7 @@ def knots_of(horizon: int) -> Indices:
     return np.unique(np.r_[KNOTS.clip(max=horizon), horizon])
 
 
+@cache
 def between_knots(horizon: int) -> Floats:
     """Return the weights over (knot, lead) that join values at the knots with straight lines."""
     knots, leads = knots_of(horizon), np.arange(1, horizon + 1)

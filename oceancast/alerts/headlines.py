@@ -6,7 +6,8 @@ from oceancast.alerts.rules.coral import ALERTED
 from oceancast.alerts.rules.lifecycle import HIGHER, WORSE
 from oceancast.alerts.rules.revision import REVISED
 from oceancast.alerts.rules.state import Change
-from oceancast.config.alerting import CATEGORIES, RuleName
+from oceancast.config.alerting import RuleName
+from oceancast.variables import CATEGORIES
 
 HEATWAVES = ("heatwave", "area")  # the rules whose levels are categories
 

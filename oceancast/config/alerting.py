@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from oceancast.config.base import Location, Section
 from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
-from oceancast.variables import CATEGORIES as CATEGORIES
 from oceancast.variables import Category
 
 RuleName = Literal["heatwave", "area", "limit", "cold", "coral", "chlorophyll"]

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oceancast.config.alerting import CATEGORIES
-from oceancast.variables import VARIABLES, Chain
+from oceancast.variables import CATEGORIES, VARIABLES, Chain
 
 Attributes = dict[str, Any]
 

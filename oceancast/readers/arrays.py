@@ -6,8 +6,8 @@ import xarray as xr
 from oceancast.errors import InputError
 from oceancast.read_options import DEFAULT_OPTIONS
 from oceancast.readers import daily, flags, screening, times
+from oceancast.readers.opening import IN_MEMORY
 from oceancast.readers.overlaps import Part, stacked
-from oceancast.readers.source_file import IN_MEMORY
 from oceancast.steps import times_of
 
 

@@ -30,7 +30,7 @@ def read_inputs(
     options: ReadOptions = DEFAULT_OPTIONS,
     maxima: bool = False,
 ) -> xr.Dataset:
-    """Read NetCDF, Zarr, tables, workbooks or xarray data as a record of days or months.
+    """Read NetCDF, Zarr, tables, workbooks, or xarray or pandas data as a record.
 
     `variables` is {our name: the name in the files}; without it, every field keeps its own name,
     and those that cannot be read are left out, unless one is the `target`.

@@ -15,9 +15,19 @@ from oceancast.readers.tables.cube import table_cube
 from oceancast.readers.tables.places import SAME_STATION_DEGREES
 from oceancast.readers.tables.text import read_numbered
 
+IN_MEMORY = Path("data")  # what messages call xarray or pandas data
 
-def open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
-    """Return the file's kind, which is "zarr", "netcdf" or "table", and its dataset."""
+Source = Path | xr.Dataset | pd.DataFrame
+
+
+def open_source(source: Source, options: ReadOptions) -> tuple[str, xr.Dataset]:
+    """Return the kind, which is "zarr", "netcdf", "table" or "memory", and the dataset."""
+    if isinstance(source, pd.DataFrame):
+        return "table", table_cube(read_numbered(source, options), IN_MEMORY.name, options)
+    return _open_file(source, options) if isinstance(source, Path) else ("memory", source.copy())
+
+
+def _open_file(path: Path, options: ReadOptions) -> tuple[str, xr.Dataset]:
     kind = kind_of(path)
     if kind in ("table", "workbook"):
         return "table", table_cube(read_numbered(path, options), names.site_named_by(path), options)

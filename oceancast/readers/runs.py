@@ -13,6 +13,7 @@ from oceancast.readers import screening, space, units
 from oceancast.readers.files import find_files
 from oceancast.readers.inputs import missing_variable, other_grid
 from oceancast.readers.names import named
+from oceancast.readers.opening import Source
 from oceancast.readers.source_file import SourceFile
 
 AXES = {
@@ -27,7 +28,7 @@ class RunFile(SourceFile):
 
     kept_axes = ("lead", "member")
 
-    def _open(self, source: Path | xr.Dataset) -> tuple[str, xr.Dataset]:
+    def _open(self, source: Source) -> tuple[str, xr.Dataset]:
         kind, stored = super()._open(source)
         found = {axis: named([*stored.dims, *stored.coords], n) for axis, n in AXES.items()}
         if not (found["time"] and found["lead"]):

@@ -19,13 +19,12 @@ from oceancast.readers.extent import Extent
 from oceancast.readers.files import find_files, naming
 from oceancast.readers.layers import VERSIONS, Layer
 from oceancast.readers.names import plain
-from oceancast.readers.opening import open_file
+from oceancast.readers.opening import IN_MEMORY, Source, open_source
 from oceancast.readers.screening import Tally, screened
 from oceancast.readers.zones import on_clock_of
 from oceancast.variables import VARIABLES
 
 PROVISIONAL = re.compile(r"(?<![A-Za-z])(?:NRT|nrt|anfc|GLO12|preliminary)(?![A-Za-z])")
-IN_MEMORY = Path("data")  # what messages call xarray data
 DASK_CHUNK_VALUES = 8_000_000
 
 
@@ -36,7 +35,7 @@ class SourceFile(Extent):
 
     def __init__(
         self,
-        source: Path | xr.Dataset,
+        source: Source,
         box: Box | None = None,
         *,
         convert: bool = True,
@@ -58,12 +57,8 @@ class SourceFile(Extent):
                 dataset.variables[name].attrs["units"] = stated
         self.close()
 
-    def _open(self, source: Path | xr.Dataset) -> tuple[str, xr.Dataset]:
-        return (
-            open_file(source, self.options)
-            if isinstance(source, Path)
-            else ("memory", source.copy())
-        )
+    def _open(self, source: Source) -> tuple[str, xr.Dataset]:
+        return open_source(source, self.options)
 
     def close(self) -> None:
         """Let go of the file. Reading opens it again."""
@@ -219,7 +214,7 @@ class SourceFile(Extent):
         return parts[0].concat(parts, "lon") if len(parts) > 1 else parts[0]
 
 
-Input = xr.Dataset | xr.DataArray | Path | str | Iterable[Path | str] | Iterable[SourceFile]
+Input = Source | xr.DataArray | str | Iterable[Path | str] | Iterable[SourceFile]
 
 
 def open_inputs(
@@ -229,10 +224,10 @@ def open_inputs(
     convert: bool = True,
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> list[SourceFile]:
-    """Open files, globs and folders, or take xarray data as a file. Open files stay as they are."""
+    """Open files, globs and folders, or take data in memory as a file. Open files are kept."""
     if isinstance(inputs, xr.DataArray):
         inputs = inputs.to_dataset(name=inputs.name or "value")
-    if isinstance(inputs, xr.Dataset):
+    if isinstance(inputs, xr.Dataset | pd.DataFrame):
         return [SourceFile(inputs, box, convert=convert, options=options)]
     given = [inputs] if isinstance(inputs, Path | str) else list(inputs)
     return [file for file in given if isinstance(file, SourceFile)] or [

@@ -67,6 +67,21 @@ def test_a_placeholder_for_a_place_moves_no_value(read, column):
     assert_reads(read(table.assign(**{column: table[column].mask(BAD, -999)})), SST)
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        TABLE,
+        TABLE.set_index("date"),
+        TABLE.set_index(DAYS)[["sst"]],
+        TABLE.assign(site="a").set_index(["site", "date"]),
+    ],
+)
+def test_a_data_frame(frame):
+    record = read_inputs(frame)
+    assert list(record) == ["sst"]
+    assert_reads(record.sst, SST)
+
+
 def test_a_workbook(tmp_path):
     def save(**sheets):
         with pd.ExcelWriter(tmp_path / "reef.xlsx") as book:

@@ -7,9 +7,10 @@ from oceancast.alerts.rules.history import History
 from oceancast.alerts.rules.summary import Outlook, SiteSummary, with_forecast
 from oceancast.alerts.rules.water import Observations, Water
 from oceancast.arrays import Floats
-from oceancast.config.alerting import AREA, CATEGORIES, Heatwaves, Site
+from oceancast.config.alerting import AREA, Heatwaves, Site
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves.rules import Days, Levels, confirmed
+from oceancast.variables import CATEGORIES
 
 FEWEST_CELLS = 4
 LEAST_SEEN = 0.8  # of the area. With less, the day is unknown.

@@ -8,9 +8,10 @@ from oceancast.alerts.rules.history import History
 from oceancast.alerts.rules.rule import Rule, Timing, chances
 from oceancast.alerts.rules.water import Observations, Water
 from oceancast.arrays import Flags, Floats
-from oceancast.config.alerting import CATEGORIES, Site
+from oceancast.config.alerting import Site
 from oceancast.fingerprint import fingerprint
 from oceancast.heatwaves.rules import MAX_GAP, MIN_DURATION, Days, Levels, confirmed, grade_days
+from oceancast.variables import CATEGORIES
 
 JOINED_DAYS = MIN_DURATION + MAX_GAP  # all of the past that can make a future day part of an event
 

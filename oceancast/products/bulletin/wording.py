@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oceancast.alerts.active import ActiveAlert
-from oceancast.config.alerting import CATEGORIES
 from oceancast.products.bulletin.panel import REMOTE, Reading, Risk, SitePanel
 from oceancast.products.bulletin.quantity import MINUS, Quantity
 from oceancast.products.bulletin.sections import UNPROVEN, Section
+from oceancast.variables import CATEGORIES
 
 LIKELY, LEANING, POSSIBLE = 50, 40, 20  # in per cent. A tercile's usual chance is 33.
 TREND_DAYS, LEAST_TREND = 7, 0.3  # in degC

@@ -37,9 +37,11 @@ def read_table(path: Path | str) -> pd.DataFrame:
         return read_numbered(Path(path)).reset_index(drop=True)
 
 
-def read_numbered(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
+def read_numbered(
+    source: Path | pd.DataFrame, options: ReadOptions = DEFAULT_OPTIONS
+) -> pd.DataFrame:
     """Read a table, with its rows indexed by line number. A row of units goes to its `attrs`."""
-    text, separator, rows = _load(path, options)
+    text, separator, rows = _load(source, options)
     header, unit_row, start = _find_header(rows)
     body = _read_body(text, separator, [header, unit_row], start)
     table = _typed(body, separator, options)
@@ -57,14 +59,19 @@ def read_words(path: Path | str, headings: Sequence[str]) -> pd.DataFrame:
         return _read_body(text, separator, [rows[header]], header + 1).rename(columns=plain)
 
 
-def _load(path: Path, options: ReadOptions) -> tuple[str, str, list[Row]]:
+def _load(source: Path | pd.DataFrame, options: ReadOptions) -> tuple[str, str, list[Row]]:
     """Return a table's text, its separator, and its first lines as that cuts them."""
-    if path.stat().st_size > MOST_BYTES:
+    separator = "\t"
+    if isinstance(source, pd.DataFrame):
+        text = source.to_csv(sep=separator, lineterminator="\n")
+    elif source.stat().st_size > MOST_BYTES:
         raise InputError(f"tables are read up to {MOST_BYTES // 10**6} MB. Use NetCDF or Zarr.")
-    is_workbook = kind_of(path) == "workbook"
-    text = sheet_as_text(path, options.select.get("sheet")) if is_workbook else _text(path)
+    elif kind_of(source) == "workbook":
+        text = sheet_as_text(source, options.select.get("sheet"))
+    else:
+        text, separator = _text(source), ""
     lines = [line[:100_000] for line in text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
-    separator = "\t" if is_workbook else _separator(lines)
+    separator = separator or _separator(lines)
     return text, separator, [_split(line, separator) for line in lines]
 
 

@@ -1,7 +1,7 @@
 """What many sites cost: a cycle with 2,000 in the Tasman Sea's heatwave, and a preview of 250.
 
 python -m benchmarks.sites FOLDER [PYTHON]. Another release's Python measures that release. The
-folder keeps the trained store between calls.
+folder keeps the trained store between calls. Every event goes to one signed webhook, on loopback.
 """
 
 import shutil
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from benchmarks.rig import data, servers, timed
+from benchmarks.rig import data, seas, servers, timed
 
 SEA = data("physics/tasmania_oisst.nc")
 REGION = f"""name = "tasmania"
@@ -39,17 +39,19 @@ def write_config(folder: Path, store: str, count: int) -> Path:
         for n, (lat, lon) in enumerate(places + random.uniform(-0.1, 0.1, places.shape))
     )
     config = folder / "region.toml"
-    config.write_text(REGION.replace("STORE", store) + "".join(sites))
+    config.write_text(
+        REGION.replace("STORE", store) + "".join(sites) + (seas.HOOK if count else "")
+    )
     return config
 
 
 def main(folder: Path, python: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with servers.prefect(folder / "prefect") as url:
+    with servers.prefect(folder / "prefect") as url, servers.receiver() as receiver:
+        env = {"PREFECT_API_URL": url, "HOOK_URL": receiver.url, "HOOK_SECRET": seas.SECRET}
 
         def oceancast(*arguments: object) -> float:
-            command = python, "-P", "-m", "oceancast", *arguments
-            return timed(*command, env={"PREFECT_API_URL": url}).cpu_seconds
+            return timed(python, "-P", "-m", "oceancast", *arguments, env=env).cpu_seconds
 
         def cycle(config: Path, day: str) -> float:
             return oceancast("run", config, "--as-of", day, "--no-fine-tune")
@@ -61,10 +63,14 @@ def main(folder: Path, python: str) -> None:
         config, alerts = write_config(folder, "store", 2000), folder / "store/state/tasmania/alerts"
         for day, what in (("2016-01-31", "every alert is new"), ("2016-02-01", "the next day")):
             before = {path: path.stat().st_mtime_ns for path in alerts.rglob("*.json")}
+            receiver.requests.clear()
             seconds = cycle(config, day)
             written = [p for p in alerts.rglob("*.json") if p.stat().st_mtime_ns != before.get(p)]
             megabytes = sum(path.stat().st_size for path in written) / 1e6
-            print(f"2,000 sites, {what}: {seconds:.1f} CPU s, {megabytes:.1f} MB of alert state")
+            print(
+                f"2,000 sites, {what}: {seconds:.1f} CPU s, {len(receiver.requests)} events "
+                f"delivered, {megabytes:.1f} MB of alert state written"
+            )
         seconds = oceancast("alerts", "preview", write_config(folder, "store", 250))
         print(f"alerts preview, 250 sites: {seconds:.1f} CPU s")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from oceancast.alerts.journal.events import Event
-from oceancast.alerts.journal.journal import Journal, alerts_folder, read_journal
+from oceancast.alerts.journal.journal import Journal, alerts_folder, load_shared, read_journal
 from oceancast.alerts.rules.state import Alert
 from oceancast.config import Region
 from oceancast.errors import StoreError
@@ -71,6 +71,6 @@ def save_today(region: Region, journal: Journal, words: dict[str, Words]) -> Non
 
 def _today(region: Region) -> Today:
     try:
-        return alerts_folder(region).load(KEY, Today) or Today()
+        return load_shared(alerts_folder(region), KEY, Today) or Today()
     except StoreError:  # the next judgement replaces it, and must not fail on it
         return Today()

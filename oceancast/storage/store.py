@@ -2,7 +2,7 @@
 
 import mimetypes
 import os
-import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -129,8 +129,9 @@ class Store:
 
     def load[D: Document](self, key: str, kind: type[D]) -> D | None:
         content = self.read(key)
-        if content is None:
-            return None
+        return None if content is None else self.parse(key, content, kind)
+
+    def parse[D: Document](self, key: str, content: bytes, kind: type[D]) -> D:
         try:
             found = _Version.model_validate_json(content).format_version
             require_format(found, kind.FORMAT, self.locate(key))
@@ -200,10 +201,12 @@ def _media_type(key: str) -> str:
 def _staged(target: Path, content: bytes) -> Iterator[Path]:
     """Yield a hidden file beside `target` that holds `content`, safely on disk."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-        staged = Path(folder, target.name)
-        with staged.open("wb") as file:
+    staged = target.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with staged.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         yield staged
+    finally:
+        staged.unlink(missing_ok=True)

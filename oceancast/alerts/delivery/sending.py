@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from oceancast.alerts.delivery.endpoints import Endpoint, Reply, endpoint_of
 from oceancast.alerts.delivery.feed import write_feeds
 from oceancast.alerts.delivery.outbox import backlogs, read_cursor, save_cursor, waiting
-from oceancast.alerts.journal.events import Event
+from oceancast.alerts.journal.events import PROGRAMS, Event
 from oceancast.alerts.journal.journal import read_journal
 from oceancast.config import Region
 from oceancast.config.alerting import Webhook
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 PAUSES_SECONDS = (2, 30, 300, 1800, 3600, 3 * 3600)  # after each failure in a row
 LONGEST_PAUSE_SECONDS = 24 * 3600
 TURN_SECONDS = 120  # an endpoint's time in one delivery; what is left waits for the next
+UNSAVED_SECONDS = 1  # of deliveries to a program, which a kill repeats and it drops by their ids
 SHORT_WAIT_SECONDS, SHORT_WAITS = 60, 3  # a Retry-After that is waited out, so often for an event
 # Between posts. Slack allows one a second, Discord five in two seconds, and Teams four a second.
 PACE_SECONDS = {"slack": 1.0, "discord": 0.45, "teams": 0.3}
@@ -63,20 +64,25 @@ def _send(region: Region, hook: Webhook, now: datetime) -> int:
         cursor = cursor.afresh(digest)
     if cursor.is_gone or (cursor.next_attempt and now < cursor.next_attempt):
         return 0
-    deadline = time.monotonic() + TURN_SECONDS
-    for sent, event in enumerate(events):
-        if time.monotonic() > deadline:
-            return stop(sent, "its turn is over")
-        if sent:
-            time.sleep(PACE_SECONDS.get(hook.format, 0))
-        reply = _post(endpoint, event, deadline)
-        if reply.fault:
-            cursor.next_attempt = now + _pause(cursor.failures, reply)
-            cursor.failures += 1
-            cursor.fault, cursor.is_gone = reply.fault, reply.is_gone
-            save_cursor(region, hook, cursor)
-            return stop(sent, reply.fault)
-        cursor = cursor.after(event, hook)
+    saved = time.monotonic()
+    deadline = saved + TURN_SECONDS
+    try:
+        for sent, event in enumerate(events):
+            if time.monotonic() > deadline:
+                return stop(sent, "its turn is over")
+            if sent:
+                time.sleep(PACE_SECONDS.get(hook.format, 0))
+            reply = _post(endpoint, event, deadline)
+            if reply.fault:
+                cursor.next_attempt = now + _pause(cursor.failures, reply)
+                cursor.failures += 1
+                cursor.fault, cursor.is_gone = reply.fault, reply.is_gone
+                return stop(sent, reply.fault)
+            cursor = cursor.after(event, hook)
+            if hook.format not in PROGRAMS or time.monotonic() > saved + UNSAVED_SECONDS:
+                save_cursor(region, hook, cursor)
+                saved = time.monotonic()
+    finally:
         save_cursor(region, hook, cursor)
     log.info("Delivered %d event(s) to %s", len(events), hook.url_env)
     return len(events)

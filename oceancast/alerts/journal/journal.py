@@ -8,7 +8,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import Any, ClassVar
+from functools import lru_cache
+from typing import Any, ClassVar, cast
 
 from pydantic import Field, model_validator
 
@@ -38,6 +39,7 @@ class Tables(Document):
     records: dict[str, TrackRecord] = Field(default_factory=dict)  # by "client:rule"
 
 
+_parsed = lru_cache(maxsize=64)(Store.parse)
 TABLES = [name for name, field in Tables.model_fields.items() if field.default_factory]
 
 
@@ -72,10 +74,20 @@ def alerts_folder(region: Region) -> Store:
     return state(region) / "alerts"
 
 
+def load_shared[D: Document](folder: Store, key: str, kind: type[D]) -> D | None:
+    """Load a document that must not be changed, since every reader of those bytes gets the same.
+
+    A cycle reads the journal ten times, and that of 2,000 sites takes a fifth of a second to parse.
+    """
+    content = folder.read(key)
+    return None if content is None else cast(D, _parsed(folder, key, content, kind))
+
+
 def read_journal(region: Region) -> Journal:
     folder = alerts_folder(region)
-    journal = folder.load(KEY, Journal) or Journal()
-    while changes := folder.load(_next_key(journal), Changes):
+    stored = load_shared(folder, KEY, Journal) or Journal()
+    journal = stored.model_copy(update={name: dict(getattr(stored, name)) for name in TABLES})
+    while changes := load_shared(folder, _next_key(journal), Changes):
         for name in TABLES:
             table = getattr(journal, name)
             table.update(getattr(changes, name))

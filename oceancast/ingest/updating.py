@@ -12,7 +12,7 @@ import xarray as xr
 
 from oceancast.arrays import Flags
 from oceancast.config import Region
-from oceancast.errors import ConfigError, FeedError, InputError, SourceError
+from oceancast.errors import ConfigError, CredentialsError, FeedError, InputError, SourceError
 from oceancast.ingest.screening import newly_accepted, screen
 from oceancast.sites import locate_sites
 from oceancast.sources.base import Source, open_source
@@ -55,6 +55,7 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
                 failures.append(error)
             else:
                 raise
+            log.warning("%s", failures[-1])
     if failures:
         raise failures[0]
     return added
@@ -62,17 +63,33 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
 
 def has_caught_up(region: Region, chain: Chain, as_of: date | None) -> bool:
     """Whether a cycle may go on after an outage. Half of a backfill would give an old forecast."""
-    held, latest = Archive(region, chain).newest(), read_latest(region, chain)
-    asked = as_of and chain.step.ended_by(as_of).date()
+    return _has_caught_up(Archive(region, chain), as_of)
+
+
+def _has_caught_up(archive: Archive, as_of: date | None) -> bool:
+    """Whether an archive reaches the last published forecast's day, or the day asked for."""
+    held, latest = archive.newest(), read_latest(archive.region, archive.chain)
+    if held is None or archive.feed.target is None:
+        return False
+    asked = as_of and archive.feed.step.ended_by(as_of).date()
     needed = min(asked or date.max, latest.issued if latest else date.max)
-    return held is not None and bool((held.steps_of(chain.target).date >= needed).any())
+    return bool((held.steps_of(archive.feed.target).date >= needed).any())
 
 
 def update(source: Source) -> int:
-    archive, added = source.archive, 0
+    """Store what a source offers and its archive lacks, and return how many fields that was.
+
+    Once a region is running, an outage of the source's history does not hold up its newest days.
+    """
+    archive, added, outage = source.archive, 0, None
     for listed in source.offered():
-        for batch in source.fetch(_lacking(listed, source.held)):
-            added += _admit(source, batch)
+        try:
+            for batch in source.fetch(_lacking(listed, source.held)):
+                added += _admit(source, batch)
+        except SourceError as error:
+            if isinstance(error, CredentialsError) or not _has_caught_up(archive, source.as_of):
+                raise
+            outage = error
     unreadable = {str(path): fault for path, fault in sorted(source.faults.items())}
     _report([f"{path}: {fault}" for path, fault in unreadable.items()])
     before = load_quarantine(archive)
@@ -81,6 +98,8 @@ def update(source: Source) -> int:
         with changing_quarantine(archive) as quarantine:
             quarantine.unreadable = unreadable
             added += _store(source, Batch([released]), quarantine) if released else 0
+    if outage:
+        raise outage
     return added
 
 
@@ -126,7 +145,7 @@ def _possible(forecasts: xr.Dataset | None) -> xr.Dataset | None:
     return runs if runs.sizes["init_time"] else None
 
 
-def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], "Verdict | None"]:
+def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], Verdict | None]:
     """Fields that were all refused before are refused again unseen, unless since accepted."""
     quarantine = load_quarantine(archive)
     known = {(r.time, r.variable, r.checksum): r for r in quarantine.refused}

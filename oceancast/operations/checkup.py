@@ -12,7 +12,8 @@ from oceancast.config import Region
 from oceancast.config.alerting import Webhook
 from oceancast.config.feeds import depth_role
 from oceancast.config.providers import PROVIDERS
-from oceancast.errors import StoreError
+from oceancast.config.secrets import secret
+from oceancast.errors import ConfigError, StoreError
 from oceancast.model_store.triples import read_triples
 from oceancast.sources.base import open_source
 from oceancast.storage.archive import Archive, archives
@@ -36,6 +37,8 @@ def checks(region: Region, config: Path) -> Iterator[tuple[str, Callable[[], str
         yield "triples", lambda: f"{len(read_triples(triples))} in {triples}"
     for hook in region.webhooks:
         yield f"webhook {hook.url_env}", partial(_webhook, hook)
+    if variable := region.operations.heartbeat_url_env:
+        yield "heartbeat", partial(_heartbeat, variable)
     if address := region.operations.dask_address:
         yield "Dask", partial(_dask, address)
 
@@ -56,6 +59,13 @@ def _source(archive: Archive) -> str:
 
 def _webhook(hook: Webhook) -> str:
     return f"{endpoint_of(hook).knock()}; `oceancast alerts test` sends it a message"
+
+
+def _heartbeat(variable: str) -> str:
+    """The monitor is not called, since it would take that for a good cycle."""
+    if not secret(variable):
+        raise ConfigError(f"Set {variable} to the monitor's URL.")
+    return f"{variable} is set"
 
 
 def _dask(address: str) -> str:

@@ -7,10 +7,13 @@ from datetime import date
 from pathlib import Path
 
 import pandas as pd
+import xarray as xr
 
 from oceancast.arrays import Flags, Floats
 from oceancast.config.providers import PROVIDERS
 from oceancast.config.region import Box
+from oceancast.errors import InputError
+from oceancast.sites import locate_sites
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import ORIGIN, Contents
 from oceancast.storage.archive.writing import Batch
@@ -42,6 +45,15 @@ class Source(ABC):
         from oceancast.expectations import readings  # numba takes a while to import
 
         return readings.flag_readings(values, accepted, VARIABLES["thetao"].limits)
+
+    def check_sample(self, field: xr.DataArray) -> int:
+        """Refuse, as a run would, a box with no sea or a site far from it. Count the sea cells."""
+        sea = field.notnull().any("time")
+        if not sea.any():
+            raise InputError("The source answers, but has no value in the bbox. Is it all land?")
+        if self.archive.role == "sea":
+            locate_sites(self.archive.region, sea)
+        return int(sea.sum())
 
     @property
     def held(self) -> Contents | None:

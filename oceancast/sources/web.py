@@ -3,7 +3,6 @@
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,6 +10,7 @@ import httpx
 import numpy as np
 import xarray as xr
 
+from oceancast import __version__
 from oceancast.arrays import Doubles, Indices
 from oceancast.config.region import Box
 from oceancast.errors import InputError, SourceError
@@ -34,7 +34,7 @@ class UnusableError(SourceError):
 class Web:
     def __init__(self) -> None:
         self._client = httpx.Client(
-            headers={"User-Agent": f"oceancast/{version('oceancast')}"},
+            headers={"User-Agent": f"oceancast/{__version__}"},
             timeout=httpx.Timeout(SILENCE_SECONDS, connect=20),
             limits=httpx.Limits(max_keepalive_connections=0),
             follow_redirects=True,

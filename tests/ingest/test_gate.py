@@ -40,19 +40,17 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("reason", FAULTS)
-@pytest.mark.parametrize("is_newest", [False, True])
-def test_one_bad_day_is_refused_alone(sea, tmp_path, reason, is_newest):
-    if is_newest:
-        refused(sea.sel(time=slice("2020-02-29")), tmp_path)
-        sea = sea.sel(time=slice(DAY))
-    sea.thetao.loc[DAY] = FAULTS[reason](
-        sea.thetao.loc[DAY].values, sea.thetao.loc["2020-02-29"].values
-    )
-    found, region = refused(sea, tmp_path)
-    assert list(found) == [(DAY, "thetao")]
-    assert reason in found[DAY, "thetao"]
-    assert archived(region).thetao.dropna("time", how="all").sizes["time"] == sea.sizes["time"] - 1
+@pytest.mark.parametrize("known_days", [0, 60])
+def test_each_bad_day_is_refused_alone(sea, tmp_path, known_days):
+    if known_days:  # the first bad day is then held against the archive, and the last is the newest
+        refused(sea.isel(time=slice(known_days)), tmp_path)
+    reasons = dict(zip(range(60, 110, 7), FAULTS, strict=True))
+    for at, reason in reasons.items():
+        sea.thetao[at] = FAULTS[reason](sea.thetao[at].values, sea.thetao[at - 1].values)
+    found, region = refused(sea.isel(time=slice(110)), tmp_path)
+    assert [day for day, _ in found] == [str(sea.time.dt.date[at].item()) for at in reasons]
+    assert all(part in whole for part, whole in zip(FAULTS, found.values(), strict=True))
+    assert archived(region).thetao.dropna("time", how="all").sizes["time"] == 110 - len(FAULTS)
     assert (tmp_path / "store/state/test/data-docs/physics-input/last-failure/index.html").exists()
 
 

@@ -1,7 +1,13 @@
+from functools import cache
+
+import botocore.session
 import pytest
 
 from oceancast.sources import calls, web
 from support.providers import providers
+
+# Copernicus's toolbox makes S3 clients at every call, and each would read botocore's models anew.
+create_loader = cache(botocore.session.create_loader)
 
 
 @pytest.fixture(scope="session")
@@ -19,4 +25,5 @@ def world(stand_in, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(calls, "FIRST_PAUSE_SECONDS", 0.0)
     monkeypatch.setattr(web, "PAUSE_SECONDS", 0.0)
+    monkeypatch.setattr(botocore.session, "create_loader", create_loader)
     return served

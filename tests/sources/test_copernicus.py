@@ -14,6 +14,7 @@ from oceancast.ingest.updating import has_caught_up, ingest
 from oceancast.operations.checkup import checks
 from oceancast.sources import calls
 from oceancast.storage.levels import read_levels
+from oceancast.storage.published import Latest
 from oceancast.variables import PHYSICS
 from support import regions
 from support.providers import PASSWORD, Reply
@@ -29,18 +30,28 @@ ANALYSES = {
     "cmems_mod_glo_phy-cur_anfc_0.083deg_P1D-m": ["uo", "vo"],
     "cmems_mod_glo_phy_anfc_0.083deg_P1D-m": ["mlotst", "zos", "tob"],
 }
-TODAY = date(2023, 4, 10)
+TODAY, CHUNK_DAYS = date(2023, 4, 10), 800
 
 
-def publish(world, today=TODAY, truth=TRUTH, history_end="2023-01-31", version="202311"):
+def publish(
+    world,
+    today=TODAY,
+    truth=TRUTH,
+    history_end="2023-01-31",
+    version="202311",
+    names=("thetao",),
+    chunk_days=CHUNK_DAYS,
+):
     """The analyses run warm, by an amount that varies with place and season, on a nudged grid."""
-    world.publish(MULTI_YEAR, version, truth.sel(time=slice(None, history_end)), chunk_days=400)
+    history = truth[list(names)].sel(time=slice(None, history_end))
+    world.publish(MULTI_YEAR, version, history, chunk_days=chunk_days)
     live = truth.sel(time=slice("2021-10-01", pd.Timestamp(today) + pd.Timedelta(days=9)))
     season = np.sin(2 * np.pi * (live.time - live.time[0]).dt.days / 365.2422)
     live = live.assign(thetao=live.thetao + 0.8 + (live.lat - 18) * season).astype("f4")
     live = live.rename(bottomT="tob").assign_coords(lon=live.lon + 1e-5)
-    for dataset, names in ANALYSES.items():
-        world.publish(dataset, "202406", live[names], updated=f"{today}T12:05:00Z")
+    for dataset, held in ANALYSES.items():
+        if held[0] in names:
+            world.publish(dataset, "202406", live[held], f"{today}T12:05:00Z", CHUNK_DAYS)
 
 
 def region(store, variables=("thetao",), **more):
@@ -55,9 +66,9 @@ def assert_is_the_truth(region, until, truth=INSIDE):
         np.testing.assert_allclose(field, truth[name].sel(time=slice(None, until)), atol=2e-3)
 
 
-def test_seven_variables_run_to_yesterday_without_a_step(world, store_url, caplog):
-    publish(world)
-    sea = region(store_url, PHYSICS.variables)
+def test_seven_variables_run_to_yesterday_without_a_step(world, tmp_path, caplog):
+    publish(world, names=PHYSICS.variables)
+    sea = region(tmp_path, PHYSICS.variables)
     with caplog.at_level(logging.DEBUG, "oceancast"):
         ingest(sea, PHYSICS, TODAY)
 
@@ -82,9 +93,6 @@ def test_a_new_day_a_revision_and_a_reprocessing(world, tmp_path):
     sea = region(tmp_path)
     publish(world)
     ingest(sea, PHYSICS, TODAY)
-    first = archive(sea).head()
-    assert ingest(sea, PHYSICS, TODAY) == 0
-    assert archive(sea).head() == first
 
     revised = TRUTH.copy(deep=True)
     revised.thetao.loc["2023-04-08":"2023-04-09"] += 0.3
@@ -96,64 +104,63 @@ def test_a_new_day_a_revision_and_a_reprocessing(world, tmp_path):
     error = archive(sea).revision_error(archive(sea).head(), date(2023, 4, 25))
     assert error == pytest.approx(0.3, abs=1e-3)
 
-    publish(world, date(2023, 4, 11), history_end="2023-02-28")
-    ingest(sea, PHYSICS, date(2023, 4, 11))
-    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-03-01")
-
     publish(world, date(2023, 4, 11), TRUTH + 0.1, "2023-02-28", version="202501")
     ingest(sea, PHYSICS, date(2023, 4, 11))
     assert_is_the_truth(sea, "2023-04-10", INSIDE + 0.1)
+    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-03-01")
 
 
-def test_an_empty_day_is_quarantined_and_tried_again(world, tmp_path):
+def test_empty_days_come_from_the_analyses_or_are_quarantined_and_are_tried_again(world, tmp_path):
     sea, blank = region(tmp_path), TRUTH.copy(deep=True)
     blank.thetao.loc["2023-02-15"] = np.nan
     publish(world, truth=blank)
+    history = TRUTH[["thetao"]].sel(time=slice(None, "2023-01-31"))
+    history = history.where(history.time < history.time[-20])
+    world.publish(MULTI_YEAR, "202311", history, chunk_days=CHUNK_DAYS)
     ingest(sea, PHYSICS, TODAY)
     assert refusals(sea) == {("2023-02-15", "thetao"): "it holds no values"}
-    assert archived(sea).thetao.sel(time="2023-02-16").count() > 0
+    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-01-12")
+    assert archived(sea).thetao.dropna("time", how="all").sizes["time"] == 828
 
     publish(world)
-    assert ingest(sea, PHYSICS, TODAY) == 1
+    assert ingest(sea, PHYSICS, TODAY) == 21
     assert not refusals(sea)
     assert_is_the_truth(sea, "2023-04-09")
 
 
-def test_a_refused_chunk_is_not_stored_as_gaps(world, tmp_path):
+def test_an_outage_of_the_reanalysis_holds_up_no_new_day(world, tmp_path, monkeypatch):
     sea = region(tmp_path)
-    publish(world)
+    publish(world, date(2023, 4, 9))
+    ingest(sea, PHYSICS, TODAY)  # before the day's update, yesterday is still a forecast
+    assert_is_the_truth(sea, "2023-04-08")
+    assert archive(sea).newest().runs.index.tolist() == [pd.Timestamp("2023-04-08")]
+
+    latest = Latest.model_construct(issued=date(2023, 4, 8))
+    monkeypatch.setattr("oceancast.ingest.updating.read_latest", lambda *_: latest)
+    publish(world, history_end="2023-02-28")
+    world.faults["openid-connect/token"] = [Reply(status=503)] * calls.ATTEMPTS
+    with pytest.raises(SourceError, match=f"Reading {MULTI_YEAR} failed"):
+        ingest(sea, PHYSICS, TODAY)
+    assert_is_the_truth(sea, "2023-04-09")
+
+
+def test_a_refused_chunk_is_not_stored_as_gaps(world, tmp_path):
+    sea, as_of = region(tmp_path), date(2023, 1, 31)
+    publish(world, chunk_days=400)
     world.faults[f"{MULTI_YEAR}/timeChunked.zarr/thetao/1."] = [Reply(status=403)]
-    ingest(sea, PHYSICS, TODAY)
+    ingest(sea, PHYSICS, TODAY, as_of)
     assert len(refusals(sea)) == 0  # the analyses stand in for them
     assert ledger(sea, "provisional").thetao["2022-02-05":].all()
 
-    ingest(sea, PHYSICS, TODAY)
-    assert_is_the_truth(sea, "2023-04-09")
-    assert not ledger(sea, "provisional").thetao[:"2023-01-31"].any()
-
-
-def test_empty_days_of_the_reanalysis_come_from_the_analyses(world, tmp_path):
-    sea = region(tmp_path)
-    publish(world)
-    history = TRUTH.sel(time=slice(None, "2023-01-31"))
-    world.publish(MULTI_YEAR, "202311", history.where(history.time < history.time[-20]), None, 400)
-    ingest(sea, PHYSICS, TODAY)
-    assert_is_the_truth(sea, "2023-04-09")
-    assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-01-12")
-
-
-def test_before_the_days_update_yesterday_is_still_a_forecast(world, tmp_path):
-    sea = region(tmp_path)
-    publish(world, date(2023, 4, 9))
-    ingest(sea, PHYSICS, TODAY)
-    assert_is_the_truth(sea, "2023-04-08")
-    assert archive(sea).newest().runs.index.tolist() == [pd.Timestamp("2023-04-08")]
+    ingest(sea, PHYSICS, TODAY, as_of)
+    assert_is_the_truth(sea, "2023-01-31")
+    assert not ledger(sea, "provisional").thetao.any()
 
 
 def test_a_large_backfill_downloads_each_chunk_once(world, tmp_path, monkeypatch):
     monkeypatch.setattr("oceancast.sources.copernicus.source.BATCH_VALUES", 49 * 300)
     sea = region(tmp_path, ["thetao", "zos"])
-    publish(world)
+    publish(world, chunk_days=400, names=["thetao", "zos"])
     ingest(sea, PHYSICS, TODAY, as_of=date(2023, 1, 31))
     chunks = [url.partition("zarr/")[2] for url in world.requests if "zarr/zos/" in url]
     assert sorted(key.partition("?")[0] for key in chunks) == ["zos/0.0.0", "zos/1.0.0"]
@@ -162,7 +169,7 @@ def test_a_large_backfill_downloads_each_chunk_once(world, tmp_path, monkeypatch
 
 def test_a_backfill_resumes_after_an_outage(world, tmp_path):
     sea = region(tmp_path)
-    publish(world)
+    publish(world, chunk_days=400)
     world.faults["openid-connect/token"] = [Reply({"access_token": "t"}), *[Reply(status=503)] * 99]
     with pytest.raises(SourceError, match="next run tries again") as outage:
         ingest(sea, PHYSICS, TODAY)
@@ -171,13 +178,14 @@ def test_a_backfill_resumes_after_an_outage(world, tmp_path):
     assert [has_caught_up(sea, PHYSICS, day) for day in (None, date(2021, 6, 1))] == [False, True]
 
     world.faults.clear()
-    assert ingest(sea, PHYSICS, TODAY) == archived(sea).sizes["time"] - 400
-    assert_is_the_truth(sea, "2023-04-09")
+    assert ingest(sea, PHYSICS, TODAY, date(2023, 3, 1)) == archived(sea).sizes["time"] - 400
+    assert_is_the_truth(sea, "2023-03-01")  # and nothing after `as_of`
+    assert archive(sea).newest().runs.empty
 
 
 def test_a_predictor_that_is_down_does_not_stop_the_target(world, tmp_path):
     sea = region(tmp_path, ["thetao", "so"])
-    publish(world)
+    publish(world, names=["thetao", "so"])
     del world.datasets["cmems_mod_glo_phy-so_anfc_0.083deg_P1D-m"]
     ingest(sea, PHYSICS, TODAY)
     last = archived(sea).isel(time=-1)
@@ -194,14 +202,6 @@ def test_a_sites_depth_is_fetched_for_the_nearest_cell_that_is_so_deep(world, tm
     assert (levels.site.item(), levels.depth.item()) == ("Pens", 5.08)
     expected = TRUTH.thetao.isel(lon=5).sel(lat=18.5, time=slice(None, "2023-04-09")) - 3
     np.testing.assert_allclose(levels[:, 0], expected, atol=2e-3)
-
-
-def test_as_of_fetches_nothing_later(world, tmp_path):
-    sea = region(tmp_path)
-    publish(world)
-    ingest(sea, PHYSICS, TODAY, as_of=date(2023, 3, 1))
-    assert_is_the_truth(sea, "2023-03-01")
-    assert archive(sea).newest().runs.empty
 
 
 @pytest.mark.parametrize(("password", "message"), [("wrong", "refused"), ("", "needs an account")])

@@ -56,14 +56,14 @@ def impatient(monkeypatch):
     monkeypatch.setattr("earthaccess.Store._download_file.retry.sleep", lambda _: None)
 
 
-def test_six_products_are_cut_to_the_box(world, store_url):
+def test_six_products_are_cut_to_the_box(world, tmp_path):
     publish(world, ("2024-01", "2024-02"), NASA_PRODUCTS)
     for stray in (
         "20240101_20240131.L3m.MO.CHL.chlor_a.9km",
         "20020701_20240731.L3m.MC.CHL.chlor_a.4km",
     ):
         world.granules[f"AQUA_MODIS.{stray}.nc"] = "MODISA_L3m_CHL", "2026", b"not wanted"
-    sea = region(store_url, NASA_PRODUCTS)
+    sea = region(tmp_path, NASA_PRODUCTS)
     ingest(sea, COLOUR, TODAY)
 
     assert len(downloads(world)) == 12
@@ -121,27 +121,26 @@ def test_pace_gives_several_variables_from_one_download(world, tmp_path):
     assert (set(archived(sea)), len(downloads(world))) == ({"chlor_a", "poc"}, 1)
 
 
-@pytest.mark.parametrize("fault", ["web page", "cut silently", "cut", "503", "all NaN"])
-def test_a_bad_download_is_quarantined_and_the_next_run_recovers(world, tmp_path, impatient, fault):
+def test_bad_downloads_are_quarantined_and_the_next_run_recovers(world, tmp_path, impatient):
     sea = region(tmp_path)
-    publish(world, ("2024-01", "2024-03"))
+    publish(world, ("2024-01", "2024-06"))
     whole = next(content for name, (*_, content) in world.granules.items() if ".20240201" in name)
     blank = xr.load_dataset(whole, engine="netcdf4") * np.nan
-    reply = {
-        "web page": Reply(b"<html>Earthdata Login</html>"),
-        "cut silently": Reply(whole[:5000]),
-        "cut": Reply(whole[:5000], headers={"Content-Length": len(whole)}),
-        "503": Reply(status=503),
-        "all NaN": Reply(bytes(blank.to_netcdf(engine="netcdf4"))),
-    }[fault]
-    world.faults[".20240201"] = [reply] * 20
-    assert ingest(sea, COLOUR, TODAY) == 2
-    assert list(refusals(sea)) == [("2024-02-01", "chlor_a")]
+    replies = {
+        2: Reply(b"<html>Earthdata Login</html>"),
+        3: Reply(whole[:5000], headers={"Content-Length": len(whole)}),
+        4: Reply(whole[:5000]),  # cut with no sign of it
+        5: Reply(status=503),
+        6: Reply(bytes(blank.to_netcdf(engine="netcdf4"))),
+    }
+    world.faults = {f".20240{month}01": [reply] * 20 for month, reply in replies.items()}
+    assert ingest(sea, COLOUR, TODAY) == 1
+    assert list(refusals(sea)) == [(f"2024-0{month}-01", "chlor_a") for month in replies]
 
     world.faults.clear()
-    assert ingest(sea, COLOUR, TODAY) == 1
+    assert ingest(sea, COLOUR, TODAY) == 5
     assert not refusals(sea)
-    assert_holds(sea, "2024-03")
+    assert_holds(sea, "2024-06")
 
 
 def test_a_short_outage_is_retried_and_a_long_one_is_named(world, tmp_path):

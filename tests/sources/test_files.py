@@ -10,9 +10,11 @@ import xarray as xr
 
 from oceancast.demo.files import write_nasa
 from oceancast.demo.sea import Sea
-from oceancast.errors import InputError
+from oceancast.errors import ConfigError, InputError
 from oceancast.ingest.updating import ingest
+from oceancast.operations.checkup import checks
 from oceancast.readers import read_inputs
+from oceancast.sources.base import open_source
 from oceancast.storage.quarantine import load_quarantine
 from support import regions
 from support.regions import TODAY, archive, archived, ledger
@@ -36,6 +38,14 @@ def ingested(folder, chain="physics", store=None, today=TODAY, **top):
     region = regions.region(store or folder / "store", **{chain: source}, **top)
     ingest(region, region.chains[0], today)
     return region
+
+
+def fetched(folder, **top):
+    """What the source hands to the gate."""
+    source = {"source": "files", "paths": [str(folder / "in*")]}
+    files = open_source(archive(regions.region(folder / "store", physics=source, **top)), TODAY)
+    (batch,) = files.fetch(next(files.offered()))
+    return batch.fields[0].values
 
 
 def kelvin(sea):
@@ -74,7 +84,7 @@ CUBES = {
 def test_a_cube_as_saved(tmp_path, saved):
     CUBES[saved](CLEAN).to_netcdf(tmp_path / "in.nc")
     expected = CLEAN.sel(lon=slice(179.49, 180.51))
-    xr.testing.assert_allclose(archived(ingested(tmp_path, bbox=BOX)), expected, atol=1e-4)
+    xr.testing.assert_allclose(fetched(tmp_path, bbox=BOX), expected.thetao, atol=1e-4)
 
 
 TABLES = {
@@ -99,7 +109,7 @@ def test_a_table_as_saved(tmp_path, saved):
     (tmp_path / "in.csv").write_bytes(TABLES[saved](SITES))
     expected = SITES.set_index(["time", "site"]).sst.to_xarray()
     np.testing.assert_allclose(
-        archived(ingested(tmp_path)).thetao.sel(site=expected.site.values), expected, atol=1e-5
+        fetched(tmp_path).sel(site=expected.site.values), expected, atol=1e-5
     )
 
 
@@ -173,16 +183,16 @@ def test_dates_that_could_be_either_way_round_are_refused(tmp_path):
         ingested(tmp_path)
 
 
-def test_files_may_overlap_leave_holes_and_arrive_in_any_order(tmp_path, store_url):
+def test_files_may_overlap_leave_holes_and_arrive_in_any_order(tmp_path, bucket):
     for name, days in (("in_b", slice(20, 40)), ("in_c", slice(35, None)), ("in_a", slice(15))):
         CLEAN.isel(time=days).to_netcdf(tmp_path / f"{name}.nc")
-        region = ingested(tmp_path, store=store_url)
+        region = ingested(tmp_path, store=bucket)
     expected = CLEAN.where(~CLEAN.time.isin(CLEAN.time[15:20]))
     xr.testing.assert_allclose(archived(region), expected)
 
     head = archive(region).head()
     (tmp_path / "in_b.nc").touch()
-    assert archive(ingested(tmp_path, store=store_url)).head() == head
+    assert archive(ingested(tmp_path, store=bucket)).head() == head
 
 
 def test_a_day_is_read_once_it_has_ended(tmp_path):
@@ -219,18 +229,21 @@ UNUSABLE = {
 }
 
 
-@pytest.mark.parametrize("fault", UNUSABLE)
-def test_an_unusable_file_is_quarantined_and_the_others_are_read(tmp_path, fault):
+def test_unusable_files_are_quarantined_and_the_others_are_read(tmp_path):
     CLEAN.isel(time=slice(30)).to_netcdf(tmp_path / "in_a.nc")
-    if fault != "is empty":  # which meets the very first run
-        ingested(tmp_path)
+    paths = {fault: tmp_path / f"in_bad_{at}.nc" for at, fault in enumerate(UNUSABLE)}
+    paths["is empty"].touch()  # which meets the very first run
+    ingested(tmp_path)
     CLEAN.isel(time=slice(30, None)).to_netcdf(tmp_path / "in_b.nc")
-    (tmp_path / "in_c.nc").write_bytes(UNUSABLE[fault]())
+    for fault, path in paths.items():
+        path.write_bytes(UNUSABLE[fault]())
     for _ in range(2):
         region = ingested(tmp_path)
         xr.testing.assert_allclose(archived(region), CLEAN)
-        assert fault in load_quarantine(archive(region)).unreadable[str(tmp_path / "in_c.nc")]
-    (tmp_path / "in_c.nc").unlink()
+        unreadable = load_quarantine(archive(region)).unreadable
+        assert [fault for fault in paths if fault in unreadable[str(paths[fault])]] == list(paths)
+    for path in paths.values():
+        path.unlink()
     assert not load_quarantine(archive(ingested(tmp_path))).unreadable
 
 
@@ -244,33 +257,38 @@ def test_a_site_keeps_its_past_while_its_file_is_unreadable(tmp_path):
     assert archived(ingested(tmp_path)).thetao.count("time").values.tolist() == [51, 51]
 
 
-@pytest.mark.parametrize(
-    ("sites", "day", "how"),
-    [
-        (["South"], "2020-02-01", "blanked"),
-        (["South"], "2020-02-20", "deleted"),
-        (["South", "Île Nord"], "2020-02-20", "deleted"),
-    ],
-)
-def test_a_value_taken_out_of_its_file_leaves_the_archive(tmp_path, sites, day, how):
+@pytest.mark.parametrize("sites", [["South"], ["South", "Île Nord"]])
+def test_a_value_taken_out_of_its_file_leaves_the_archive(tmp_path, sites):
     table = SITES[SITES.site.isin(sites)]
     table.to_csv(tmp_path / "in.csv", index=False)
     ingested(tmp_path)
-    gone = (table.site == "South") & (table.time == day)
-    mended = table[~gone] if how == "deleted" else table.assign(sst=table.sst.mask(gone))
+    blanked, deleted = ((table.site == "South") & (table.time == f"2020-02-{d}") for d in (10, 20))
+    mended = table.assign(sst=table.sst.mask(blanked))[~deleted]
     mended.to_csv(tmp_path / "in.csv", index=False)
     found = archived(ingested(tmp_path)).thetao.to_series().dropna()
-    assert len(found) == len(table) - 1
-    assert (pd.Timestamp(day), "South") not in found.index
+    assert set(found.index) == set(mended.dropna().set_index(["time", "site"]).index)
 
 
-@pytest.mark.parametrize("how", ["blanked", "deleted"])
-def test_a_map_taken_out_of_its_file_leaves_the_archive(tmp_path, how):
+def test_a_map_taken_out_of_its_file_leaves_the_archive(tmp_path):
     CLEAN.to_netcdf(tmp_path / "in.nc")
     ingested(tmp_path)
-    kept = CLEAN.time != CLEAN.time[20]
-    CLEAN.where(kept, drop=how == "deleted").to_netcdf(tmp_path / "in.nc")
-    xr.testing.assert_allclose(archived(ingested(tmp_path)), CLEAN.where(kept))
+    mended = CLEAN.where(CLEAN.time != CLEAN.time[20]).drop_isel(time=30)
+    mended.to_netcdf(tmp_path / "in.nc")
+    xr.testing.assert_allclose(archived(ingested(tmp_path)), mended.reindex_like(CLEAN))
+
+
+def test_doctor_refuses_what_a_run_would(tmp_path):
+    CLEAN.to_netcdf(tmp_path / "in.nc")
+    tables = {
+        "physics": {"source": "files", "paths": [str(tmp_path / "in.nc")]},
+        "sites": [{"name": "Pens", "lat": 19.5, "lon": 180}],
+        "operations": {"heartbeat_url_env": "BEAT_URL"},
+    }
+    found = dict(checks(regions.region(tmp_path / "store", **tables), tmp_path))
+    with pytest.raises(ConfigError, match=r"'Pens' is 4\d+ km from the nearest sea cell"):
+        found["physics from files"]()
+    with pytest.raises(ConfigError, match="Set BEAT_URL"):
+        found["heartbeat"]()
 
 
 def test_a_file_that_holds_only_the_latest_days_withdraws_nothing(tmp_path):

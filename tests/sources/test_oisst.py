@@ -14,6 +14,7 @@ from oceancast.operations.checkup import checks
 from oceancast.sources import web
 from oceancast.sources.base import open_source
 from oceancast.sources.oisst.client import SUBSETS_MIRROR
+from oceancast.storage.published import Latest
 from oceancast.variables import PHYSICS
 from support import real, regions
 from support.open_sources import Oisst, serve_erddap
@@ -73,6 +74,17 @@ def test_a_backfill_resumes_after_an_outage_and_may_use_the_mirror(world, noaa, 
     ingest(sea, PHYSICS, TODAY, SETTLED)
     assert_holds(sea, noaa.sst)
     assert {url.split("mean.")[1][:4] for url in asked(world, PSL_HOST)} == {"2014"}
+
+
+def test_a_running_region_goes_on_while_the_history_is_down(world, noaa, tmp_path, monkeypatch):
+    sea = region(tmp_path, "2014-12-20")
+    ingest(sea, PHYSICS, TODAY, date(2015, 1, 5))
+    latest = Latest.model_construct(issued=date(2015, 1, 5))
+    monkeypatch.setattr("oceancast.ingest.updating.read_latest", lambda *_: latest)
+    world.faults = {PSL_HOST: [Reply(status=403)], "erddap": [Reply(status=403)]}
+    with pytest.raises(SourceError, match="Neither NOAA PSL nor its mirror"):
+        ingest(sea, PHYSICS, TODAY, date(2015, 1, 11))
+    assert_holds(sea, noaa.sst, "2014-12-20", "2015-01-11")
 
 
 def test_requests_are_paced_and_wait_as_long_as_they_are_told(world, noaa, tmp_path, monkeypatch):

@@ -28,8 +28,8 @@ FORECAST_DAYS = 10
 class Copernicus(Source):
     def check(self) -> str:
         count_cells(self.box, CELLS_A_DEGREE, Step.DAY)
-        if not self._read(self._history, self._history.days[-1:])["thetao"].count():
-            raise SourceError("The login works, but the bbox holds no sea.")
+        # The first day, since the last ones are sometimes listed before they are filled.
+        self.check_sample(self._read(self._history, self._history.days[:1])["thetao"])
         analyses = [client.describe(*entry) for entry in self._analysis_names.items()]
         for dataset in analyses:
             self._overlap(dataset)

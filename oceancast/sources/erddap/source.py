@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oceancast.config.erddap import Dataset
-from oceancast.errors import ConfigError, SourceError
+from oceancast.errors import ConfigError
 from oceancast.sources.backfill import announce, batched
 from oceancast.sources.base import Source, listing, steps_in
 from oceancast.sources.erddap.client import Griddap
@@ -23,12 +23,12 @@ REQUEST_STEPS, REQUEST_VALUES = 366, 20_000_000  # the server opens a file for e
 
 class Erddap(Source):
     def check(self) -> str:
-        steps = self._steps
-        record = self._griddap.read(self._names, steps[-12:]) if self._cells else None
-        if record is None or not record[self.archive.chain.target].count():
-            raise SourceError(f"{self._griddap.id} holds no recent value in the bbox.")
+        steps, cells = self._steps, self._cells
+        record = self._griddap.read(self._names, steps[-12:])
+        assert record is not None  # it lists those steps
+        self.check_sample(record[self.archive.chain.target])
         return (
-            f"{self._griddap.id} with {', '.join(self._names)} in {self._cells:,} cells, "
+            f"{self._griddap.id} with {', '.join(self._names)} in {cells:,} cells, "
             f"{steps[0]:%Y-%m-%d} to {steps[-1]:%Y-%m-%d}"
         )
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from oceancast.errors import StoreError
 from oceancast.fingerprint import fingerprint
 from oceancast.readers.files import find_files
-from oceancast.readers.inputs import Selection, shared_space
+from oceancast.readers.inputs import Selection, combine, shared_space
 from oceancast.sources.base import Source, listing, steps_in
 from oceancast.sources.files.opening import open_selections
 from oceancast.sources.files.reading import Span, read_batches, within
@@ -24,6 +24,7 @@ from oceancast.storage.store import Document, state
 
 log = logging.getLogger(__name__)
 
+SAMPLED_DAYS = 20
 MOST_DELETED_DAYS = 62  # from the end of a file; one that lost more is taken to be cut short
 
 
@@ -48,7 +49,9 @@ class Files(Source):
         self._selections = found = open_selections(
             self.feed, paths, first=True, is_new=not self.held
         )
-        self._places()
+        places = self._places()
+        if self.feed.target == "thetao":  # clouds may hide any sample of the colour
+            self.check_sample(_sample(found, places))
         names = ", ".join(n for n in self.feed.variables if any(n in s.names for s in found))
         first, last = min(s.times.min() for s in found), max(s.times.max() for s in found)
         return f"{len(paths)} file(s) with {names}, {first:%Y-%m-%d} to {last:%Y-%m-%d}"
@@ -121,6 +124,14 @@ class Files(Source):
         if late := (times > pd.Timestamp(ended)).sum():
             log.warning("Left out %d %s(s) that have not ended yet", late, self.feed.step)
         return times[within(times, (self.feed.settings.start or ORIGIN, ended))]
+
+
+def _sample(selections: list[Selection], places: xr.Dataset) -> xr.DataArray:
+    """Read a table's temperature whole, and a grid's on days from all through its record."""
+    selections = [s for s in selections if "thetao" in s.names]
+    days = selections[0].times.append([s.times for s in selections[1:]]).unique().sort_values()
+    stride = 1 + len(days) // SAMPLED_DAYS if "lat" in places.dims else 1
+    return combine(selections, "thetao", places, pd.DatetimeIndex(days[::stride]))[0]
 
 
 def _context(opened: list[Selection], known: dict[Path, SeenFile]) -> list[Path]:

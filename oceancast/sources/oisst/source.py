@@ -25,7 +25,7 @@ CELLS_A_DEGREE = 4
 PRELIMINARY_DAYS = 21  # the final file comes after two weeks, and only its name says so
 FEWEST_SUBSET_DAYS = 5  # of a year; fewer come from their daily files
 MOST_DAILY_FILES = 60  # in one run, the newest; each is 1.5 MB
-BATCH_YEARS, BATCH_VALUES = 12, 50_000_000
+BATCH_YEARS, BATCH_VALUES = 6, 50_000_000  # a stop loses the batch that is being read
 
 Found = tuple[xr.Dataset, bool]  # some days, and whether they are preliminary
 
@@ -40,8 +40,7 @@ class Oisst(Source):
         newest = next(filter(None, map(self._servers.day, days)), None)
         if newest is None or (len(settled) and history is None):
             raise SourceError("NOAA's servers answer, but do not have the latest weeks.")
-        if not (cells := int(newest[0]["thetao"].count())):
-            raise SourceError("The bbox holds no sea.")
+        cells = self.check_sample(newest[0]["thetao"])
         return f"{cells:,} sea cells, to {newest[0].indexes['time'][0]:%Y-%m-%d}"
 
     def offered(self) -> Iterator[pd.DataFrame]:

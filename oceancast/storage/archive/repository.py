@@ -16,7 +16,6 @@ RESTORE = (
     "If a file in it is damaged, restore it from a copy, or delete the archive: the next run "
     "reads the source anew."
 )
-HAS_ICECHUNK_2 = not icechunk.__version__.startswith("1.")
 ICECHUNK_FORMAT = 1  # one layout for every archive, which any release of Icechunk opens
 
 icechunk.set_logs_filter("error")  # it warns of concurrent local commits, which our lock prevents

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tarfile
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,16 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from oceancast.config import Region
+from oceancast.config import Region, load_region
 from oceancast.demo.sea import Sea
 from oceancast.errors import StoreError
 from oceancast.ingest.updating import ingest
+from oceancast.storage.archive.reading import _contents
+from oceancast.storage.archive.repository import open_repository
 from oceancast.storage.archive.writing import Batch, Fields, commit
 from oceancast.storage.store import LEASE_CHECKS
 from support import regions
-from support.regions import TODAY, archive, archived, ledger
+from support.regions import TODAY, archive, archived, files_under, ledger
 
 SEA = Sea((10, 40, 10.5, 40.5), date(2020, 1, 1), date(2020, 2, 20)).physics()
 CLEAN = SEA[["thetao"]]
@@ -141,6 +143,33 @@ def test_a_stored_sample_of_each_format_opens_whole(tmp_path, version):
     assert archive(region).digest(head, ["thetao", "so"], TODAY) == expected.digest
     assert archive(region).revision_error(head, TODAY) == expected.revision_error
     xr.testing.assert_equal(archive(region).read(old, ["so"], held.times), expected[["so"]])
+
+
+@pytest.mark.parametrize("name", ["tasman", "gulf"])
+def test_a_released_archive_takes_commits_and_expires(data, tmp_path, store_url, name):
+    """Icechunk 1 wrote it, and it stays in that format."""
+    with tarfile.open(data / "released/store-8949949.tar.gz") as sample:
+        sample.extractall(tmp_path / "sample", filter="data")
+    region = load_region(tmp_path / f"sample/{name}.toml")
+    files = files_under(archive(region).folder.url)
+    old = archive(region.model_copy(update={"store": store_url}))
+    old.folder.write_all(files)
+    cited, target = old.head(), old.chain.target
+    given = old.newest().read(target, old.newest().times)
+
+    old.keep(cited)
+    for change in (2, 1):
+        commit(old, Batch([Fields.of(given[-2:] + change, "a source", "2", False)]))
+    snapshots = len((old.folder / "snapshots").names())
+    old.expire({cited}, datetime.now(UTC) + timedelta(seconds=2))
+
+    assert len((old.folder / "snapshots").names()) < snapshots
+    assert open_repository(old.folder).spec_version == 1
+    _contents.cache_clear()
+    times = given.indexes["time"]
+    xr.testing.assert_equal(old.contents(cited).read(target, times), given)
+    given[-2:] += 1
+    xr.testing.assert_equal(old.newest().read(target, times), given)
 
 
 @pytest.mark.parametrize("part", ["chunks", "manifests", "snapshots"])

@@ -5,6 +5,7 @@ python -m benchmarks.first_run
 The 35 years of real OISST off Tasmania are served as of 1991 on, and repeated to reach today.
 """
 
+import re
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +20,7 @@ from support.open_sources import Oisst
 from support.providers import PSL_HOST, providers
 
 REAL_FILE_BYTES = 1_543_522  # of a global day; the stand-in's hold only this sea
-WEATHER = '\n[weather]\nsource = "gefs"'  # only the sea is measured
+WEATHER = r"\n\[weather\]\n(.+\n)+"  # only the sea is measured
 
 
 def main() -> None:
@@ -33,7 +34,7 @@ def main() -> None:
         for words in (("init", "--at=-43.1,148.2", "--output"), ("doctor",), ("run",), ("run",)):
             world.requests.clear()
             cost = oceancast(*words, config, env=env)
-            config.write_text(config.read_text().replace(WEATHER, ""))
+            config.write_text(re.sub(WEATHER, "", config.read_text()))
             subsets = sum(PSL_HOST in url for url in world.requests)
             files = len({url.split("v02r01.")[1][:8] for url in world.requests if "v02r01." in url})
             megabytes = (files * REAL_FILE_BYTES + subsets * 366 * 100 * 4) / 1e6

@@ -31,6 +31,8 @@ RECORDS = [
     "heatwaves/sst_NW_Atl.csv",
     "loggers/south_africa_oisst.csv",
     "loggers/south_africa_loggers.csv",
+    "coral/lizard_island_pixel.csv",
+    "physics/copernicus_samples/reunion_my_thetao_2018_2021.nc",
 ]
 
 

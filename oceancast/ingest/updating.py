@@ -185,6 +185,9 @@ def _store(
         log.info(
             "Archived %s, %s to %s", ", ".join(f.name for f in passed), first.date(), last.date()
         )
+    if batch.forecasts is not None:
+        runs = batch.forecasts.indexes["init_time"]
+        log.info("Archived %d outside forecast(s), up to that of %s", len(runs), runs.max().date())
     if suspects is not None and (contents := archive.newest()):
         recent = suspects[suspects["time"] >= min(fields.times[0] for fields in batch.fields)]
         _report(describe_suspects(contents, recent))

@@ -1,13 +1,29 @@
 from functools import cache
 
 import botocore.session
+import numpy as np
 import pytest
 
+from oceancast.expectations.validation import Verdict
 from oceancast.sources import calls, web
 from support.providers import providers
 
 # Copernicus's toolbox makes S3 clients at every call, and each would read botocore's models anew.
 create_loader = cache(botocore.session.create_loader)
+
+
+@pytest.fixture(autouse=True)
+def quick_verdicts(monkeypatch):
+    """Apply the suites' ranges directly. tests/ingest has Great Expectations do it, more slowly."""
+
+    def validate(table, name, suite):
+        failures = {}
+        for rule in (rule for rule in suite if hasattr(rule, "column")):
+            for row in np.flatnonzero(table[rule.column] > rule.max_value):
+                failures.setdefault(row, []).append(rule.column)
+        return Verdict(not failures, failures, {})
+
+    monkeypatch.setattr("oceancast.ingest.gate.validate", validate)
 
 
 @pytest.fixture(scope="session")

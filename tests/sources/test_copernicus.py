@@ -77,7 +77,7 @@ def test_seven_variables_run_to_yesterday_without_a_step(world, tmp_path, caplog
     assert archived(sea).lon.to_numpy() * 12 == pytest.approx(np.arange(1359, 1366), abs=1e-9)
     assert ledger(sea, "provisional")["thetao"].idxmax() == pd.Timestamp("2023-02-01")
     assert ledger(sea, "source")["thetao"].unique().tolist() == [MULTI_YEAR, THETAO]
-    assert "GB to download" in caplog.text
+    assert "MB to download" in caplog.text
     assert PASSWORD not in caplog.text
 
     theirs = archive(sea).forecasts(archive(sea).head(), pd.date_range("2023-04-01", "2023-04-10"))

@@ -15,6 +15,8 @@ from oceancast.ingest.updating import ingest
 from oceancast.operations.checkup import checks
 from oceancast.readers import read_inputs
 from oceancast.sources.base import open_source
+from oceancast.sources.places import MOST_CELLS
+from oceancast.steps import Step
 from oceancast.storage.quarantine import load_quarantine
 from support import regions
 from support.regions import TODAY, archive, archived, ledger
@@ -134,15 +136,14 @@ BROKEN = {
         CLEAN.assign_coords(time=pd.date_range("2000", periods=51, freq="7D"))
     ),
     "the limit": lambda: netcdf(
-        CLEAN.isel(time=slice(4)).interp(
-            lat=np.linspace(-20, -19, 300), lon=np.linspace(179, 181, 300)
-        )
+        CLEAN.isel(time=slice(4)).interp(lat=np.linspace(-20, -19, 100), lon=np.linspace(179, 181))
     ),
 }
 
 
 @pytest.mark.parametrize("message", BROKEN)
-def test_a_broken_file_is_named_and_nothing_is_written(tmp_path, message):
+def test_a_broken_file_is_named_and_nothing_is_written(tmp_path, monkeypatch, message):
+    monkeypatch.setitem(MOST_CELLS, Step.DAY, 4000)
     (tmp_path / "in.nc").write_bytes(BROKEN[message]())
     with pytest.raises(InputError, match=message):
         ingested(tmp_path)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass, field
+from unittest.mock import patch
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
@@ -80,14 +81,17 @@ class Oisst:
 def serve_erddap(world, url, dataset):
     """Put a data set at a griddap address, behind xpublish's copy of ERDDAP's protocol."""
     import xpublish
-    from xpublish_erddap import ErddapPlugin
+    from xpublish_erddap import ErddapPlugin, formats
 
     rest = xpublish.Rest({"served": dataset.drop_encoding()}, plugins={"erddap": ErddapPlugin()})
     name = url.rpartition("/")[2]
 
     async def answer(asked):
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(rest.app)) as server:
-            reply = await server.get(asked.replace(name, "served"))
+        # It replies with a view of a buffer, which cannot be collected while the view lives.
+        write = formats.to_netcdf_bytes
+        with patch.object(formats, "to_netcdf_bytes", lambda *given: bytes(write(*given))):
+            async with httpx.AsyncClient(transport=httpx.ASGITransport(rest.app)) as server:
+                reply = await server.get(asked.replace(name, "served"))
         return Reply(reply.content, reply.status_code)
 
     world.servers[urlsplit(url).hostname] = lambda asked: asyncio.run(answer(asked))

@@ -80,10 +80,10 @@ def s3_server(program, tmp_path_factory):
 @pytest.fixture
 def bucket(s3_server):
     """The URL of a new bucket on an S3 server, with its credentials in the environment."""
-    import s3fs
+    import boto3
 
     name = f"test-{uuid.uuid4().hex[:12]}"
-    s3fs.S3FileSystem(skip_instance_cache=True).mkdir(name)
+    boto3.client("s3").create_bucket(Bucket=name)
     return f"s3://{name}"
 
 

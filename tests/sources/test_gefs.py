@@ -108,7 +108,7 @@ def test_runs_are_sampled_announced_and_taken_only_when_whole(tmp_path, served, 
         gefs.check() == "9 runs up to 2027-01-05, about 0.08 GB to download in all, and 9 MB a day"
     )
     update(gefs)
-    assert "Backfill of 9 runs of GEFS: about 0.08 GB to download" in caplog.text
+    assert "Backfill of 9 runs of GEFS: about 78 MB to download" in caplog.text
     assert gefs.held.runs.index.day.tolist() == [21, 4]
 
     runs = gefs.held.forecasts(listed).isel(lat=0, lon=0)

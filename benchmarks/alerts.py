@@ -35,7 +35,6 @@ from oceancast.alerts.rules.summary import graded
 from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Water, calendar_of
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.heatwaves import coral, fit_climatology
-from oceancast.heatwaves.calendar import day_numbers
 from oceancast.heatwaves.rules import grade_days
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
@@ -46,6 +45,7 @@ from oceancast.models.prediction import Prediction
 from oceancast.models.training.rounds import FULL, QUICK, Effort
 from oceancast.readers import read_inputs
 from oceancast.sites import locate
+from oceancast.steps import day_numbers
 from oceancast.verification import scores
 
 LEADS = np.array([3, 7, 14])

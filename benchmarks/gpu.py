@@ -46,11 +46,8 @@ def monthly() -> tuple[Inputs, str, int]:
 
 @contextmanager
 def eager() -> Iterator[None]:
-    def call(self: Graphed, *arguments: torch.Tensor) -> None:
-        self.function(*(tensor.to(self.device) for tensor in arguments))
-
     with (
-        patch.object(Graphed, "__call__", call),
+        patch.object(Graphed, "__call__", Graphed.eagerly),
         patch.multiple(networks, GPU_BATCH=1, GPU_FEEDERS=1),
     ):
         yield

@@ -19,13 +19,13 @@ from oceancast.arrays import Floats, Indices
 from oceancast.config.alerting import Heatwaves, Site
 from oceancast.forecasting.loggers import Loggers, read_loggers
 from oceancast.heatwaves import fit_climatology
-from oceancast.heatwaves.calendar import day_numbers
 from oceancast.models.site.baseline import carry_baseline
 from oceancast.models.site.model import SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.readers import read_inputs
 from oceancast.readers.readings import daily_statistics, read_readings
 from oceancast.readers.runs import read_runs
+from oceancast.steps import day_numbers
 from oceancast.verification import scores
 from oceancast.weather import Weather
 

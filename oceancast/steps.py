@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 DAYS_A_YEAR = 365.2422
+LEAP_DAY = 59  # counted from 0
 FEWEST_STEPS = 4  # for a forecast: two to fit a baseline, and two to measure its error
 
 
@@ -87,6 +88,13 @@ class Step(StrEnum):
 
 def times_of(record: "xr.Dataset | xr.DataArray") -> pd.DatetimeIndex:
     return pd.DatetimeIndex(record.indexes["time"])
+
+
+def day_numbers(times: pd.DatetimeIndex) -> Indices:
+    """Number dates from 0 as in a leap year, so that 1 March is always 60."""
+    day = times.day_of_year.to_numpy().astype(np.int64) - 1
+    numbers: Indices = day + ((day >= LEAP_DAY) & ~np.asarray(times.is_leap_year))
+    return numbers
 
 
 def harmonics(times: pd.DatetimeIndex, count: int) -> Doubles:

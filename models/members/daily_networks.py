@@ -111,14 +111,17 @@ class Network:
         )
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
-        network = self._network(data, len(state["size"]), state).to(networks.best_device())
-        corrections = []
-        for block in in_batches(cells, ROWS_AT_ONCE // len(starts)):
+        device = networks.best_device()
+        network = self._network(data, len(state["size"]), state).to(device)
+
+        def correct(block: Indices) -> Floats:
             history, context = _inputs(data, np.tile(starts, len(block)), block.repeat(len(starts)))
             own = networks.predict(network, history, context).numpy() * state["size"]
             x = context.numpy()[:, :-PLACE_TERMS].reshape(len(block), len(starts), -1)
-            corrections.append(regression(state, x, block) + own.reshape(*x.shape[:2], -1))
-        by_lead = np.concatenate(corrections).transpose(1, 2, 0)
+            return np.asarray(regression(state, x, block) + own.reshape(*x.shape[:2], -1))
+
+        blocks = in_batches(cells, networks.rows_at_once(ROWS_AT_ONCE, device) // len(starts))
+        by_lead = np.concatenate(networks.feed(correct, blocks)).transpose(1, 2, 0)
         forecast: Floats = DAMPED.predict(state, data, starts, cells) + by_lead
         return forecast
 

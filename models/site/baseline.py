@@ -6,12 +6,12 @@ from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
 from oceancast.arrays import Doubles, Floats, Indices
-from oceancast.heatwaves.calendar import DAYS, day_numbers
 from oceancast.models.site.offset import COUPLING, SEASONAL, USUAL_COUPLING, WAVES
-from oceancast.steps import harmonics
+from oceancast.steps import day_numbers, harmonics
 
 FEWEST_DAYS = 30
-LEAP_YEAR = pd.date_range("2000-01-01", periods=DAYS)
+LEAP_YEAR = pd.date_range("2000-01-01", "2000-12-31")
+DAYS = len(LEAP_YEAR)
 DAYS_A_SAMPLE = 25  # coastal anomalies last, so this many days count as one
 SEASON_WIDTH_DAYS = 20
 PRIOR_YEARS = 0.5  # that the whole year's variance counts for in each season

@@ -21,12 +21,16 @@ class Graphed:
 
     def __init__(self, function: Callable[..., None], device: torch.device) -> None:
         self.function, self.device = function, device
+        self.replays = device.type == "cuda"
         self.inputs: dict[Hashable, list[Tensor]] = {}
         self.graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
 
+    def eagerly(self, *arguments: Tensor) -> None:
+        self.function(*(tensor.to(self.device) for tensor in arguments))
+
     def __call__(self, *arguments: Tensor) -> None:
-        if self.device.type != "cuda":
-            self.function(*(tensor.to(self.device) for tensor in arguments))
+        if not self.replays:
+            self.eagerly(*arguments)
             return
         shapes = tuple((tensor.shape, tensor.dtype) for tensor in arguments)
         if shapes not in self.inputs:

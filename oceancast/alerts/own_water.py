@@ -22,14 +22,13 @@ from oceancast.alerts.thresholds import Thresholds
 from oceancast.alerts.waters import level_water, logger_water
 from oceancast.arrays import Floats
 from oceancast.heatwaves import fit_climatology
-from oceancast.heatwaves.calendar import day_numbers
 from oceancast.model_store.site_network import serving_network
 from oceancast.models.site.baseline import FEWEST_DAYS, carry_baseline
 from oceancast.models.site.model import Network, SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.models.site.weather import SiteWeather
 from oceancast.sites import Located, places_of
-from oceancast.steps import times_of
+from oceancast.steps import day_numbers, times_of
 from oceancast.storage.own_series import own_series
 from oceancast.storage.runs import Run
 from oceancast.storage.weather import read_weather

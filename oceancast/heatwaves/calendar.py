@@ -2,25 +2,15 @@
 
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
-from oceancast.arrays import Indices
 from oceancast.errors import InputError
 
 Years = tuple[int, int]
 
 DAYS = 366
-LEAP_DAY = 59  # counted from 0
 MIN_YEARS = 3  # with fewer, one warm summer sets its own threshold
 EDGE = pd.Timedelta(days=7)  # a year still counts if this much of either end is absent
-
-
-def day_numbers(times: pd.DatetimeIndex) -> Indices:
-    """Number dates from 0 as in a leap year, so that 1 March is always 60."""
-    day = times.day_of_year.to_numpy().astype(np.int64) - 1
-    numbers: Indices = day + ((day >= LEAP_DAY) & ~np.asarray(times.is_leap_year))
-    return numbers
 
 
 def covered_years(baseline: Years, start: date, end: date) -> Years:

@@ -12,7 +12,7 @@ from numba import njit
 from scipy import sparse
 
 from oceancast.arrays import Doubles, Indices
-from oceancast.heatwaves.calendar import DAYS, LEAP_DAY, Years
+from oceancast.heatwaves.calendar import DAYS, Years
 from oceancast.heatwaves.sorting import (
     LANES,
     bitonic_network,
@@ -20,6 +20,7 @@ from oceancast.heatwaves.sorting import (
     sort_rows,
     sorting_network,
 )
+from oceancast.steps import LEAP_DAY
 
 REACH = 5
 POOL = 2 * REACH + 1

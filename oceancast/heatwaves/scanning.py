@@ -9,12 +9,13 @@ from numba import njit
 
 from oceancast.arrays import Doubles, Floats, Indices
 from oceancast.heatwaves.blocks import DailyRecord
-from oceancast.heatwaves.calendar import DAYS, Years, day_numbers
+from oceancast.heatwaves.calendar import DAYS, Years
 from oceancast.heatwaves.climatology import linear_trend, pool_columns, seasonal_curves
 from oceancast.heatwaves.definition import Definition
 from oceancast.heatwaves.metrics import COUNTS, INTENSITIES, RATES, Timeline, measure_events
 from oceancast.heatwaves.rules import bridge_gaps
 from oceancast.heatwaves.sorting import LANES
+from oceancast.steps import day_numbers
 
 
 @dataclass(frozen=True)

@@ -77,23 +77,6 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):
     assert not imported & set(unwanted.split())
 
 
-def test_the_models_need_no_more_than_a_bare_gpu_host_has():
-    absent = [
-        "prefect",
-        "dask",
-        "numba",
-        "pydantic",
-        "safetensors",
-        "sklearn",
-        "matplotlib",
-        "optuna",
-        "statsmodels",
-    ]
-    script = f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-    script += "from oceancast.models import fitting, hindcasting, saving"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-
-
 def test_the_guard_reaches_child_processes():
     """The event is raised by hand, so no socket is opened."""
     script = "import sys; sys.audit('socket.connect', None, ('192.0.2.1', 80))"

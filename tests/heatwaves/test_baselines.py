@@ -5,8 +5,8 @@ import xarray as xr
 
 from oceancast.errors import ConfigError
 from oceancast.heatwaves import detect, fit_climatology
-from oceancast.heatwaves.calendar import day_numbers
 from oceancast.heatwaves.sorting import LANES, sort_rows, sorting_network
+from oceancast.steps import day_numbers
 from support.noise import noisy
 
 BASELINE = (1983, 1990)

@@ -101,7 +101,7 @@ def test_a_training_step_stays_on_the_device(calls, name):
 @every_network
 def test_replayed_steps_are_the_eager_ones(calls, name, monkeypatch):
     _, replayed = trained(calls[name])
-    monkeypatch.setattr(Graphed, "__call__", lambda self, *x: self.function(*(t.cuda() for t in x)))
+    monkeypatch.setattr(Graphed, "__call__", Graphed.eagerly)
     _, eager = trained(calls[name])
     assert replayed[-1].to_bytes() == eager[-1].to_bytes() != eager[0].to_bytes()
 

@@ -18,12 +18,12 @@ class GatedRecurrence(nn.Module):
 
     def forward(self, sequence: Tensor, attention: Tensor | None = None) -> Tensor:
         """Turn [time, batch, inputs] and [time, batch, 1] into states, [time, batch, size]."""
-        size, driven = len(self.recurrent), self.input(sequence).float()
+        size, driven = len(self.recurrent), self.input(sequence)
         shares = [None] * len(driven) if attention is None else attention.unbind()
         states = [driven.new_zeros(driven.shape[1], size)]
         for drive, share in zip(driven.unbind(), shares, strict=True):
             gates, candidate = drive.split(2 * size, -1)
-            old_gates, old_candidate = (states[-1] @ self.recurrent).float().split(2 * size, -1)
+            old_gates, old_candidate = (states[-1] @ self.recurrent).split(2 * size, -1)
             update, reset = (gates + old_gates).sigmoid().chunk(2, -1)
             candidate = candidate.addcmul(reset, old_candidate).tanh()
             states.append(states[-1].lerp(candidate, update if share is None else update * share))

@@ -46,7 +46,7 @@ def in_patches(history: Tensor, patch: int) -> Tensor:
 def masked_mse(forecast: Tensor, observed: Tensor, weight: Tensor | float = 1.0) -> Tensor:
     """The weighted mean squared error where `observed` is not NaN; zero if it is nowhere."""
     weights = ~observed.isnan() * weight
-    squared = (forecast.float() - observed.nan_to_num()).square()
+    squared = (forecast - observed.nan_to_num()).square()
     return (weights * squared).sum() / weights.sum().clamp_min(1e-12)
 
 

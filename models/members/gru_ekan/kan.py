@@ -56,7 +56,7 @@ class SplineLayer(nn.Module):
 
     def _intervals(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Return each value's row in `pieces`, and how far into that interval it lies."""
-        x = x.float().clamp(self.knots[:, 0], self.knots[:, -1])
+        x = x.clamp(self.knots[:, 0], self.knots[:, -1])
         inputs, intervals = self.knots[:, 1:].shape
         rows = torch.searchsorted(self.knots[:, 1:-1].contiguous(), x.detach().T.contiguous()).T
         rows = rows.contiguous() + intervals * torch.arange(inputs, device=x.device)
@@ -77,7 +77,7 @@ class SplineLayer(nn.Module):
 def place_knots(x: Tensor) -> Tensor:
     """Return [input, knot] for a sample [batch, input]: six by quantile, and three on each side."""
     levels = torch.linspace(0, 1, INTERVALS + 1, device=x.device)
-    quantiles = x.float().quantile(levels, dim=0).T
+    quantiles = x.quantile(levels, dim=0).T
     low, high = quantiles[:, :1] - MARGIN, quantiles[:, -1:] + MARGIN
     inner = quantiles.lerp(low + (high - low) * levels, UNIFORM_SHARE)
     beyond = (high - low) / INTERVALS * torch.arange(1, DEGREE + 1, device=x.device)

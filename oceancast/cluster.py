@@ -1,10 +1,13 @@
 """Where Dask's work runs."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 from uuid import uuid4
+
+from threadpoolctl import threadpool_limits
 
 from oceancast.errors import ConfigError
 
@@ -32,17 +35,16 @@ def on_dask(address: str | None) -> Iterator[None]:
 
 def in_parallel[T, R](address: str | None, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Run a job on each item: on a cluster, or on a few threads, as each needs much memory."""
+    if address is None:
+        threads = min(os.cpu_count() or 1, MOST_THREADS)
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(job, items))
     import dask.config
     from dask.base import compute
     from dask.delayed import delayed
-    from dask.system import CPU_COUNT
-    from threadpoolctl import threadpool_limits
 
     # As partials, since Dask would take bare items apart and hash each of their arrays.
     tasks = [delayed(partial(job, item), name=uuid4().hex)() for item in items]
-    threads: dict[str, Any] = (
-        {} if address else {"scheduler": "threads", "num_workers": min(CPU_COUNT, MOST_THREADS)}
-    )
-    unwarned = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
-    with unwarned, on_dask(address), threadpool_limits(1, "blas"):
-        return list(compute(*tasks, **threads))
+    unwarned = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+    with on_dask(address), dask.config.set(unwarned):
+        return list(compute(*tasks))

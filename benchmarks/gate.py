@@ -18,6 +18,7 @@ from benchmarks.rig import data
 from oceancast.config import Region
 from oceancast.expectations.readings import CONTEXT_DAYS, HINDSIGHT_DAYS, flag_readings
 from oceancast.heatwaves import fit_climatology
+from oceancast.heatwaves.calendar import MIN_YEARS, day_numbers
 from oceancast.ingest.updating import ingest
 from oceancast.storage.archive import Archive
 from oceancast.storage.quarantine import load_quarantine
@@ -59,11 +60,12 @@ def onsets(over: np.ndarray, days: int) -> np.ndarray:
 def warnings(record: xr.DataArray) -> list[tuple[np.ndarray, int]]:
     """List what is over for a heatwave, and for each whole degree among a place's warmest tenth."""
     values, years = record.to_numpy(), record.indexes["time"].year
-    curve = fit_climatology(record, (years[0], years[-1]))["thresh"].to_numpy()
-    days = record.indexes["time"]
-    of_year = days.dayofyear - 1 + (~days.is_leap_year & (days.month > 2))
     first = np.ceil(record.quantile(0.9, "time").to_numpy())
-    return [(values > curve[of_year], 5), *((values >= first + n, 1) for n in range(8))]
+    limits = [(values >= first + n, 1) for n in range(8)]
+    if years[-1] - years[0] <= MIN_YEARS:  # too few whole years for a heatwave's threshold
+        return limits
+    curve = fit_climatology(record, (years[0], years[-1]))["thresh"].to_numpy()
+    return [(values > curve[day_numbers(record.indexes["time"])], 5), *limits]
 
 
 def delay(values: np.ndarray, over: np.ndarray, days: int, day: int, place: tuple) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.arrays import Doubles, Flags, Floats, Indices
+from oceancast.arrays import Doubles, Flags, Floats
 from oceancast.steps import Step, times_of
 from oceancast.variables import VARIABLES
 
@@ -32,6 +32,7 @@ FROZEN_STEPS = CONTEXT_STEPS - 1
 # The most that a region's median can move in one step: in the variable's units, or in log10.
 JUMPS = {"thetao": 3.5, "bottomT": 3.5, "so": 4.0, "zos": 2.0, "sst": 10.0, "chlor_a": 1.8}
 STORM_COOLING = 1.5  # times the jump, which a storm may take off a region's temperature in a day
+SHIFTED_DAY = 1 / 30  # what a day refused for a jump adds to the gap since the last good one
 FEW_PLACES = 20  # fewer can swing thrice as far, and can repeat by chance
 LATTICE = 16
 TEMPERATURES = ("thetao", "sst", "bottomT")
@@ -45,6 +46,7 @@ class History:
 
     fields: xr.DataArray  # the accepted steps shortly before each new one
     coverage: pd.Series  # of every accepted step
+    shifted: pd.DatetimeIndex  # the days that were refused for a jump, and are not offered again
 
 
 def measure(
@@ -77,7 +79,7 @@ def measure(
     sound = (table <= pd.Series(LIMITS)).all(axis=1).to_numpy()
     table.loc[sound, ["repeated", "flipped", "jump"]] = _against_last_good(
         new if sound.all() else new[sound],
-        history.fields if history else new[:0],
+        history or History(new[:0], pd.Series(), times[:0]),
         step,
         is_target,
         accepted[sound],
@@ -104,15 +106,16 @@ def _shortfall(coverage: pd.Series, earlier: pd.Series | None, step: Step) -> pd
 
 
 def _against_last_good(
-    new: xr.DataArray, earlier: xr.DataArray, step: Step, is_target: bool, accepted: Flags
+    new: xr.DataArray, history: History, step: Step, is_target: bool, accepted: Flags
 ) -> Doubles:
     """Return `repeated`, `flipped` and `jump` for each new step."""
     if not len(new):
         return np.empty((0, 3))
-    name = str(new.name)
+    name, earlier = str(new.name), history.fields
     times = times_of(earlier).append(times_of(new))
     order = times.argsort()
-    steps = step.ordinals(pd.DatetimeIndex(times[order]))
+    times = pd.DatetimeIndex(times[order])
+    steps = step.ordinals(times) - (1 - SHIFTED_DAY) * history.shifted.searchsorted(times)
     samples = np.concatenate([_lattice(earlier), _lattice(new)])[order]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN slices
         if VARIABLES[name].log:
@@ -163,7 +166,7 @@ def _lattice(fields: xr.DataArray) -> Floats:
     return fields.to_numpy()[:, y[:, None], x]
 
 
-def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Indices) -> Doubles:
+def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Doubles) -> Doubles:
     """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it.
 
     `jump` has the sign of the change.

@@ -26,7 +26,7 @@ def judge_batch(
     tables = [
         measure(
             fields.values,
-            _history(fields, held),
+            _history(fields, held, quarantine),
             feed.step,
             fields.name == feed.target,
             np.array([quarantine.accepts(day) for day in fields.times.date]),
@@ -103,7 +103,7 @@ def keep_docs(region: Region, suite: str, verdict: Verdict) -> None:
                 folder.write(name, verdict.docs[name])
 
 
-def _history(fields: Fields, held: Contents | None) -> History | None:
+def _history(fields: Fields, held: Contents | None, quarantine: Quarantine) -> History | None:
     if held is None or not held.has(fields.name):
         return None
     accepted = held.steps_of(fields.name)
@@ -114,4 +114,10 @@ def _history(fields: Fields, held: Contents | None) -> History | None:
     context = held.read(fields.name, others[np.unique(before[before >= 0])])
     if "site" in context.dims:
         context = context.reindex(site=fields.values.site)
-    return History(context, held.ledger("coverage")[fields.name].loc[accepted])
+    jumps = [
+        refusal.time
+        for refusal in quarantine.refused
+        if refusal.variable == fields.name == "thetao" and refusal.reason == inputs.REASONS["jump"]
+    ]
+    shifted = pd.DatetimeIndex(jumps).as_unit("ns").difference(fields.times)
+    return History(context, held.ledger("coverage")[fields.name].loc[accepted], shifted)

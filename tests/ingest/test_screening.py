@@ -122,6 +122,14 @@ def test_a_shifted_grid_stays_refused_until_it_is_accepted(grid, tmp_path, offse
     np.testing.assert_allclose(archived(region).thetao, grid, atol=1e-5)
 
 
+def test_a_shifted_grid_stays_refused_when_its_feed_keeps_only_the_latest_days(grid, tmp_path):
+    grid[JUNE : JUNE + 20] += 6
+    for first, last in ((0, JUNE + 10), (JUNE + 10, JUNE + 25)):
+        region = region_of(tmp_path, grid[first:last])
+    assert len(refusals(region)) == 20
+    assert archived(region).thetao[JUNE:].count() == grid[:5].size
+
+
 @pytest.mark.parametrize(("cooler", "is_ice"), [(15, True), (8, False)])
 def test_a_grid_at_zero_is_ice_only_if_it_has_cooled_to_that(grid, tmp_path, cooler, is_ice):
     sea = (grid[600:1000] - cooler).clip(min=0)

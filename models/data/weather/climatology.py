@@ -134,9 +134,11 @@ class WeatherClimatology:
         """Regress the observed anomalies on the mean of past runs, for each lead and term."""
         count = len(self.forecast_terms)
         sums, spreads = np.zeros((6, RUN_DAYS, layout.size, count)), np.zeros((2, RUN_DAYS))
+        offered = np.full((RUN_DAYS, count), runs is None)
         for issued, members in () if runs is None else self.members(runs, layout, record):
             mean, spread = self.mean_and_spread(issued, members)
             leads = mean.shape[1]
+            offered[:leads] |= np.isfinite(mean).any(axis=(0, 2))
             days = times.get_indexer(_valid_days(issued, leads)).reshape(-1, leads)
             seen = np.isfinite(mean + observed[days, :, :count]) & (days >= 0)[..., None, None]
             x, y = np.where(seen, mean, 0), np.where(seen, observed[days, :, :count], 0)
@@ -151,11 +153,12 @@ class WeatherClimatology:
         xx += PRIOR_RUNS * (USUAL_SKILL + (1 - USUAL_SKILL) / size)
         xy = (xy + PRIOR_RUNS * USUAL_SKILL).clip(min=0)
         skill, prior = xy**2 / (xx * (yy + PRIOR_RUNS)), PRIOR_RUNS * layout.size
+        is_trusted = offered & (skill > FAINT)
         return replace(
             self,
             bias=bias.astype(np.float32),
-            trust=np.where(skill > FAINT, xy / xx, 0).astype(np.float32),
-            skill=np.where(skill > FAINT, skill, 0).astype(np.float32),
+            trust=np.where(is_trusted, xy / xx, 0).astype(np.float32),
+            skill=np.where(is_trusted, skill, 0).astype(np.float32),
             spread=np.asarray(
                 (spreads[0] + prior * (1 - USUAL_SKILL[:, 0])) / (spreads[1] + prior), np.float32
             ),

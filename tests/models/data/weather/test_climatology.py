@@ -43,6 +43,14 @@ def test_skill_is_measured_by_lead():
     assert not climatology.trust[14:16].any()
 
 
+def test_no_skill_is_assumed_for_a_variable_or_a_lead_that_the_runs_lack():
+    past = WEATHER.past.assign(shortwave=20 * WEATHER.past["wind_speed"].roll(time=99))
+    short = Weather(past, WEATHER.runs.isel(lead=slice(5)))
+    climatology = WeatherClimatology.fit(short, LAYOUT, SEA, DAYS)
+    assert climatology.terms[:3] == ("mixing", "shortwave", "wind_speed")
+    assert np.count_nonzero(climatology.skill, axis=0).tolist() == [5, 0, 5]
+
+
 def test_runs_alone_give_a_past():
     assert WeatherClimatology.fit(replace(WEATHER, past=None), LAYOUT, SEA, DAYS).terms == (
         "mixing",

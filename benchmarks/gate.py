@@ -18,8 +18,9 @@ from benchmarks.rig import data
 from oceancast.config import Region
 from oceancast.expectations.readings import CONTEXT_DAYS, HINDSIGHT_DAYS, flag_readings
 from oceancast.heatwaves import fit_climatology
-from oceancast.heatwaves.calendar import MIN_YEARS, day_numbers
+from oceancast.heatwaves.calendar import MIN_YEARS
 from oceancast.ingest.updating import ingest
+from oceancast.steps import day_numbers
 from oceancast.storage.archive import Archive
 from oceancast.storage.quarantine import load_quarantine
 

@@ -18,14 +18,13 @@ from oceancast.heatwaves.calendar import (
     MIN_YEARS,
     Years,
     covered_years,
-    day_numbers,
     moving_baseline,
     shortfall,
 )
 from oceancast.heatwaves.climatology import REACH
 from oceancast.model_store.records import open_record
 from oceancast.models.data import tiles
-from oceancast.steps import times_of
+from oceancast.steps import day_numbers, times_of
 from oceancast.storage.runs import Run
 from oceancast.storage.store import state
 

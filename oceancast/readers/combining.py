@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ def combine(
     Sub-daily files are pooled, and reduced to days. Files of equal rank must agree.
     """
     selections = [selection for selection in selections if name in selection.names]
+    _require_one_member(selections)
     reader = _Reader(selections, name, common)
     if reader.note and statistic == "mean":  # maxima are a second reading of the same
         log.info(reader.note)
@@ -86,6 +88,19 @@ def combine(
     screening.report(selection.file.tally for selection in selections)
     as_given = {selection.file: selection for selection in selections}
     return whole, [as_given[sources.get(key, ranked[0]).file] for key in _keys(times_of(whole))]
+
+
+def _require_one_member(selections: Sequence[Selection]) -> None:
+    """Refuse two members of an ensemble over the same days, since neither revises the other."""
+    members = [(s, s.file.member) for s in selections if s.file.member]
+    if len({member for _, member in members}) < 2:
+        return
+    for (one, first), (other, second) in combinations(members, 2):
+        if first != second and one.times.isin(other.times).any():
+            raise InputError(
+                f"{one.file.path}: it holds ensemble member {first}, and {other.file.path} holds "
+                f"member {second} of the same days. Give one member's files."
+            )
 
 
 def sub_daily(files: Sequence[SourceFile]) -> set[SourceFile]:

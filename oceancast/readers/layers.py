@@ -13,6 +13,7 @@ from oceancast.readers.axes import find_axis
 from oceancast.readers.names import named, plain
 
 VERSIONS = "expver"  # ERA5's final and early values lie side by side on this axis
+MEMBER = ("member", "ensemble_member", "number", "realization", "ens")
 NEAR_M = 2.0  # a level stands for a depth within this, or within half of the depth
 
 
@@ -84,6 +85,15 @@ class Layer:
 
 def _is_numeric(axis: xr.DataArray) -> bool:
     return axis.dtype.kind in "fiu"
+
+
+def member_of(dataset: xr.Dataset) -> str | None:
+    """Return the ensemble member that a whole file says it holds, as CMIP's and ECMWF's do."""
+    labels = (dataset.variables.get(name) for name in MEMBER)
+    single = [
+        str(label.to_numpy().item()) for label in labels if label is not None and label.size == 1
+    ]
+    return dataset.attrs.get("variant_label") or (single[0] if single else None)
 
 
 def is_far(depths: Doubles, wanted: float) -> Flags:

@@ -12,6 +12,7 @@ from oceancast.read_options import Box
 from oceancast.readers import screening, space, units
 from oceancast.readers.files import find_files
 from oceancast.readers.inputs import missing_variable, other_grid
+from oceancast.readers.layers import MEMBER
 from oceancast.readers.names import named
 from oceancast.readers.opening import Source
 from oceancast.readers.source_file import SourceFile
@@ -19,7 +20,7 @@ from oceancast.readers.source_file import SourceFile
 AXES = {
     "time": ("init_time", "forecast_reference_time", "reference_time", "reftime", "time"),
     "lead": ("lead", "lead_time", "leadtime", "forecast_period", "step"),
-    "member": ("member", "ensemble_member", "number", "realization", "ens"),
+    "member": MEMBER,
 }
 
 

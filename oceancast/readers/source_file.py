@@ -50,6 +50,7 @@ class SourceFile(Extent):
             if options.timezone and self.kind != "table" and not self.product:  # rows have moved
                 stamps, zone = pd.Series(self.stamps), pd.Series([self.zone] * len(self.stamps))
                 self.stamps = pd.DatetimeIndex(on_clock_of(options.timezone, stamps, zone))
+        self.member = None if self.kind == "table" else member_of(dataset)
         self._conversions: dict[tuple[str, Hashable], tuple[units.Conversion, str]] = {}
         self._layers: dict[tuple[str, float | None], Layer] = {}
         for wanted, stated in options.units.items():

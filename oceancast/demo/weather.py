@@ -44,7 +44,7 @@ def simulate_runs(past: xr.Dataset, init_times: pd.DatetimeIndex, seed: int = 0)
         members = normal[own] + mean + np.concatenate([spread, -spread])
         dims = ("member", "init_time", "lead", *past[name].dims[1:])
         runs[name] = dims, members.clip(*VARIABLES[name].limits).astype("f4"), past[name].attrs
-    axes = {"init_time": init_times, "lead": np.arange(LEADS), "member": np.arange(MEMBERS)}
+    axes = {"init_time": init_times.rename(None), "lead": range(LEADS), "member": range(MEMBERS)}
     title = {"title": "SIMULATED weather forecasts; lead counts days"}
     made = xr.Dataset(runs, {**past.drop_dims("time").coords, **axes}, title)
     return made.transpose(*axes, ...)

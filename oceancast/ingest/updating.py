@@ -12,7 +12,7 @@ import xarray as xr
 
 from oceancast.arrays import Flags
 from oceancast.config import Region
-from oceancast.errors import ConfigError, CredentialsError, FeedError, InputError, SourceError
+from oceancast.errors import CredentialsError, FeedError, InputError, SourceError
 from oceancast.ingest.screening import newly_accepted, screen
 from oceancast.sites import locate_sites
 from oceancast.sources.base import Source, open_source
@@ -48,7 +48,7 @@ def ingest(region: Region, chain: Chain, today: date, as_of: date | None = None)
     for archive in archives(region, chain):
         try:
             added += update(open_source(archive, today, as_of))
-        except (ConfigError, InputError, SourceError) as error:
+        except Exception as error:
             if archive.role != "sea":
                 failures.append(FeedError(f"The {archive.role} input is not up to date. {error}"))
             elif isinstance(error, SourceError):

@@ -34,6 +34,9 @@ class RunFile(SourceFile):
         found = {axis: named([*stored.dims, *stored.coords], n) for axis, n in AXES.items()}
         if not (found["time"] and found["lead"]):
             raise InputError("it holds no forecast runs, which lie over init_time and lead.")
+        for name, values in stored.coords.variables.items():
+            if name in found.values() and values.dims not in ((), (name,)):
+                raise InputError(f"its {name} lies over {values.dims}. Make it an axis of its own.")
         dataset = stored.drop_vars({"valid_time", "time"} - {found["time"]}, errors="ignore")
         dataset = dataset.rename({name: axis for axis, name in found.items() if name})
         dataset = dataset.expand_dims([axis for axis in AXES if axis not in dataset.dims])

@@ -8,7 +8,7 @@ import xarray as xr
 
 from oceancast.config import load_region
 from oceancast.config.weather import RUNS
-from oceancast.errors import ConfigError, SourceError
+from oceancast.errors import ConfigError, FeedError, InputError, SourceError
 from oceancast.forecasting.forecast import make_forecast
 from oceancast.ingest.updating import ingest
 from oceancast.model_store import training
@@ -18,6 +18,8 @@ from oceancast.models.data.inputs import Inputs
 from oceancast.operations.checkup import checks
 from oceancast.products.netcdf import build_product
 from oceancast.products.release import plan_release
+from oceancast.readers.weather import read_weather
+from oceancast.sources.files.runs import RunsFromFiles
 from oceancast.storage.archive import Archive
 from oceancast.storage.runs import plan_run
 from oceancast.variables import PHYSICS
@@ -97,6 +99,17 @@ def test_a_forecast_is_made_whatever_becomes_of_the_runs(folder):
     for chunk in (folder / "store").glob(f"state/bay/archive/{archive.name}/chunks/*"):
         chunk.write_bytes(b"damaged")
     assert issue(folder, date(2020, 6, 8)).fields.attrs["weather_status"] == "past"
+
+
+def test_no_fault_in_the_weathers_source_stops_the_sea(folder, monkeypatch):
+    runs = WEATHER.runs.isel(init_time=[-1])
+    runs.assign_coords(init_time=("time", runs.init_time.values)).to_netcdf(folder / "odd.nc")
+    with pytest.raises(InputError, match="init_time lies over"):
+        read_weather(None, folder / "odd.nc")
+
+    monkeypatch.setattr(RunsFromFiles, "fetch", lambda *_: 1 / 0)
+    with pytest.raises(FeedError, match="weather forecasts input is not up to date"):
+        update(folder)
 
 
 def test_doctor_reads_both(trained):

@@ -1,4 +1,4 @@
-"""Train the service's model on the start of a record, and forecast the rest with it frozen."""
+"""Train the service's model on the start of a record, and forecast the rest with its members frozen."""
 
 import logging
 from collections.abc import Sequence
@@ -74,8 +74,11 @@ class Hindcast:
         self.made, self.scorecard = hindcast(self.model.forecaster, inputs, leads, model=model)
 
     @property
-    def scale(self) -> str:
-        return ", in log10" if is_logged(self.target) else ""
+    def scoring(self) -> str:
+        """Say in what units, and on a large sea at how many cells, the scores are."""
+        scored, sea = len(self.scorecard.cells), self.model.forecaster.climatology.layout.size
+        units = ", in log10" if is_logged(self.target) else ""
+        return f"{units}, at {scored:,} of {sea:,} cells" if scored < sea else units
 
     def forecasts(self) -> xr.Dataset:
         """Return NAME, NAME_p10 and NAME_p90 over (forecast_reference_time, lead, place...)."""

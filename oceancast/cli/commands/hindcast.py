@@ -82,7 +82,7 @@ def command(
     if scores is not None:
         table = scores["rmse"].to_series().unstack(sort=False)
         table.loc["(10-90% coverage)"] = scores["coverage"][0].to_numpy()
-        _show(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scale}", table)
+        _show(f"RMSE by lead, after {train_until:%Y-%m-%d}{hindcast.scoring}", table)
     if at_sites is not None:
         _show("RMSE against the loggers, in °C, averaged over sites", at_sites)
     if hindcast.weather_note:

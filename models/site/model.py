@@ -56,7 +56,9 @@ class SiteModel:
         errors, sizes = np.where(is_known, self.errors[days], np.nan), self.sizes[days]
         weather = self.record.weather if has_run else None
         correction = Correction.fit(self.predictors, errors, sizes, weather)
-        errors = (errors - correction.predict(days, KNOTS)) / sizes
+        scored = days[np.isfinite(errors).any(axis=(1, 2))]
+        if len(scored):
+            errors[scored] = (errors[scored] - correction.predict(scored, KNOTS)) / sizes[scored]
         alike = errors[self.record.has_run[days]] if has_run else errors
         return Learned(self, correction, errors, fit_quantiles(alike))
 

@@ -14,6 +14,7 @@ from oceancast.steps import harmonics
 NEIGHBOURS = 5
 SHAPE_DAYS = 30
 WEATHER_DAYS = (3, 20)  # the water forgets a day's weather quickly in part, and slowly in part
+WEATHER_SCALE = 2  # lets the coming weather take larger slopes than the other predictors
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,15 @@ class Predictors:
         by_season = (part * wave for part in (quick, middling) for wave in (sine, cosine))
         by_size = (part * np.tanh(abs(part) / present - 1) for part in (surprise, quick))
         by_unrest, shape = quick * np.log(present / usual), _shape(quick + middling + slow)
-        own = np.dstack([*habits, *from_sea, *by_season, *by_size, by_unrest, *shape])
+        own = [*habits, *from_sea, *by_season, *by_size, by_unrest, *shape]
         if record.weather:
-            own = np.dstack([own, running_mean(record.weather.past, 2) * present[..., None]])
+            last_day, last_days = (
+                running_mean(record.weather.past, span) * present[..., None] for span in (0.7, 4)
+            )
+            own += [_through_the_year(last_day, record.days), last_days]
+        columns = np.concatenate([np.atleast_3d(part) for part in own], axis=2, dtype=np.float32)
         signals = np.dstack([surprise / usual, quick / usual, sea - running_mean(sea, 5)])
-        return cls(offsets, own.astype(np.float32), signals.astype(np.float32), usual, present)
+        return cls(offsets, columns, signals.astype(np.float32), usual, present)
 
     def choose_neighbours(self, until: int) -> Indices:
         """Return, over (site, neighbour), the other loggers whose surprises best foretell its own.
@@ -67,7 +72,17 @@ class Predictors:
             np.where(since >= 0, np.exp(-since / days), 0).astype(np.float32) @ weather
             for days in WEATHER_DAYS
         ]
-        return np.asarray(np.dstack(sums) * self.present[starts, site, None, None], np.float32)
+        scale = WEATHER_SCALE * self.present[starts, site, None, None].astype(np.float32)
+        return _through_the_year(scale * np.dstack(sums), self.offsets.record.days[starts])
+
+
+def _through_the_year(weather: Floats, days: pd.DatetimeIndex) -> Floats:
+    """Add each term of (day, ..., term) times a yearly sine and cosine.
+
+    The same wind cools a shallow summer layer far more than a deep winter one.
+    """
+    waves = (harmonics(days, 1) * [1, 0.5, 0.5]).astype(np.float32)
+    return np.dstack([weather * wave[:, None, None] for wave in waves.T])
 
 
 def _shape(anomaly: Doubles) -> tuple[Doubles, Doubles]:

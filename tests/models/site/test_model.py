@@ -7,7 +7,7 @@ import xarray as xr
 from oceancast.models.site.model import LEADS, SiteModel
 from oceancast.models.site.weather import SiteWeather
 from oceancast.weather import Weather
-from support.coasts import coast, red_noise
+from support.coasts import coast, red_noise, summer
 
 SOME_LEADS = np.array([1, 4, 14])
 
@@ -111,6 +111,15 @@ def test_a_forecast_of_wind_foretells_the_upwelling_and_without_one_the_band_is_
     assert (rmse[:2] < 0.6 * scored(record)[0][:2]).all()
     assert late_rmse == pytest.approx(scored(record)[0], rel=0.05)
     assert np.hstack([coverage, late_coverage]) == pytest.approx(0.8, abs=0.1)
+
+
+def test_the_wind_may_cool_in_summer_and_warm_in_winter():
+    record = coast(sites=1, kept=0.95)
+    wind = red_noise((len(record.days) + 1, 1, 1), 0, seed=3).astype("f4")
+    record.logger[:] -= summer(record.days) * wind[:-1, 0]
+    has_run = np.ones(len(record.days), bool)
+    weather = SiteWeather(wind[:-1], lambda starts, site: wind[starts + 1], has_run)
+    assert scored(replace(record, weather=weather))[0][0] < 0.6 * scored(record)[0][0]
 
 
 def test_trajectories_agree_with_the_band_and_hang_together():

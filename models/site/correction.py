@@ -16,6 +16,7 @@ from oceancast.models.site.weather import SiteWeather
 COMMON_SLOPE = 0.06  # the prior standard deviation of the sites' mean slope
 OWN_SLOPE = 0.07  # and of a site's departure from it
 NEIGHBOUR_SLOPE = 0.07
+MOST_LEVERAGE = 0.5
 FADING_DAYS = 30  # of what a reading says, once it is older than the horizon
 
 
@@ -24,6 +25,7 @@ class Correction:
     predictors: Predictors
     neighbours: Indices  # over (site, neighbour)
     slopes: Doubles  # over (site, knot, predictor): own, then the neighbours', then the weather's
+    optimism: Doubles  # how many times larger new errors are than fitted ones, over (knot, site)
     weather: SiteWeather | None  # if the coming weather is among the predictors
 
     @classmethod
@@ -51,8 +53,10 @@ class Correction:
             moments.append(rows.swapaxes(1, 2) @ (np.nan_to_num(missed)[..., None] * weights))
         is_shared = np.ones(len(grams[0][0]), bool)
         is_shared[predictors.own.shape[2] : known.shape[1]] = False
-        slopes = _pooled_slopes(np.array(grams, float), np.array(moments, float), is_shared)
-        return cls(predictors, neighbours, slopes, weather)
+        slopes, freedom = _pooled(np.array(grams, float), np.array(moments, float), is_shared)
+        leverage = freedom.T * KNOTS[:, None] / np.isfinite(errors).sum(axis=0).clip(min=1)
+        optimism = 1 / (1 - leverage.clip(max=MOST_LEVERAGE))  # as in generalised cross-validation
+        return cls(predictors, neighbours, slopes, optimism, weather)
 
     def predict(self, starts: Indices, leads: Indices) -> Doubles:
         """Return the correction over (start, lead, site).
@@ -81,11 +85,16 @@ def _known(predictors: Predictors, days: Indices, site: int, neighbours: Indices
     return np.hstack([predictors.own[days, site], predictors.of_neighbours(days, site, neighbours)])
 
 
-def _pooled_slopes(grams: Doubles, moments: Doubles, is_shared: Flags) -> Doubles:
-    """Return the posterior mean of the slopes, given X'X and X'y over (site, knot, ...)."""
+def _pooled(grams: Doubles, moments: Doubles, is_shared: Flags) -> tuple[Doubles, Doubles]:
+    """Return the slopes' posterior mean, and the degrees of freedom that each site's fit uses.
+
+    `grams` and `moments` are X'X and X'y, over (site, knot, ...).
+    """
     own = np.diag(np.where(is_shared, OWN_SLOPE, NEIGHBOUR_SLOPE) ** -2.0)
     common = np.diag(np.where(is_shared, COMMON_SLOPE, 1e-6) ** -2.0)
     inverses = np.linalg.inv(grams + own)
-    precision = common + (own @ inverses @ grams).sum(axis=0)
-    mean = np.linalg.solve(precision, (own @ inverses @ moments).sum(axis=0))
-    return np.asarray((inverses @ (moments + own @ mean))[..., 0])
+    fitted, leaning = inverses @ grams, inverses @ own
+    covariance = np.linalg.inv(common + (own @ fitted).sum(axis=0))
+    mean = covariance @ (own @ inverses @ moments).sum(axis=0)
+    freedom = np.linalg.trace(fitted + leaning @ covariance @ own @ fitted)
+    return (inverses @ moments + leaning @ mean)[..., 0], freedom

@@ -58,7 +58,8 @@ class SiteModel:
         correction = Correction.fit(self.predictors, errors, sizes, weather)
         scored = days[np.isfinite(errors).any(axis=(1, 2))]
         if len(scored):
-            errors[scored] = (errors[scored] - correction.predict(scored, KNOTS)) / sizes[scored]
+            left = errors[scored] - correction.predict(scored, KNOTS)
+            errors[scored] = correction.optimism * left / sizes[scored]
         alike = errors[self.record.has_run[days]] if has_run else errors
         return Learned(self, correction, errors, fit_quantiles(alike))
 

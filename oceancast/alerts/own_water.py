@@ -126,7 +126,7 @@ class OwnWater:
         first_reading = np.isfinite(whole.logger).any(axis=1).argmax()
         used = np.s_[max(first_reading - LEAD_IN_DAYS, 0) :]
         days = whole.days[used]
-        normal_days = normals_until and int(days.searchsorted(normals_until, "right"))
+        normal_days = int((days <= normals_until).sum()) if normals_until else None
         places = places_of(run.archive.contents(run.snapshot).space, self.sites)
         weather = SiteWeather.at(places, read_weather(run, with_runs, days), days, normal_days)
         record = SiteRecord(days, whole.logger[used], whole.sea[used], weather, normal_days)

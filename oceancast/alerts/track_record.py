@@ -119,7 +119,8 @@ def preview(region: Region) -> Iterator[Replayed]:
 
 def _with_own_water(run: Run, found: Replayed) -> Replayed:
     """Replay the sites that have a logger or a depth on that water, in place of their cells."""
-    limits, own, years = thresholds(run, run.calendar[-outlooks.PAST_DAYS :]), [], {}
+    limits, own = thresholds(run, run.calendar[-outlooks.PAST_DAYS :]), []
+    years: dict[str, float] = {}
     for water in own_waters(run, outlooks.observed_sites(run)):
         days = water.record.days
         group = water.group(limits, len(days[days >= found.steps[0]]) + outlooks.PAST_DAYS)

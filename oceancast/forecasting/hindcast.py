@@ -1,4 +1,4 @@
-"""Train the service's model on the start of a record, and forecast the rest with its members frozen."""
+"""Train the service's model on the start of a record, and forecast the rest as it would."""
 
 import logging
 from collections.abc import Sequence

@@ -83,6 +83,8 @@ class NothingFromTheHost(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         tensors = [x for x in tree_leaves([args, kwargs]) if isinstance(x, torch.Tensor)]
         assert all(tensor.is_meta or not tensor.ndim for tensor in tensors), operation
+        if operation is torch.ops.aten._fused_adamw_.tensor_lr:
+            return None  # it works in place, and GPU hosts' older torch cannot run it on `meta`
         return operation(*args, **kwargs or {})
 
 

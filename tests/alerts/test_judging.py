@@ -3,6 +3,7 @@
 import pytest
 
 from oceancast.alerts.active import active_alerts
+from oceancast.alerts.delivery.forms import cloudevent
 from oceancast.alerts.judging import withdraw_alert
 from oceancast.alerts.rules.water import Water
 from support import regions
@@ -162,3 +163,14 @@ def test_a_dead_logger_is_told_once_and_its_forecast_still_raises_a_watch(cycle)
     assert kinds(cycle(CALM + "?" * 7, "..x", **options)) == [("watch", "01-27")]
     assert cycle(CALM + "?" * 8, "", **options) == []
     assert kinds(cycle(CALM + "?" * 10, "", **options)) == [("all_clear", "01-30")]
+
+
+def test_events_keep_every_field_that_release_one_promised(sea, cycle):
+    shared = "region simulated headline summary alert_id site rule issued category probability"
+    more = "onset peak peak_degc days_ahead temperature_degc anomaly_degc distance_km area_share"
+    (warning,) = cycle(CALM + "x", "", limit_degc=14)
+    (withdrawn,) = cycle(CALM + ".", "", limit_degc=14)
+    for event, fields in ((warning, f"{shared} {more} gap_bridged"), (withdrawn, shared)):
+        sent = cloudevent(event)
+        assert sent["type"] == f"oceancast.heatwave.{event.kind}"
+        assert sent["data"].keys() >= set(fields.split())

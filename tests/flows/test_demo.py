@@ -150,7 +150,8 @@ def test_the_manuals_python_runs(demo, receiver, monkeypatch):
     monkeypatch.setenv("URL", receiver.url)
     monkeypatch.setenv("SECRET", SECRET)
     event = read_journal(load_region(demo[0] / "demo-store/simulated-input/demo.toml")).events[1]
-    endpoint_of(Webhook(url_env="URL", secret_env="SECRET")).post(event)
+    with endpoint_of(Webhook(url_env="URL", secret_env="SECRET")).posting() as post:
+        post(event)
     (headers, body), seen = receiver.requests[0], set()
     said = [names["receive"](body, headers, SECRET, seen) for _ in range(2)]
     assert said == [event.data.summary, None]

@@ -4,9 +4,12 @@ import base64
 import binascii
 import logging
 import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import standardwebhooks
@@ -28,6 +31,9 @@ class Reply:
     fault: str | None = None
     is_gone: bool = False
     retry_after_seconds: float | None = None
+
+
+Post = Callable[[Event], Reply]
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,12 @@ class WebhookEndpoint:
         requests.request("HEAD", self.url)
         return "its server answers"
 
-    def post(self, event: Event) -> Reply:
+    @contextmanager
+    def posting(self) -> Iterator[Post]:
+        with closing(requests.Session()) as session:
+            yield partial(self._post, session)
+
+    def _post(self, session: requests.Session, event: Event) -> Reply:
         body, media = render(event, self.hook.format)
         now = datetime.now(UTC)
         headers = {
@@ -71,7 +82,7 @@ class WebhookEndpoint:
                 s.sign(event.id, now, body.decode()) for s in signers
             )
         try:
-            reply = requests.request("POST", self.url, body, headers)
+            reply = session.request("POST", self.url, body, headers)
         except requests.UnreachableError as error:
             return Reply(str(error))
         if reply.is_success:
@@ -101,7 +112,11 @@ class AppriseEndpoint:
     def knock(self) -> str:
         return "Apprise can read its URL"
 
-    def post(self, event: Event) -> Reply:
+    @contextmanager
+    def posting(self) -> Iterator[Post]:
+        yield self._post
+
+    def _post(self, event: Event) -> Reply:
         """A service without titles, such as SMS, gets the summary alone, which begins with it.
 
         The others also get what the summary had no room for.

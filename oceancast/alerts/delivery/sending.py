@@ -2,12 +2,13 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 
-from oceancast.alerts.delivery.endpoints import Endpoint, Reply, endpoint_of
+from oceancast.alerts.delivery.endpoints import Post, Reply, endpoint_of
 from oceancast.alerts.delivery.feed import write_feeds
 from oceancast.alerts.delivery.outbox import backlogs, read_cursor, save_cursor, waiting
 from oceancast.alerts.journal.events import PROGRAMS, Event
@@ -28,6 +29,7 @@ UNSAVED_SECONDS = 1  # of deliveries to a program, which a kill repeats and it d
 SHORT_WAIT_SECONDS, SHORT_WAITS = 60, 3  # a Retry-After that is waited out, so often for an event
 # Between posts. Slack allows one a second, Discord five in two seconds, and Teams four a second.
 PACE_SECONDS = {"slack": 1.0, "discord": 0.45, "teams": 0.3}
+WAITING = "%d event(s) wait for %s: %s"
 
 
 def deliver(region: Region, now: datetime | None = None) -> int:
@@ -48,56 +50,55 @@ def _serve(region: Region, hook: Webhook, now: datetime | None) -> int:
 def _send(region: Region, hook: Webhook, now: datetime) -> int:
     cursor = read_cursor(region, hook)
     events = waiting(read_journal(region), hook, cursor)
-
-    def stop(sent: int, fault: object) -> int:
-        log.warning("%d event(s) wait for %s: %s", len(events) - sent, hook.url_env, fault)
-        return sent
-
     try:
         endpoint = endpoint_of(hook)
     except ConfigError as error:
         if cursor.fault != str(error):
             save_cursor(region, hook, cursor.model_copy(update={"fault": str(error)}))
-        return stop(0, error)
-    digest = fingerprint(endpoint.url)
-    if cursor.url_digest != digest:
+        log.warning(WAITING, len(events), hook.url_env, error)
+        return 0
+    if cursor.url_digest != (digest := fingerprint(endpoint.url)):
         cursor = cursor.afresh(digest)
     if cursor.is_gone or (cursor.next_attempt and now < cursor.next_attempt):
         return 0
-    saved = time.monotonic()
-    deadline = saved + TURN_SECONDS
-    try:
-        for sent, event in enumerate(events):
-            if time.monotonic() > deadline:
-                return stop(sent, "its turn is over")
-            if sent:
-                time.sleep(PACE_SECONDS.get(hook.format, 0))
-            reply = _post(endpoint, event, deadline)
+    sent, saved = 0, time.monotonic()
+    with endpoint.posting() as post:
+        for event, reply in _turn(post, events, PACE_SECONDS.get(hook.format, 0)):
             if reply.fault:
                 cursor.next_attempt = now + _pause(cursor.failures, reply)
                 cursor.failures += 1
                 cursor.fault, cursor.is_gone = reply.fault, reply.is_gone
-                return stop(sent, reply.fault)
-            cursor = cursor.after(event, hook)
+                break
+            cursor, sent = cursor.after(event, hook), sent + 1
             if hook.format not in PROGRAMS or time.monotonic() > saved + UNSAVED_SECONDS:
                 save_cursor(region, hook, cursor)
                 saved = time.monotonic()
-    finally:
-        save_cursor(region, hook, cursor)
-    log.info("Delivered %d event(s) to %s", len(events), hook.url_env)
-    return len(events)
+    save_cursor(region, hook, cursor)
+    if sent < len(events):
+        log.warning(WAITING, len(events) - sent, hook.url_env, cursor.fault or "its turn is over")
+    else:
+        log.info("Delivered %d event(s) to %s", sent, hook.url_env)
+    return sent
 
 
-def _post(endpoint: Endpoint, event: Event, deadline: float) -> Reply:
-    """A rate limit is no failure, so a short one is waited out."""
-    reply = endpoint.post(event)
-    for _ in range(SHORT_WAITS):
-        wait = reply.retry_after_seconds
-        if wait is None or wait > min(SHORT_WAIT_SECONDS, deadline - time.monotonic()):
-            break
-        time.sleep(wait)
-        reply = endpoint.post(event)
-    return reply
+def _turn(post: Post, events: list[Event], pace: float) -> Iterator[tuple[Event, Reply]]:
+    """Post events until the turn is over. A short rate limit is no failure, and is waited out."""
+    deadline = time.monotonic() + TURN_SECONDS
+    for n, event in enumerate(events):
+        if time.monotonic() > deadline:
+            return
+        if n and pace:
+            time.sleep(pace)
+        reply = post(event)
+        for _ in range(SHORT_WAITS):
+            wait = reply.retry_after_seconds
+            if wait is None or wait > SHORT_WAIT_SECONDS:
+                break
+            if time.monotonic() + wait > deadline:
+                return
+            time.sleep(wait)
+            reply = post(event)
+        yield event, reply
 
 
 def _pause(failures: int, reply: Reply) -> timedelta:

@@ -56,7 +56,8 @@ def test(config: ConfigPath) -> None:
     failures = 0
     for hook in region.webhooks:
         try:
-            fault = endpoint_of(hook).post(test_event(region)).fault
+            with endpoint_of(hook).posting() as post:
+                fault = post(test_event(region)).fault
         except ConfigError as error:
             fault = str(error)
         typer.echo(f"{hook.url_env}: {fault or 'delivered'}")

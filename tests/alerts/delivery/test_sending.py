@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.etree import ElementTree
 
 import pytest
@@ -180,3 +181,25 @@ def test_an_endpoint_that_drips_its_headers_is_given_up_on(tmp_path, monkeypatch
         monkeypatch.setenv("HOOK_URL", f"http://127.0.0.1:{server.getsockname()[1]}/")
         assert deliver(sea, NOW) == 0
     assert "TimeoutError" in read_cursor(sea, sea.webhooks[0]).fault
+
+
+def test_events_share_a_connection_and_a_body_that_never_ends_is_no_failure(tmp_path, monkeypatch):
+    ports = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            ports.append(self.client_address[1])
+            length = 2 if len(ports) < 3 else 99
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\nok" % length)
+
+    sea = region(tmp_path)
+    queue(sea, *"abcd")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        monkeypatch.setenv("HOOK_URL", f"http://127.0.0.1:{server.server_port}/")
+        assert deliver(sea, NOW) == 4
+        server.shutdown()
+    assert ports[0] == ports[2] != ports[3]

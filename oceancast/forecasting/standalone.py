@@ -1,7 +1,7 @@
 """The service's model with no service: fit it once, keep it in a file, and forecast at will."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ class TrainedModel:
 
     name: str
     units: str  # those of the record, which may differ from the input's
-    model: Model
+    model: Model = field(repr=False)
 
     def forecast(
         self,
@@ -76,6 +76,7 @@ class TrainedModel:
             paths = next(prediction.ensembles(trajectories, _only(forecaster.sea, place)))
             shape = (trajectories, *fields["value"].shape)
             fields["trajectory"] = ("member", *fields["value"].dims), paths.data.reshape(shape)
+            fields.coords["member"] = np.arange(trajectories)
         notes = [*forecaster.notes, *self._caveats(record, recent, whole=at is None)]
         if prediction.weather_used and prediction.weather_used.status != "forecast":
             notes.append(str(prediction.weather_used))
@@ -86,6 +87,8 @@ class TrainedModel:
         result = in_input_units(labelled(fields, self.name, observed, forecaster, notes), files)
         if loggers is not None:
             at_loggers = Loggers(read_loggers(loggers), record[target], forcing).forecast()
+            if place and "site" in place and result["site"].isin(at_loggers["site"]).all():
+                at_loggers = at_loggers.sel(site=result["site"].to_numpy())
             result = with_loggers(result, at_loggers)
         return result.squeeze([dim for dim in place or () if dim != "site"])
 

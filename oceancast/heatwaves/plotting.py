@@ -28,10 +28,11 @@ def plot_event(detector: Detector, events: pd.DataFrame) -> Figure:
         event["date_start"] - around : event["date_end"] + around
     ]
     cold, one_day = detector.definition.cold, pd.Timedelta(days=1)
+    mean = "Seasonal mean with trend" if detector.definition.detrend else "Seasonal mean"
     figure = Figure(figsize=(9, 4.8), dpi=130, layout="constrained")
     axes = figure.add_subplot(ylabel="Temperature (°C)")
     axes.plot(daily["temperature"], color="black", linewidth=1.2, label="Temperature")
-    axes.plot(daily["seas"], color="#4477aa", label="Seasonal mean")
+    axes.plot(daily["seas"], color="#4477aa", label=mean)
     axes.plot(daily["thresh"], color="#228833", label="Threshold")
     limits, handles = axes.get_ylim(), list[Artist](axes.get_lines())
     during = daily.index.to_series().between(event["date_start"], event["date_end"]).to_numpy()

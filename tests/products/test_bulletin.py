@@ -93,6 +93,7 @@ def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):
     assert site.sea[-3:] == [pytest.approx(site.water.observed[-3] - 2), None, None]
     assert "Pens at 5 m Warning Strong heatwave, 18 °C or more" in page
     assert "is likely to reach 19 °C from about" in page
+    assert "This is your logger at 5 m. Data to" in page
     assert re.search(r"≥18 °C >95% ≥19 °C \d+% ≥22 °C <5%", page)
     assert "typically out by 0.9 °C at 1 day ahead" in page
 

@@ -74,8 +74,9 @@ def command(
 
 
 def _show(forecast: "xr.Dataset", name: str) -> None:
-    """Print some leads, if there is only one place."""
-    table = forecast[[name, f"{name}_p10", f"{name}_p90"]].squeeze()
-    if table[name].dims == ("time",):
-        rows = table.to_dataframe().query("lead in @SHOWN_LEADS")[["lead", *table]]
-        typer.echo(rows.to_string(float_format="%.4g", index_names=False))
+    """Print some leads of the sea if there is only one place, and of a logger if only one."""
+    names = [f"{water}{end}" for water in (name, "logger") for end in ("", "_p10", "_p90")]
+    single = [x for x in names if x in forecast and forecast[x].size == forecast.sizes["time"]]
+    if single:
+        rows = forecast[single].squeeze().to_dataframe().query("lead in @SHOWN_LEADS")
+        typer.echo(rows[["lead", *single]].to_string(float_format="%#.4g", index_names=False))

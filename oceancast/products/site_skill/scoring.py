@@ -80,7 +80,7 @@ def _table(table: pd.DataFrame, chain: Chain, lead: int) -> str:
     shown = table[table.index.isin([lead, *chain.reported_leads])]
     shown = (table if shown.empty else shown).reset_index(names=f"{chain.step}s ahead")
     shown = shown.rename(columns={"count": "forecasts", "coverage": "in 10-90%"})
-    formats = {"in 10-90%": "{:.0%}".format, "bias": "{:+.2f}".format}
+    formats = {"in 10-90%": "{:.0%}".format, "bias": "{:+z.2f}".format}
     return shown.to_string(index=False, float_format="%.2f", formatters=formats)
 
 

@@ -36,6 +36,7 @@ PLACEHOLDERS = (
 HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
 NEXT_TO = 0.05  # of the valid values' span: a value so close to them continues them
 FREEZING = -2.5  # no sea water is colder, in degrees Celsius
+CACHED_VALUES = 50_000
 VARIED = 5  # so many distinct values are no placeholder
 
 Rule = Callable[..., Flags | None]
@@ -186,8 +187,13 @@ def _invalid(values: Floats, low: float, high: float) -> Flags | None:
 
 
 def _extremes(values: Floats) -> tuple[float, float]:
-    least, most = (float(pick.reduce(values, None, initial=np.nan)) for pick in (np.fmin, np.fmax))
-    return least, most
+    """Take both from one part at a time, while the processor's cache holds it."""
+    least = most = np.nan
+    parts = np.array_split(values, 1 + values.size // CACHED_VALUES) if values.ndim else [values]
+    for part in parts:
+        least = np.fmin.reduce(part, None, initial=least)
+        most = np.fmax.reduce(part, None, initial=most)
+    return float(least), float(most)
 
 
 def _is_varied(values: Floats) -> bool:

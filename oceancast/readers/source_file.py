@@ -210,8 +210,8 @@ class SourceFile(Extent):
             seams = np.flatnonzero(abs(np.diff(places["lon"])) > 1) + 1
             edges = [0, *(seams if len(seams) == 1 else ()), len(places["lon"])]
             parts = [field.isel(lon=_as_slice(places["lon"][a:b])) for a, b in pairwise(edges)]
-        depth = stored.encoding.get("preferred_chunks", {}).get(self.axes.get("time"), 1)
-        parts = [_chunked(part, depth) if lazy else part.compute() for part in parts]
+        sides = {ours.get(d, d): n for d, n in stored.encoding.get("preferred_chunks", {}).items()}
+        parts = [_chunked(part, sides) if lazy else part.compute() for part in parts]
         return parts[0].concat(parts, "lon") if len(parts) > 1 else parts[0]
 
 
@@ -246,11 +246,13 @@ def _as_slice(places: Indices) -> slice | Indices:
     return places
 
 
-def _chunked(field: Labelled, depth: int) -> Labelled:
-    """Cut along time, in whole stored chunks of `depth` steps, so each is decompressed once."""
-    chunks: dict[Hashable, int | str] = {}
-    if "time" in field.dims:
-        cells = max(1, field.size // field.sizes["time"])
-        chunks = {"time": depth * max(1, DASK_CHUNK_VALUES // (cells * depth))}
-        chunks |= {"lat": "auto"} if "lat" in field.dims else {}
-    return xr.DataArray(field).chunk(chunks).variable
+def _chunked(field: Labelled, stored: Mapping[Hashable, int]) -> Labelled:
+    """Cut in whole `stored` chunks, so each is decompressed once: along time, and then space."""
+    chunks: dict[Hashable, int] = {}
+    values = field.size
+    for dim in (dim for dim in ("time", "lat", "lon") if dim in field.dims):
+        across, side = max(1, values // max(1, field.sizes[dim])), stored.get(dim, 1)
+        most = DASK_CHUNK_VALUES if dim == "time" else 2 * DASK_CHUNK_VALUES
+        chunks[dim] = min(side * max(1, most // (across * side)), field.sizes[dim])
+        values = across * chunks[dim]
+    return xr.DataArray(field).chunk({dim: n or -1 for dim, n in chunks.items()}).variable

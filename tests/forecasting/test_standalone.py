@@ -98,6 +98,15 @@ def test_input_that_the_model_does_not_fit_is_refused(sea, model, tmp_path):
         forecasting.load(tmp_path / "notes.txt")
 
 
+def test_one_site_of_a_data_frame_keeps_to_its_own_logger(sea):
+    cells = {"north": sea[:, -1, -1].to_series(), "south": sea[:, 0, -1].to_series()}
+    rows = pd.concat(cells, names=["site"]).rename("sst").reset_index()
+    loggers = rows.assign(temperature=rows["sst"] - 2).drop(columns="sst")
+    made = forecasting.fit(rows, quick=True).forecast(rows, at="south", loggers=loggers)
+    assert made.site.to_numpy().tolist() == ["south"]
+    assert (made.sst - made.logger)[0].item() == pytest.approx(2, abs=0.2)
+
+
 def test_a_window_stays_whole_and_holds_its_place():
     for size in (5, WINDOW, 100):
         for centre in range(size):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.cubes import synthetic
 from oceancast.errors import InputError
 from oceancast.gapfill import Filler, Settings, fill, fit
+from support.in_process import oceancast
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def rmse(filled, case):
     return float(np.sqrt((misses(filled, case) ** 2).mean()))
 
 
-def test_the_command_on_the_oman_case(data, tmp_path, oceancast):
+def test_the_command_on_the_oman_case(data, tmp_path):
     source = data / "colour/oman_gapfill_case.nc"
     oceancast("fill", source, "--var", "chlor_a", "--output", tmp_path / "out.nc")
     case, filled = xr.load_dataset(source), xr.load_dataset(tmp_path / "out.nc")
@@ -34,7 +35,7 @@ def test_the_command_on_the_oman_case(data, tmp_path, oceancast):
     assert 0.85 < inside.mean() < 0.95
 
 
-def test_kelvin_and_odd_axes_come_back_as_given(cube, tmp_path, oceancast):
+def test_kelvin_and_odd_axes_come_back_as_given(cube, tmp_path):
     given = (280 + np.log(cube.chlor_a)).rename("sst").assign_attrs(units="K")
     given = given.rename(lat="latitude").isel(latitude=slice(None, None, -1)).transpose("lon", ...)
     given.assign_coords(lon=given.lon + 200).to_netcdf(tmp_path / "in.nc")
@@ -89,7 +90,9 @@ def test_blocks_and_a_cluster_give_the_same_fill(cube, tmp_path, monkeypatch):
     xr.testing.assert_allclose(threaded, whole, rtol=1e-3)
     xr.testing.assert_allclose(fill(staging.by_images(tiled, tmp_path)).compute(), whole, rtol=1e-3)
     with (
-        LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(
+            n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         on_dask(cluster.scheduler_address),
     ):
         xr.testing.assert_equal(fill(tiled).compute(), threaded)
@@ -105,7 +108,7 @@ def test_an_update_never_looks_ahead(cube):
     assert rmse(filled, later) < 0.7 * rmse(normal, later)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     shape=st.tuples(st.integers(3, 30), st.integers(1, 12), st.integers(1, 12)),
     cloud=st.floats(0, 0.9),

@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import linregress, t
 
 from oceancast.heatwaves import detect
+from support.in_process import oceancast
 from support.noise import noisy
 
 BASELINE = (1983, 1990)
@@ -53,13 +54,14 @@ def test_trends_are_least_squares_over_the_whole_years(metric):
     np.testing.assert_allclose(trend, expected)
 
 
-def test_the_command_writes_years_trends_and_a_plot_for_one_place(tmp_path, oceancast):
+def test_the_command_writes_years_trends_and_a_plot_for_one_place(tmp_path, monkeypatch):
     sea = noisy(3).assign_coords(site=["a", "$b^$", "c"])
     sea.loc["1991-03-01":"1991-03-20", "$b^$"] += 8
     sea.to_dataframe("sst").to_csv(tmp_path / "sea.csv")
     options = "--var sst --baseline 1983-1990 --detrend --percentile 95 --at $b^$ --events e.csv"
     results = "--annual a.csv --trends t.csv --plot p.svg --plot-day 1991-03-10"
-    oceancast("heatwaves", "sea.csv", *options.split(), *results.split(), cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    oceancast("heatwaves", "sea.csv", *options.split(), *results.split())
 
     found = detect(sea.sel(site=["$b^$"]), BASELINE, detrend=True, percentile=95)
     for file, expected in (("a.csv", found.annual), ("t.csv", found.trends)):

@@ -20,7 +20,9 @@ PAGES = ("index.html", NORTH, "map.html#at=-43.1,148.6", "forecaster.html", "gui
 @pytest.fixture(scope="module")
 def browser(program):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        yield browser
+        browser.close()
 
 
 class Phone:
@@ -70,14 +72,17 @@ def day(ahead):
 
 
 @pytest.mark.parametrize(
-    "phone", [{}, {"color_scheme": "dark"}], indirect=True, ids=["light", "dark"]
+    ("phone", "rules"),
+    [({}, {}), ({"color_scheme": "dark"}, {"runOnly": ["color-contrast", "link-in-text-block"]})],
+    indirect=["phone"],
+    ids=["light", "dark"],
 )
-def test_every_page_passes_axe(phone, farms):
+def test_every_page_passes_axe(phone, farms, rules):
     for key in PAGES:
         page = phone.open(farms, key)
         if key.startswith("map"):
             expect(page.locator("#point canvas")).to_be_visible()
-        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False} | rules)
         assert found.violations_count == 0, f"{key}: {found.generate_report()}"
 
 

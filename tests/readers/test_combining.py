@@ -153,3 +153,11 @@ def test_files_in_different_units_take_the_first_one_s(read):
     field = read(CUBE.isel(time=slice(20)), kelvin.isel(time=slice(20, None)), convert=False)
     assert_reads(field, CUBE.sst)
     assert field.units == "degC"
+
+
+def test_a_store_of_long_series_is_read_in_its_own_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("oceancast.readers.source_file.DASK_CHUNK_VALUES", 100)
+    axes = {"time": pd.date_range("2020", periods=50), "lat": range(4), "lon": range(6)}
+    sst = xr.DataArray(np.full((50, 4, 6), 15.0), axes, name="sst")
+    sst.chunk(lat=2, lon=2).to_zarr(tmp_path / "a.zarr", consolidated=False)
+    assert read_inputs(tmp_path / "a.zarr").sst.data.chunksize == (50, 2, 2)

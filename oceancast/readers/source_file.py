@@ -17,7 +17,7 @@ from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
 from oceancast.readers import flags, space, units
 from oceancast.readers.extent import Extent
 from oceancast.readers.files import find_files, naming
-from oceancast.readers.layers import VERSIONS, Layer
+from oceancast.readers.layers import VERSIONS, Layer, member_of
 from oceancast.readers.names import plain
 from oceancast.readers.opening import IN_MEMORY, Source, open_source
 from oceancast.readers.screening import Tally, screened

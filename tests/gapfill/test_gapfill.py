@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.cubes import synthetic
 from oceancast.errors import InputError
 from oceancast.gapfill import Filler, Settings, fill, fit
-from support.in_process import oceancast
+from support.commands import said
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def rmse(filled, case):
 
 def test_the_command_on_the_oman_case(data, tmp_path):
     source = data / "colour/oman_gapfill_case.nc"
-    oceancast("fill", source, "--var", "chlor_a", "--output", tmp_path / "out.nc")
+    said("fill", source, "--var", "chlor_a", "--output", tmp_path / "out.nc")
     case, filled = xr.load_dataset(source), xr.load_dataset(tmp_path / "out.nc")
     xr.testing.assert_equal(filled.chlor_a.where(filled.chlor_a_filled == 0), case.chlor_a)
     assert rmse(filled, case) < 0.19
@@ -39,7 +39,7 @@ def test_kelvin_and_odd_axes_come_back_as_given(cube, tmp_path):
     given = (280 + np.log(cube.chlor_a)).rename("sst").assign_attrs(units="K")
     given = given.rename(lat="latitude").isel(latitude=slice(None, None, -1)).transpose("lon", ...)
     given.assign_coords(lon=given.lon + 200).to_netcdf(tmp_path / "in.nc")
-    oceancast("fill", tmp_path / "in.nc", "--var", "sst", "--output", tmp_path / "out.nc")
+    said("fill", tmp_path / "in.nc", "--var", "sst", "--output", tmp_path / "out.nc")
     filled = xr.load_dataset(tmp_path / "out.nc")
     xr.testing.assert_equal(
         filled.sst.where(filled.sst_filled == 0), xr.load_dataarray(tmp_path / "in.nc")

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import linregress, t
 
 from oceancast.heatwaves import detect
-from support.in_process import oceancast
+from support.commands import said
 from support.noise import noisy
 
 BASELINE = (1983, 1990)
@@ -61,7 +61,7 @@ def test_the_command_writes_years_trends_and_a_plot_for_one_place(tmp_path, monk
     options = "--var sst --baseline 1983-1990 --detrend --percentile 95 --at $b^$ --events e.csv"
     results = "--annual a.csv --trends t.csv --plot p.svg --plot-day 1991-03-10"
     monkeypatch.chdir(tmp_path)
-    oceancast("heatwaves", "sea.csv", *options.split(), *results.split())
+    said("heatwaves", "sea.csv", *options.split(), *results.split())
 
     found = detect(sea.sel(site=["$b^$"]), BASELINE, detrend=True, percentile=95)
     for file, expected in (("a.csv", found.annual), ("t.csv", found.trends)):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oceancast.errors import InputError
 from oceancast.heatwaves import detect
 from oceancast.heatwaves.rules import grade_days
-from support.in_process import oceancast
+from support.commands import said
 from support.noise import noisy
 
 BASELINE = (1983, 1990)
@@ -33,7 +33,7 @@ def test_the_command_equals_the_reference(data, tmp_path, case, options):
     folder = data / "heatwaves"
     source = folder / f"{case.removesuffix('_cold').removesuffix('_pad3')}.csv"
     outputs = ["--events", tmp_path / "events.csv", "--climatology", tmp_path / "curves.nc"]
-    oceancast(
+    said(
         "heatwaves",
         source,
         "--var",

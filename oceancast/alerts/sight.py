@@ -71,7 +71,7 @@ def _held_back(run: Run, today: date) -> Iterator[tuple[Site | None, HeldBack]]:
     since = today - timedelta(run.region.heatwaves.stale_after_days)
 
     def newest(archive: Archive, place: dict[str, int] | None = None) -> list[HeldBack]:
-        return [s for s in held_back(archive, place) if s.last >= since and s.first <= today][-1:]
+        return [s for s in held_back(archive, place, today) if s.last >= since][-1:]
 
     for archive in archives(run.region, run.chain):
         if archive.feed.target is None or not (anywhere := newest(archive)):

@@ -115,7 +115,9 @@ def accept(
     return Acceptance(first=min(days), last=max(days), site=site)
 
 
-def held_back(archive: Archive, place: Mapping[str, int] | None = None) -> list[HeldBack]:
+def held_back(
+    archive: Archive, place: Mapping[str, int] | None = None, until: date = date.max
+) -> list[HeldBack]:
     """List the target's suspect steps at one place, or at any, oldest first."""
     target, contents = archive.chain.target, archive.newest()
     found: dict[date, tuple[float | None, str]] = {
@@ -131,6 +133,8 @@ def held_back(archive: Archive, place: Mapping[str, int] | None = None) -> list[
             found[time.date()] = round(float(value), 2), FLAG_REASONS[Flag(flag)]
     spells: list[HeldBack] = []
     for time, (value, reason) in sorted(found.items()):
+        if time > until:
+            break
         goes_on = spells and archive.feed.step.between(spells[-1].last, time) == 1
         spells.append(
             HeldBack(spells.pop().first if goes_on else time, time, target, value, reason)

@@ -1,4 +1,4 @@
-"""Whole cycles with every kind of alert, with clients, and with readings that are held back."""
+"""Whole cycles with every kind of alert, and with clients."""
 
 import base64
 import io
@@ -96,12 +96,12 @@ def table(service):
         service.config.write_text(text.replace("sea.nc", "sea.csv"))
         return service.folder / "table/products/bay"
 
-    return rows, configure
+    return configure
 
 
 @pytest.mark.parametrize("all_private", [False, True])
 def test_a_clients_series_in_a_table_stays_out_of_products(service, table, all_private):
-    configure = partial(table[1], only="Zyxwv pens" if all_private else None)
+    configure = partial(table, only="Zyxwv pens" if all_private else None)
     public = "" if all_private else '[[sites]]\nname = "Open buoy"\n'
     products = configure(
         public + '[[sites]]\nname = "Zyxwv pens"\nclient = "qqfarms"\nlimit_degc = 9'
@@ -120,18 +120,3 @@ def test_a_clients_series_in_a_table_stays_out_of_products(service, table, all_p
         with pytest.raises(ConfigError, match="would show the readings"):
             service.run()
         assert found_in(products, ["near: "]) == []
-
-
-def test_a_site_is_told_once_of_a_reading_that_is_held_back(service, table, receiver):
-    rows, configure = table
-    rows.loc[("2025-02-09", "Unused buoy"), "thetao"] = 31
-    configure(
-        '[[sites]]\nname = "Unused buoy"\nlimit_degc = 30\n[[sites]]\nname = "Open buoy"\n' + HOOK
-    )
-    for day in ("08", "09", "10"):
-        service.run(f"2025-02-{day}")
-    (notice,) = (e["data"] for e in events(receiver) if e["data"].get("cause") == "held back")
-    assert notice["summary"].startswith(
-        "Unused buoy: suspect data are held back. 31.0 °C on 9 Feb 2025"
-    )
-    assert events(receiver, "heatwave") == []

@@ -7,7 +7,9 @@ import pandas as pd
 import xarray as xr
 from scipy.signal import lfilter
 
-PENS = (-41.0, -149.67)  # in the sea cell next to the coast
+from oceancast.sites import find_place
+
+PENS = (-41.0, -149.67)
 LOGGED_DAYS, SECOND_DEPLOYMENT_DAYS = 420, 150
 OVERLAP_HOURS, HOURS_ON_DECK = 60, 7
 
@@ -32,8 +34,8 @@ def write_loggers(physics: xr.Dataset, folder: Path) -> None:
 
 
 def _hourly_water(physics: xr.Dataset) -> pd.Series:
-    cell = physics["thetao"].sel(lat=PENS[0], lon=PENS[1], method="nearest").to_series()
-    cell = cell[-LOGGED_DAYS:]
+    sea = physics["thetao"][-LOGGED_DAYS:]
+    cell = sea.isel(find_place(sea, PENS).place).to_series()
     gusts = np.random.default_rng(0).standard_normal(len(cell))
     daily = cell - 0.3 * (cell - 12) + lfilter([0.25], [1, -0.8], gusts)
     hours = pd.date_range(cell.index[0], periods=24 * len(cell), freq="h")

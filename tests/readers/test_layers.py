@@ -98,3 +98,18 @@ def test_a_member_must_be_chosen(read):
     with pytest.raises(InputError, match="--select realization=1"):
         read(cube)
     assert_reads(read(cube, select={"realization": 2}), CUBE.sst)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda cube, n: cube.assign_coords(number=n),
+        lambda cube, n: cube.expand_dims(realization=[n]),
+        lambda cube, n: cube.assign_attrs(variant_label=f"r{n}i1p1f1"),
+    ],
+)
+def test_a_longer_member_is_no_revision_of_another(read, name):
+    shorter = CUBE.isel(time=slice(-3))
+    with pytest.raises(InputError, match="Give one member's files"):
+        read(name(shorter + 1, 1), name(CUBE, 2))
+    assert_reads(read(name(shorter + 1, 2), name(CUBE, 2)), CUBE.sst)

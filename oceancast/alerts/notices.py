@@ -66,7 +66,7 @@ def notify(
     """Tell a site's subscribers, or everyone, of a spell of blindness: its cause and its day."""
     about = {"product": chain.product, "cause": spell[0], "issued": spell[1]}
     where = {"site": site.name, "client": site.client} if site else {}
-    url = site and link(region, site.name, site.client)  # a notice for all goes to clients too
+    url = link(region, site.name, site.client) if site else None  # clients get those for all too
     words = message(region, f"{site.name if site else region.name}: {what}", more, url)
     journal.add(region, "stale", Notice.model_validate(words | about | where))
 

@@ -3,7 +3,7 @@
 from oceancast.privacy import silence_libraries
 from oceancast.threads import stop_threads_spinning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # On import, because Prefect and Dask workers reach this package without passing the command line.
 silence_libraries()

@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import runpy
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from oceancast import progress
 from oceancast.privacy import QUIET
 from support import servers
 
@@ -43,6 +45,14 @@ def pytest_configure(config):
     )
     gc.set_threshold(600_000, 10, 3)  # as the command line does
     runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+
+@pytest.fixture(autouse=True)
+def _own_log(monkeypatch):
+    """Undo what a command that runs in this process does to the package's log."""
+    for log in (logging.getLogger("oceancast"), progress.log):
+        monkeypatch.setattr(log, "handlers", list(log.handlers))
+        monkeypatch.setattr(log, "propagate", True)
 
 
 def missing(reason):

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
-from oceancast.cli import build_app
 from oceancast.errors import ConfigError, InputError
 from oceancast.forecasting.loggers import Loggers, read_loggers
 from oceancast.readers import read_inputs
 from support.coasts import coast
+from support.commands import said
 
 RECORD = coast(years=4)
 
@@ -25,7 +24,7 @@ def test_the_command_adds_the_loggers_that_it_is_given(tmp_path):
     labelled(RECORD.logger)[-150:, 1:].to_dataframe("temperature").to_csv(logged)
     options = f"--var sst --train-until 2020-06-30 --leads 1,7 --model damped --loggers {logged}"
     arguments = ["hindcast", str(sea), *options.split(), "--output", str(output)]
-    assert "against the loggers" in CliRunner().invoke(build_app(), arguments).output
+    assert "against the loggers" in said(*arguments)
 
     made = xr.load_dataset(output)
     assert made["logger_p10"].dims == ("forecast_reference_time", "lead", "site")

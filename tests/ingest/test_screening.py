@@ -5,9 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from oceancast.cli import build_app
 from oceancast.config import load_region
 from oceancast.errors import ConfigError
 from oceancast.ingest.updating import ingest
@@ -15,6 +13,7 @@ from oceancast.operations.reporting import describe
 from oceancast.products.status import read_status
 from oceancast.storage.quarantine import held_back
 from support import real
+from support.commands import said
 from support.real import JUNE
 from support.regions import TODAY, archive, archived, refusals
 
@@ -43,8 +42,7 @@ def region_of(folder, record):
 
 
 def quarantine(folder, *words):
-    arguments = ["quarantine", words[0], str(folder / "region.toml"), *words[1:]]
-    return CliRunner().invoke(build_app(), arguments, catch_exceptions=False).output
+    return said("quarantine", words[0], folder / "region.toml", *words[1:])
 
 
 def test_days_give_the_same_archive_one_by_one_and_all_together(shelf, tmp_path):

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
 from oceancast import gapfill, heatwaves
-from oceancast.cli import build_app
 from oceancast.errors import ConfigError, InputError
 from oceancast.ingest.updating import ingest
 from support import regions
+from support.commands import said
 
 DAYS = pd.date_range("2001", "2004-12-31", unit="ns")
 CLEAN = xr.DataArray(
@@ -31,14 +30,7 @@ def mooring(tmp_path):
 
 
 def run(verb, mooring, *options):
-    arguments = [verb, mooring, "--var", "sst", "--depth", 30, "--units", "sst=degF", *options]
-    CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-
-
-@pytest.fixture(autouse=True)
-def _leave_the_log_alone(monkeypatch):
-    for verb in ("fill", "heatwaves"):
-        monkeypatch.setattr(f"oceancast.cli.commands.{verb}.show_progress", lambda: None)
+    said(verb, mooring, "--var", "sst", "--depth", 30, "--units", "sst=degF", *options)
 
 
 def test_heatwaves(mooring):

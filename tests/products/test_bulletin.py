@@ -83,7 +83,7 @@ def test_a_site_that_is_warned_of_a_heatwave_is_not_said_to_enter_one(tmp_path):
     forecast, product = service.daily(YESTERDAY)
     forecast.outlooks[0].outlooks[0].history.active[-1] = False
     page = text(service.publish(forecast, product).folder, "index.html")
-    assert "Warning Strong heatwave Likely to stay in a heatwave" in page
+    assert "Warning Strong heatwave Likely to be in a heatwave on most days" in page
 
 
 def test_a_logger_is_shown_beside_its_sea_with_every_limit(tmp_path):

@@ -16,6 +16,7 @@ from oceancast.variables import CATEGORIES
 LIKELY, LEANING, POSSIBLE = 50, 40, 20  # in per cent. A tercile's usual chance is 33.
 TREND_DAYS, LEAST_TREND = 7, 0.3  # in degC
 FEWEST_SCORED = 3
+UNBROKEN_DAYS = 3
 MOST_PRESSING = ("limit", "cold", "coral", "heatwave", "area")
 
 
@@ -136,8 +137,10 @@ def _of_risk(risk: Risk, site: SitePanel, section: Section) -> Iterator[tuple[in
     elif not risk.under_way:
         yield 1 if is_own else 3, f"may {event} by {horizon} {odds}"
     elif risk.days and not risk.onset:
-        end = "beyond" if risk.days == len(days) else "until"
-        yield 0 if is_own else 2, f"is likely to stay {state} {end} {when(days[risk.days - 1])}"
+        # Each day is likely by itself, which does not make a long unbroken run likely.
+        lasting = f"stay {state}" if risk.days <= UNBROKEN_DAYS else f"be {state} on most days"
+        end = "until at least" if risk.days == len(days) else "until"
+        yield 0 if is_own else 2, f"is likely to {lasting} {end} {when(days[risk.days - 1])}"
     elif risk.within >= POSSIBLE:
         yield 2, f"should ease, but may be {state} again by {horizon} {odds}"
     else:

@@ -21,6 +21,7 @@ COLOURS = {
 def plot_history(history: SiteHistory, chain: Chain, lead: int, provider: str) -> Figure:
     """Give each kind of run a row: the forecasts at `lead` over time, then RMSE by lead."""
     kinds, variable = list(by_mode(history)), VARIABLES[chain.target]
+    kinds = [kind for kind in kinds if kind[1]["observed"].notna().any()] or kinds
     figure = Figure(figsize=(11, 0.5 + 3.6 * len(kinds)), dpi=120, layout="constrained")
     figure.suptitle(f"{history.site}, against {history.water}", parse_math=False)
     rows = figure.subplots(len(kinds), 2, squeeze=False, width_ratios=(2.2, 1))
@@ -31,6 +32,7 @@ def plot_history(history: SiteHistory, chain: Chain, lead: int, provider: str) -
             ylabel=variable.symbol,
             yscale="log" if variable.log else "linear",
         )
+        course.yaxis.set_major_formatter("{x:g}")
         table = score_by_lead(pairs, chain, rivals_of(pairs))
         for name in table.columns.intersection(list(COLOURS)):
             errors.plot(table[name], ".-", color=COLOURS[name], label=name, markersize=3)

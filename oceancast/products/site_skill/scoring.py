@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oceancast.products.site_skill.pairing import SiteHistory
+from oceancast.steps import Step
 from oceancast.variables import VARIABLES, Chain
 from oceancast.verification import scores
 
@@ -54,7 +55,8 @@ def rivals_of(pairs: pd.DataFrame) -> list[str]:
 def describe(history: SiteHistory, chain: Chain, lead: int, provider: str) -> str:
     """Return a table for each kind of run, and a sentence on the forecasts at `lead`."""
     unit, days = VARIABLES[chain.target].error_symbol, history.observed.index
-    lines = [f"{history.site}, {days[0]:%d %b %Y} to {days[-1]:%d %b %Y}, against {history.water}"]
+    first, last = days[[0, -1]].strftime("%d %b %Y" if chain.step is Step.DAY else "%b %Y")
+    lines = [f"{history.site}, {first} to {last}, against {history.water}"]
     for heading, pairs in by_mode(history):
         table = score_by_lead(pairs, chain, rivals_of(pairs))
         if table.empty:

@@ -2,9 +2,12 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from oceancast.alerts.delivery.forms import render
 from oceancast.alerts.rules.state import TrackRecord
 from oceancast.alerts.rules.water import Water
+from oceancast.alerts.waters import cell_water
 from oceancast.names import site_page
 from support import regions
 from support.waters import CALM, judge_sites, summary
@@ -78,3 +81,18 @@ def test_a_chat_keeps_the_link_a_link(tmp_path):
     assert slack["blocks"][1]["text"] == {"type": "mrkdwn", "text": f"<{url}|See the forecast>"}
     assert teams["attachments"][0]["content"]["actions"][0]["url"] == url
     assert discord["content"].endswith(f"km away.\n<{url}>")
+
+
+@pytest.mark.parametrize(
+    ("physics", "named"),
+    [
+        ({"source": "oisst"}, "satellite"),
+        ({"source": "copernicus"}, "modelled"),
+        (FILES | {"credit": "Harbour buoys"}, "Harbour buoys"),
+    ],
+)
+def test_an_alert_calls_only_a_model_modelled(tmp_path, physics, named):
+    sea = regions.region(tmp_path, physics=physics, bbox=(147, -45, 149, -42))
+    (warning,) = judge_sites(sea, [summary(CALM + "x", "", limit_degc=14, water=cell_water(sea))])
+    assert named in warning.data.summary.partition("Source: ")[2]
+    assert ("model" in warning.data.summary) == (named == "modelled")

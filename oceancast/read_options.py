@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from zoneinfo import available_timezones
 
-Box = tuple[float, float, float, float]  # west, south, east, north
-
 
 @dataclass(frozen=True)
 class ReadOptions:

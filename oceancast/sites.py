@@ -1,20 +1,19 @@
 """Find each configured site's place in a record."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
-from oceancast.arrays import Doubles
+from oceancast.arrays import Doubles, Labelled
 from oceancast.config import Region
 from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError, InputError
 from oceancast.names import name_key
+from oceancast.positions import is_on_earth, parse_position
 
 EARTH_RADIUS_KM = 6371.0
-POSITION = re.compile(r"\s*([-+]?\d+\.?\d*)\s*,\s*([-+]?\d+\.?\d*)\s*")
 FARTHEST_KM = 100  # from a position given by hand to its sea cell, which may be a degree wide
 SAMPLED_STEPS = 50  # tell sea from land, without reading a whole record
 
@@ -25,6 +24,11 @@ class Located:
     place: dict[str, int]  # for `isel`
     cell: int  # among the sea cells, in C order
     distance_km: float | None
+
+    @property
+    def window(self) -> dict[str, list[int]]:
+        """The place for an `isel` that keeps its axes."""
+        return {dim: [index] for dim, index in self.place.items()}
 
 
 def locate_sites(region: Region, sea: xr.DataArray) -> list[Located]:
@@ -65,18 +69,16 @@ def locate(sites: Sequence[Site], sea: xr.DataArray) -> list[Located]:
 
 def find_place(field: xr.DataArray, where: str | tuple[float, float]) -> Located:
     """Place a site's name, or a position as (lat, lon) or "LAT,LON", in a field over time."""
-    if isinstance(where, str) and (numbers := POSITION.fullmatch(where)):
-        where = float(numbers[1]), float(numbers[2])
     if isinstance(where, str):
-        names = [name_key(str(name)) for name in field.indexes.get("site", ())]
-        if name_key(where) not in names:
-            known = "".join(f", or {name}" for name in field.indexes.get("site", ())[:20])
+        names = [str(name) for name in field.indexes.get("site", ())]
+        if named := _by_name(site := Site.model_construct(name=where), names):
+            return Located(site, {"site": named[0]}, 0, None)
+        if (position := parse_position(where)) is None:
+            known = "".join(f", or {name}" for name in names[:20])
             raise ConfigError(f"There is no site {where!r}. Give LAT,LON in degrees{known}.")
-        return Located(
-            Site.model_construct(name=where), {"site": names.index(name_key(where))}, 0, None
-        )
+        where = position
     lat, lon = where
-    if abs(lat) > 90 or not -180 <= lon <= 360:
+    if not is_on_earth(lat, lon):
         raise ConfigError(f"{lat:g},{lon:g} is no position. Give the latitude, then the longitude.")
     sample = field.isel(time=slice(None, None, 1 + field.sizes["time"] // SAMPLED_STEPS))
     sea = sample.notnull().any("time").compute() | ("site" in field.dims)
@@ -92,10 +94,14 @@ def find_place(field: xr.DataArray, where: str | tuple[float, float]) -> Located
     return found
 
 
+def indexers(sites: Sequence[Located], along: str) -> dict[str, Labelled]:
+    """Return the sites' places for an `isel` that lines them up on the new axis `along`."""
+    return {dim: xr.Variable(along, [s.place[dim] for s in sites]) for dim in sites[0].place}
+
+
 def at_sites(field: xr.DataArray, sites: Sequence[Located]) -> xr.DataArray:
     """Take a field over (time, place...) at each site's place, over (time, site)."""
-    places = {dim: xr.Variable("at", [s.place[dim] for s in sites]) for dim in sites[0].place}
-    taken = field.isel(places).reset_coords(drop=True).rename(at="site")
+    taken = field.isel(indexers(sites, "at")).reset_coords(drop=True).rename(at="site")
     return taken.assign_coords(site=[s.site.name for s in sites]).transpose("time", "site")
 
 
@@ -109,8 +115,7 @@ def distances_km(lats: Doubles, lons: Doubles, lat: float, lon: float) -> Double
 
 def places_of(space: xr.DataArray | xr.Dataset, sites: Sequence[Located]) -> xr.Dataset:
     """Label each site's place as the sea does: by a table's name for it, and by lat and lon."""
-    at = {dim: xr.Variable("at", [s.place[dim] for s in sites]) for dim in sites[0].place}
-    taken = space.coords.to_dataset().isel(at)
+    taken = space.coords.to_dataset().isel(indexers(sites, "at"))
     labels = {k: ("site", taken[k].to_numpy()) for k in ("site", "lat", "lon") if k in taken.coords}
     return xr.Dataset(coords={"site": np.arange(len(sites)), **labels})
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from oceancast.config.alerting import Site
 from oceancast.config.sources import SourceTable
+from oceancast.positions import Box
 from oceancast.steps import Step
+from oceancast.variables import ALIASES
 
 SURFACE_M = 1.0  # a depth or a level within this is the surface
 
@@ -19,9 +21,14 @@ class Feed:
     variables: tuple[str, ...]
     target: str | None  # the variable that must be there, and whose readings the gate screens
     settings: SourceTable = field(compare=False)
-    bbox: tuple[float, float, float, float] | None = None
+    bbox: Box | None = None
     identity: tuple[object, ...] = ()  # a change in these, the source or the box starts an archive
     site: Site | None = field(default=None, compare=False)  # if it is only this one's depth
+
+    def spellings(self, name: str) -> tuple[str, ...]:
+        """Return what a source may call a variable: the config's name for it, or the usual ones."""
+        named = self.settings.variables
+        return (named[name],) if name in named else (name, *ALIASES.get(name, ()))
 
     def at_depth_of(self, site: Site) -> "Feed":
         """Narrow the sea's feed to its temperature at one site's place and depth."""

@@ -13,7 +13,7 @@ from oceancast.config.feeds import LOGGERS, SURFACE_M, Feed, depth_role
 from oceancast.config.providers import PROVIDERS
 from oceancast.config.sources import ColourSource, PhysicsSource
 from oceancast.config.weather import WeatherSource
-from oceancast.read_options import Box as Box
+from oceancast.positions import Box
 from oceancast.variables import COLOUR, PHYSICS, Chain
 
 Address = Annotated[str, Field(pattern=r"^https?://[^\s?#<>|]+$")]

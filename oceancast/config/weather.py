@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from oceancast.config.base import Location
 from oceancast.config.feeds import Feed
 from oceancast.config.sources import SourceTable
+from oceancast.positions import Box, width_of
 from oceancast.steps import Step
 from oceancast.variables import FORECAST_WEATHER, PAST_WEATHER
 
@@ -28,14 +29,14 @@ class WeatherSource(SourceTable):
             raise ValueError(f'{idle[0]} does not go with source = "{self.source}"')
         return self
 
-    def feeds(self, bbox: tuple[float, float, float, float] | None) -> dict[str, Feed]:
+    def feeds(self, bbox: Box | None) -> dict[str, Feed]:
         """The past and the runs have an archive each, so each may lie on its own grid.
 
         Files are read a little beyond the box, since their grid may be coarser than it.
         """
         if bbox and self.source == "files":
             west, south, east, north = bbox
-            margin = min(2.5, (360 - ((east - west) % 360 or 360)) / 3)
+            margin = min(2.5, (360 - width_of(bbox)) / 3)
             bbox = west - margin, max(south - 2.5, -90), east + margin, min(north + 2.5, 90)
         past = tuple(name for name in PAST_WEATHER if name in (self.variables or PAST_WEATHER))
         ahead = tuple(name for name in past if name in FORECAST_WEATHER)

@@ -154,7 +154,8 @@ def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], Verdict | Non
         for fields in batch.fields
         for time, checksum in zip(fields.times, fields.ledger["checksum"], strict=True)
     ]
-    if not batch.unreadable and all(key in known and not quarantine.has_appeal for key in keys):
+    is_known = all(key in known for key in keys) and not (keys and quarantine.has_appeal)
+    if is_known and not batch.unreadable:
         return [known[key] for key in keys], None
     from oceancast.ingest import gate
 

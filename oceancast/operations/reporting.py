@@ -85,11 +85,10 @@ def _chain_lines(region: Region, chain: Chain, status: Status) -> list[str]:
     lines = []
     if found := status.chains.get(chain.name):
         waits = "overdue" if found.stale else "nothing newer is published yet"
-        lines += [
-            f"issued {found.issued}, version {found.version}; input {found.input_age_days} "
-            f"day(s) old on {status.as_of}" + f" ({waits})" * (found.input_age_days > 1),
-            products(region).locate(found.forecast),
-        ]
+        why = f" ({waits})" if found.input_age_days > 1 else ""
+        age = f"input {found.input_age_days} day(s) old on {status.as_of}{why}"
+        lines.append(f"issued {found.issued}, version {found.version}; {age}")
+        lines.append(products(region).locate(found.forecast))
         if found.stale and region.section(chain).source == "files":
             lines.append("To treat old files as new, run with --as-of and their last date.")
         if version := read_registry(region, chain).serving(found.issued):

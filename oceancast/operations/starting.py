@@ -1,7 +1,6 @@
 """Make a region that needs no account, from one position."""
 
 import math
-import re
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -11,10 +10,10 @@ from matplotlib.path import Path as Outline
 from oceancast.arrays import Doubles, Flags
 from oceancast.config.alerting import Site
 from oceancast.errors import ConfigError
+from oceancast.positions import is_on_earth, parse_position, wrapped
 from oceancast.products.bulletin.coast import Box, land_in
 from oceancast.sites import distances_km
 
-POSITION = re.compile(r"([-+]?\d+(?:\.\d*)?)[\s°]*([NS])?[,;\s]+([-+]?\d+(?:\.\d*)?)[\s°]*([EW])?")
 CELL, SAMPLES = 0.25, 8  # OISST's cells, in degrees, and the points tried along each side
 REACH_CELLS = 8  # each way, within which open water is looked for
 HALF_BOX = 1.0
@@ -58,7 +57,7 @@ def config_at(position: str) -> tuple[str, list[str]]:
             "and for west. For a lake or a narrow inlet, use your own files."
         )
     middle, centre = (round(at / CELL) * CELL for at in shore.cell)
-    west = (centre - HALF_BOX + 180) % 360 - 180
+    west = wrapped(centre - HALF_BOX)
     box = west, max(middle - HALF_BOX, -90), west + 2 * HALF_BOX, min(middle + HALF_BOX, 90)
     usual_km = Site.model_fields["max_distance_km"].default
     template = (files("oceancast.deployments") / "presets" / "at.toml").read_text("utf-8")
@@ -80,12 +79,8 @@ def config_at(position: str) -> tuple[str, list[str]]:
 
 
 def _parsed(position: str) -> tuple[float, float]:
-    """Take degrees as a map's page gives them: with signs, or with N, S, E and W."""
-    if found := POSITION.fullmatch(position.upper().replace("\N{MINUS SIGN}", "-").strip("( )")):
-        lat = -abs(float(found[1])) if found[2] == "S" else float(found[1])
-        lon = -abs(float(found[3])) if found[4] == "W" else float(found[3])
-        if abs(lat) <= 90 and -180 <= lon <= 360:
-            return lat, round((lon + 180) % 360 - 180, 6)
+    if (found := parse_position(position)) and is_on_earth(*found):
+        return found[0], round(wrapped(found[1]), 6)
     raise ConfigError(
         f"{position} is no position. Give the latitude and then the longitude, in degrees with a "
         "decimal point, as in --at=-43.1,147.6."

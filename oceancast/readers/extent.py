@@ -9,7 +9,7 @@ import xarray as xr
 
 from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
-from oceancast.read_options import Box
+from oceancast.positions import Box, wrapped
 from oceancast.readers import nasa, space, times
 from oceancast.readers.axes import along_one_axis, find_axis
 from oceancast.readers.names import site_named_by
@@ -103,7 +103,7 @@ class Extent:
             north, east, _ = position
             sites = sites.assign_coords(
                 lat=("site", north),
-                lon=("site", (east + 180) % 360 - 180 if (east > 180).any() else east),
+                lon=("site", wrapped(east) if (east > 180).any() else east),
             )
             if box:
                 inside = space.within_latitudes(north, box) & np.isfinite(space.eastward(east, box))

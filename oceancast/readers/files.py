@@ -28,6 +28,11 @@ def naming(path: Path | str) -> Iterator[None]:
         ) from None
 
 
+def fault_in(path: Path, error: InputError) -> str:
+    """Return a fault without the file's name that `naming` put before it."""
+    return str(error).removeprefix(f"{path}: ")
+
+
 def find_files(patterns: Iterable[Path | str]) -> list[Path]:
     """Expand globs and folders."""
     found: list[Path] = []

@@ -8,14 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.errors import InputError
-from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
+from oceancast.positions import Box
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
 from oceancast.readers import screening, space, times
 from oceancast.readers.combining import LAZY_FROM_VALUES, Selection, combine, sub_daily
 from oceancast.readers.names import plain
 from oceancast.readers.source_file import Input, SourceFile, open_inputs
 from oceancast.steps import Step
-
-__all__ = ["Selection", "combine", "floor", "missing_variable", "read_inputs", "shared_space"]
 
 log = logging.getLogger(__name__)
 

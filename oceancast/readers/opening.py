@@ -20,7 +20,7 @@ IN_MEMORY = Path("data")  # what messages call xarray or pandas data
 Source = Path | xr.Dataset | pd.DataFrame
 
 
-def open_source(source: Source, options: ReadOptions) -> tuple[str, xr.Dataset]:
+def open_dataset(source: Source, options: ReadOptions) -> tuple[str, xr.Dataset]:
     """Return the kind, which is "zarr", "netcdf", "table" or "memory", and the dataset."""
     if isinstance(source, pd.DataFrame):
         return "table", table_cube(read_numbered(source, options), IN_MEMORY.name, options)

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.errors import InputError
-from oceancast.read_options import Box
+from oceancast.positions import Box
 from oceancast.readers import screening, space, units
 from oceancast.readers.files import find_files
 from oceancast.readers.inputs import missing_variable, other_grid

@@ -13,13 +13,14 @@ import xarray as xr
 
 from oceancast.arrays import Doubles, Indices, Labelled
 from oceancast.errors import InputError
-from oceancast.read_options import DEFAULT_OPTIONS, Box, ReadOptions
+from oceancast.positions import Box
+from oceancast.read_options import DEFAULT_OPTIONS, ReadOptions
 from oceancast.readers import flags, space, units
 from oceancast.readers.extent import Extent
 from oceancast.readers.files import find_files, naming
 from oceancast.readers.layers import VERSIONS, Layer, member_of
 from oceancast.readers.names import plain
-from oceancast.readers.opening import IN_MEMORY, Source, open_source
+from oceancast.readers.opening import IN_MEMORY, Source, open_dataset
 from oceancast.readers.screening import Tally, screened
 from oceancast.readers.zones import on_clock_of
 from oceancast.variables import VARIABLES
@@ -59,7 +60,7 @@ class SourceFile(Extent):
         self.close()
 
     def _open(self, source: Source) -> tuple[str, xr.Dataset]:
-        return open_source(source, self.options)
+        return open_dataset(source, self.options)
 
     def close(self) -> None:
         """Let go of the file. Reading opens it again."""
@@ -146,9 +147,9 @@ class SourceFile(Extent):
                 )
         return self._conversions[ours, theirs]
 
-    def read(self, names: Mapping[str, str], steps: Indices, *, lazy: bool = False) -> xr.Dataset:
+    def read(self, names: Mapping[str, str], steps: Indices) -> xr.Dataset:
         """Read {our name: the file's} at these places along time. The result has no stamps."""
-        fields = {ours: self.field(ours, name, steps, lazy=lazy) for ours, name in names.items()}
+        fields = {ours: self.field(ours, name, steps) for ours, name in names.items()}
         return xr.Dataset(fields, self.space.coords)
 
     def field(self, ours: str, theirs: str, steps: Indices, *, lazy: bool = False) -> Labelled:

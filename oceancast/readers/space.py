@@ -13,7 +13,7 @@ import xarray as xr
 
 from oceancast.arrays import Flags, Floats, Indices, Labelled
 from oceancast.errors import InputError
-from oceancast.read_options import Box
+from oceancast.positions import Box, width_of, wrapped
 
 SAME_PLACE_DEGREES = 2e-4  # float32 coordinates of one grid differ by up to 3e-5 between files
 LATTICE = 240  # cell centres of the 1/4, 1/12, 1/20 and 1/24 degree grids are multiples of 1/240
@@ -48,13 +48,13 @@ def within_latitudes(lat: Floats, box: Box | None) -> Flags:
 def eastward(lon: Floats, box: Box | None) -> Floats:
     """Renumber longitudes to rise from the western edge, with NaN for those outside the box."""
     if box:
-        west, width = box[0], (box[2] - box[0]) % 360 or 360
+        west, width = box[0], width_of(box)
     else:
         around = np.sort(lon.astype(float) % 360)
         gaps = np.diff(around, append=around[0] + 360)
         is_global = len(lon) > 2 and gaps.max() < 1.5 * np.median(gaps)
         west, width = -180 if is_global else around[(gaps.argmax() + 1) % len(lon)], 360
-    edge = (west + 180) % 360 - 180 - SAME_PLACE_DEGREES
+    edge = wrapped(west) - SAME_PLACE_DEGREES
     turned = lon - (360 * np.floor((lon.astype(float) - edge) / 360)).astype(lon.dtype)
     return np.where(turned <= edge + width + 2 * SAME_PLACE_DEGREES, turned, np.nan)
 

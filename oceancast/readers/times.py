@@ -89,9 +89,8 @@ def bounded_stamps(dataset: xr.Dataset, name: Hashable) -> tuple[pd.DatetimeInde
     bounds, at = dataset.variables[found], time.to_numpy().ravel()
     start, end = bounds.to_numpy().reshape(-1, 2).T
     same_units = bounds.attrs.get("units") in (None, time.attrs.get("units"))
-    if (
-        not same_units or not ((start <= at) & (at <= end) & (start < end)).all()
-    ):  # left from before
+    encloses = ((start <= at) & (at <= end) & (start < end)).all()
+    if not (same_units and encloses):  # the bounds are left over from an earlier time axis
         return decode_stamps(time, name), None
     middles = xr.Variable("step", np.where(at == end, start + (end - start) / 2, at), time.attrs)
     first, last = decode_stamps(xr.Variable("end", [start[0], end[0]], time.attrs), name)

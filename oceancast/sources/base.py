@@ -11,13 +11,14 @@ import xarray as xr
 
 from oceancast.arrays import Flags, Floats
 from oceancast.config.providers import PROVIDERS
-from oceancast.config.region import Box
-from oceancast.errors import InputError
+from oceancast.errors import InputError, StoreError
+from oceancast.positions import Box
 from oceancast.sites import locate_sites
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import ORIGIN, Contents
 from oceancast.storage.archive.writing import Batch
 from oceancast.storage.flags import Codes
+from oceancast.storage.store import Document, state
 from oceancast.variables import VARIABLES
 
 
@@ -54,6 +55,24 @@ class Source(ABC):
         if self.archive.role == "sea":
             locate_sites(self.archive.region, sea)
         return int(sea.sum())
+
+    def recall[D: Document](self, kind: type[D]) -> D | None:
+        """Return what was noted of the files read so far. Damage only costs reading them again."""
+        try:
+            return (
+                state(self.archive.region).load(self.archive.seen_key, kind) if self.held else None
+            )
+        except StoreError:
+            return None
+
+    def remember(self, seen: Document) -> None:
+        state(self.archive.region).save(self.archive.seen_key, seen)
+
+    @property
+    def last_ended(self) -> date:
+        """The last day that files may speak of: yesterday, or a simulation's future `as_of`."""
+        is_simulated = self.as_of is not None and self.as_of > self.today
+        return self.as_of if self.as_of and is_simulated else self.today - date.resolution
 
     @property
     def held(self) -> Contents | None:

@@ -5,8 +5,8 @@ import math
 import xarray as xr
 
 from oceancast.config.alerting import Site
-from oceancast.config.region import Box
 from oceancast.errors import InputError
+from oceancast.positions import Box, width_of
 from oceancast.readers import space
 from oceancast.sites import locate
 from oceancast.steps import Step
@@ -34,7 +34,7 @@ def archive_space(found: xr.Dataset, held: Contents | None, step: Step) -> xr.Da
 
 def count_cells(box: Box, cells_a_degree: float, step: Step) -> int:
     """Return about how many cells a box has, and refuse too many before any is fetched."""
-    sides = (box[2] - box[0]) % 360 or 360, box[3] - box[1]
+    sides = width_of(box), box[3] - box[1]
     cells = math.prod(int(side * cells_a_degree) + 1 for side in sides)
     require_size(cells, step)
     return cells
@@ -52,8 +52,7 @@ def place_of(site: Site, field: xr.DataArray) -> xr.Dataset:
     """Return the one place of a field, over (time, place...), that has values nearest a site."""
     if not (wet := field.notnull().any("time")).any():
         raise InputError(f"The bbox holds no water as deep as {site.name!r}. Check its depth_m.")
-    place = locate([site], wet)[0].place
-    return space.space_of(field.to_dataset()).isel({dim: [at] for dim, at in place.items()})
+    return space.space_of(field.to_dataset()).isel(locate([site], wet)[0].window)
 
 
 def cell_box(cell: xr.Dataset) -> Box:

@@ -12,9 +12,11 @@ import xarray as xr
 
 from oceancast import __version__
 from oceancast.arrays import Doubles, Indices
-from oceancast.config.region import Box
 from oceancast.errors import InputError, SourceError
+from oceancast.positions import Box
 from oceancast.readers import inputs, space
+from oceancast.readers.combining import Selection, combine
+from oceancast.readers.files import fault_in
 from oceancast.readers.source_file import SourceFile
 from oceancast.sources import calls
 from oceancast.steps import Step
@@ -95,8 +97,8 @@ def _read(content: bytes, host: str, names: Mapping[str, str], box: Box, step: S
             file = SourceFile(path, box)
             if absent := [theirs for theirs in names.values() if not file.find(theirs)]:
                 raise inputs.missing_variable(absent[0], [file])
-            whole = [inputs.Selection(file, dict(names), inputs.floor(file, step))]
-            return xr.Dataset({name: inputs.combine(whole, name, file.space)[0] for name in names})
+            whole = [Selection(file, dict(names), inputs.floor(file, step))]
+            return xr.Dataset({name: combine(whole, name, file.space)[0] for name in names})
         except InputError as error:
-            fault = str(error).removeprefix(f"{path}: ").partition(". ")[0]
+            fault = fault_in(path, error).partition(". ")[0]
             raise UnusableError(f"What {host} sent is unusable: {fault}.") from None

@@ -35,10 +35,6 @@ class RunFiles(Document):
     title: str = ""
 
 
-def run_files_key(archive: Archive) -> str:
-    return f"files/{archive.name}.json"
-
-
 def read_weather(
     run: Run, starts: pd.DatetimeIndex, past_days: pd.DatetimeIndex | None = None
 ) -> Weather | None:
@@ -114,7 +110,7 @@ class _Held:
         earlier = self.init_times[-max(MOST_RUN_VALUES // size, 1) :]
         runs = (self.runs.forecasts(earlier) if len(earlier) > 1 else None) or latest
         archive = Archive(self.run.region, self.run.chain, RUNS)
-        files = state(archive.region).load(run_files_key(archive), RunFiles)
+        files = state(archive.region).load(archive.seen_key, RunFiles)
         return runs.assign_attrs(title=files.title if files else "")
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.region import Box
 from oceancast.config.secrets import secret
 from oceancast.errors import CredentialsError, SourceError
+from oceancast.positions import Box, width_of, wrapped
 from oceancast.readers import space
 from oceancast.sources import calls
 from oceancast.steps import Step, times_of
@@ -80,7 +80,7 @@ def fetch(
 ) -> xr.Dataset:
     """Return those of the days that the dataset holds, at the nearest level, which is `level_m`."""
     username, password = credentials()
-    west = (box[0] + 180) % 360 - 180
+    west = wrapped(box[0])
 
     def load() -> xr.Dataset:
         try:
@@ -91,7 +91,7 @@ def fetch(
                 password=password,
                 variables=list(dataset.names.values()),
                 minimum_longitude=west - MARGIN_DEGREES,
-                maximum_longitude=west + ((box[2] - box[0]) % 360 or 360) + MARGIN_DEGREES,
+                maximum_longitude=west + width_of(box) + MARGIN_DEGREES,
                 minimum_latitude=box[1] - MARGIN_DEGREES,
                 maximum_latitude=box[3] + MARGIN_DEGREES,
                 minimum_depth=depth_m,

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.region import Box
+from oceancast.positions import Box
 from oceancast.sources.copernicus import client
 from oceancast.sources.copernicus.client import Dataset
 from oceancast.sources.copernicus.source import Copernicus

@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Indices
-from oceancast.config.region import Box
 from oceancast.errors import InputError, SourceError
+from oceancast.positions import Box
 from oceancast.sources.web import TooLargeError, Web, cells_in
 from oceancast.steps import Step, times_of
 

@@ -15,7 +15,6 @@ from oceancast.sources.places import on_archive, require_size
 from oceancast.sources.web import Web
 from oceancast.steps import Step
 from oceancast.storage.archive.writing import Batch, Fields
-from oceancast.variables import ALIASES
 
 REVISED_STEPS = {Step.DAY: 8, Step.MONTH: 1}  # MUR rewrites its last week
 REQUEST_STEPS, REQUEST_VALUES = 366, 20_000_000  # the server opens a file for each step
@@ -82,7 +81,7 @@ class Erddap(Source):
         """Match our variables to the data set's. The target and those named must be there."""
         held, named, names = self._griddap.variables, self.feed.settings.variables, {}
         for ours in self.feed.variables:
-            choices = (named[ours],) if ours in named else (ours, *ALIASES.get(ours, ()))
+            choices = self.feed.spellings(ours)
             if theirs := next((name for name in choices if name in held), None):
                 names[ours] = theirs
             elif ours in named or ours == self.feed.target:

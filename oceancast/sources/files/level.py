@@ -10,6 +10,7 @@ import xarray as xr
 
 from oceancast.config.feeds import SURFACE_M
 from oceancast.readers import inputs, space
+from oceancast.readers.combining import combine
 from oceancast.readers.files import find_files
 from oceancast.readers.layers import is_far
 from oceancast.sources.files.opening import open_selections
@@ -64,7 +65,7 @@ class FileLevel(Files):
             return None
         places = inputs.shared_space(found)
         days = found[0].times[-SAMPLED_DAYS:] if "lat" in places.dims else None
-        cell = space.snapped(place_of(site, inputs.combine(found, "thetao", places, days)[0]))
+        cell = space.snapped(place_of(site, combine(found, "thetao", places, days)[0]))
         for selection in found:
             at = (space.locate(cell, selection.file.space) or {}).get("site", np.zeros(1, int))[0]
             depths = selection.file.depths(selection.names["thetao"])

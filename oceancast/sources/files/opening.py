@@ -12,10 +12,10 @@ import pandas as pd
 from oceancast.config.feeds import Feed
 from oceancast.errors import InputError
 from oceancast.readers import inputs
-from oceancast.readers.inputs import Selection
+from oceancast.readers.combining import Selection
+from oceancast.readers.files import fault_in
 from oceancast.readers.source_file import SourceFile
 from oceancast.steps import FEWEST_STEPS, Step
-from oceancast.variables import ALIASES
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +34,7 @@ def open_selections(
     For an archive that `is_new`, they must also be enough for a forecast.
     """
     named = feed.settings.variables
-    choices = {
-        name: (named[name],) if name in named else (name, *ALIASES.get(name, ()))
-        for name in feed.variables
-    }
+    choices = {name: feed.spellings(name) for name in feed.variables}
     files, selections = [], []
     for path in paths:
         with noting_fault(path, faults):
@@ -74,7 +71,7 @@ def noting_fault(path: Path, faults: dict[Path, str] | None) -> Iterator[None]:
     except InputError as error:
         if faults is None:
             raise
-        faults[path] = str(error).removeprefix(f"{path}: ")
+        faults[path] = fault_in(path, error)
 
 
 def _require_a_record(selections: list[Selection], step: Step) -> None:

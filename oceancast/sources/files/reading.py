@@ -11,7 +11,8 @@ import xarray as xr
 from oceancast.arrays import Flags
 from oceancast.errors import InputError
 from oceancast.readers import inputs, space
-from oceancast.readers.inputs import Selection
+from oceancast.readers.combining import Selection, combine
+from oceancast.readers.files import fault_in
 from oceancast.readers.source_file import SourceFile
 from oceancast.sources.files.opening import noting_fault
 from oceancast.steps import times_of
@@ -54,7 +55,7 @@ def read_batches(
                 path = next((p for p in spans if str(error).startswith(f"{p}: ")), None)
                 if path is None or (len(usable) == 1 and archive.head() is None):
                     raise
-                faults[path] = str(error).removeprefix(f"{path}: ")
+                faults[path] = fault_in(path, error)
         yield Batch([fields for fields in found if len(fields.times)])
 
 
@@ -99,7 +100,7 @@ def _combined(
     if not any(selection.times.isin(steps).any() for selection in selections):
         dims = ("time", *space.axes_of(places))
         return xr.DataArray(np.nan, {"time": steps, **places.coords}, dims, name), ledger
-    values, origins = inputs.combine(selections, name, places, steps)
+    values, origins = combine(selections, name, places, steps)
     about = {id(selection): _origin(selection.file) for selection in selections}
     found = pd.DataFrame([about[id(s)] for s in origins], times_of(values), ledger.columns)
     ledger.loc[found.index] = found

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from oceancast.config.weather import WeatherSource
-from oceancast.errors import InputError, StoreError
+from oceancast.errors import InputError
 from oceancast.readers import space
 from oceancast.readers.files import find_files
 from oceancast.readers.runs import read_runs
@@ -17,8 +17,7 @@ from oceancast.sources.files.source import stamp
 from oceancast.sources.places import archive_space
 from oceancast.storage.archive.contents import FORECAST_DIMS
 from oceancast.storage.archive.writing import Batch
-from oceancast.storage.store import state
-from oceancast.storage.weather import RunFiles, run_files_key
+from oceancast.storage.weather import RunFiles
 from oceancast.weather import RUN_DAYS
 
 
@@ -37,7 +36,7 @@ class RunsFromFiles(Source):
 
     def fetch(self, wanted: pd.DataFrame) -> Iterator[Batch]:
         """Store the runs that are new, and those still recent enough for a revision to matter."""
-        before = self._recall()
+        before = self.recall(RunFiles) or RunFiles(stamps={})
         stamps, title = {path: stamp(path) for path in self._paths()}, before.title
         changed = [path for path in stamps if before.stamps.get(str(path)) != stamps[path]]
         if runs := self._read_sound(changed):
@@ -48,7 +47,7 @@ class RunsFromFiles(Source):
                 yield Batch(forecasts=runs.sel(init_time=news))
         read = {str(path): stamps[path] for path in stamps if path not in self.faults}
         if (after := RunFiles(stamps=read, title=title)) != before:
-            state(self.archive.region).save(run_files_key(self.archive), after)
+            self.remember(after)
 
     def _paths(self) -> list[Path]:
         assert isinstance(self.feed.settings, WeatherSource)
@@ -79,11 +78,3 @@ class RunsFromFiles(Source):
             )
         axes = runs[list(FORECAST_DIMS)].coords
         return space.onto(runs, wanted, places).assign_coords(axes).assign_attrs(runs.attrs)
-
-    def _recall(self) -> RunFiles:
-        """A damaged record of what was read only costs reading it all again."""
-        try:
-            seen = state(self.archive.region).load(run_files_key(self.archive), RunFiles)
-        except StoreError:
-            seen = None
-        return seen if seen and self.held else RunFiles(stamps={})

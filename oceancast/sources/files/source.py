@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 from pydantic import BaseModel, Field
 
-from oceancast.errors import StoreError
 from oceancast.fingerprint import fingerprint
+from oceancast.readers.combining import Selection, combine
 from oceancast.readers.files import find_files
-from oceancast.readers.inputs import Selection, combine, shared_space
+from oceancast.readers.inputs import shared_space
 from oceancast.sources.base import Source, listing, steps_in
 from oceancast.sources.files.opening import open_selections
 from oceancast.sources.files.reading import Span, read_batches, within
@@ -20,7 +20,7 @@ from oceancast.sources.places import archive_space
 from oceancast.storage.archive.contents import ORIGIN
 from oceancast.storage.archive.writing import Batch
 from oceancast.storage.quarantine import load_quarantine
-from oceancast.storage.store import Document, state
+from oceancast.storage.store import Document
 
 log = logging.getLogger(__name__)
 
@@ -59,8 +59,7 @@ class Files(Source):
     def offered(self) -> Iterator[pd.DataFrame]:
         """List the steps of changed files, those that have since ended, and any to judge again."""
         seen, quarantine, step = self._recall(), load_quarantine(self.archive), self.feed.step
-        future = self.as_of if self.as_of and self.as_of > self.today else None  # of a simulation
-        ended = step.ended_by(future or self.today - date.resolution).date()
+        ended = step.ended_by(self.last_ended).date()
         stamps = {path: stamp(path) for path in find_files(self.feed.settings.paths)}
         known = {path: seen.files.get(str(path), SeenFile()).model_copy() for path in stamps}
         changed = [path for path in stamps if known[path].stamp != stamps[path]]
@@ -94,7 +93,7 @@ class Files(Source):
             file.stamp = "" if path in self.faults else stamps[path]
         after = Seen(settings=seen.settings, until=ended, files={str(p): known[p] for p in known})
         if after != seen:
-            state(self.archive.region).save(self._key, after)
+            self.remember(after)
 
     def fetch(self, wanted: pd.DataFrame) -> Iterator[Batch]:
         places, times = self._places(), steps_in(wanted)
@@ -103,18 +102,11 @@ class Files(Source):
     def _places(self) -> xr.Dataset:
         return archive_space(shared_space(self._selections), self.held, self.feed.step)
 
-    @property
-    def _key(self) -> str:
-        return f"files/{self.archive.name}.json"
-
     def _recall(self) -> Seen:
-        """Return what was read before. A damaged record of that only costs reading it all again."""
+        """Return what was read before, unless that was under other settings."""
         settings = self.feed.settings
         nothing = Seen(settings=fingerprint(settings.variables, settings.start, settings.reading))
-        try:
-            seen = state(self.archive.region).load(self._key, Seen) if self.held else None
-        except StoreError:
-            return nothing
+        seen = self.recall(Seen)
         is_current = seen and seen.settings == nothing.settings and seen.until > ORIGIN
         return seen if seen and is_current else nothing
 

@@ -13,8 +13,8 @@ import xarray as xr
 from zarr.errors import ZarrUserWarning
 
 from oceancast.arrays import Indices
-from oceancast.config.region import Box
 from oceancast.errors import SourceError
+from oceancast.positions import Box, width_of
 from oceancast.sources.calls import DOWNLOAD_SECONDS, QUERY_SECONDS, patiently
 from oceancast.steps import times_of
 
@@ -55,13 +55,11 @@ class Client:
         data = patiently(f"Opening {collection}", connect, QUERY_SECONDS)
         if absent := sorted(set(NAMES.values()) - set(map(str, data))):
             raise SourceError(f"{collection} no longer holds {absent[0]}. Upgrade oceancast.")
-        west, south, east, north = box
+        west, south, _, north = box
         lat, lon = data["latitude"].to_numpy(), data["longitude"].to_numpy()
         rows = np.flatnonzero((south - SPACING < lat) & (lat < north + SPACING))
         eastward = (lon - west + SPACING) % 360
-        columns = np.flatnonzero(
-            (eastward > 0) & (eastward < ((east - west) % 360 or 360) + 2 * SPACING)
-        )
+        columns = np.flatnonzero((eastward > 0) & (eastward < width_of(box) + 2 * SPACING))
         return cls(data, rows[lat[rows].argsort()], columns[eastward[columns].argsort()])
 
     @property
@@ -131,9 +129,10 @@ def _daily_means(part: xr.Dataset, dim: str) -> xr.Dataset:
     """Average over days along an axis of time since a midnight."""
     since, means = pd.TimedeltaIndex(part.indexes[dim]), {}
     for name, values in part.items():
-        used = since % SIX_HOURS == pd.Timedelta(0) if name in AVERAGED else since == since
-        days = (since - (SIX_HOURS if name in AVERAGED else pd.Timedelta(0))).floor("D")
-        used &= days >= pd.Timedelta(0)
+        days = (since - SIX_HOURS if name in AVERAGED else since).floor("D")
+        used = days >= pd.Timedelta(0)
+        if name in AVERAGED:
+            used &= since % SIX_HOURS == pd.Timedelta(0)
         hours = values.isel({dim: used}).assign_coords({dim: days[used]})
         means[name] = hours.groupby(dim).mean(skipna=False)
     return xr.Dataset(dict(zip(means, xr.align(*means.values(), join="inner"), strict=True)))

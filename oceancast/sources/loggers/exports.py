@@ -10,7 +10,7 @@ import pandas as pd
 from oceancast.config.alerting import Site
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
-from oceancast.readers.files import find_files, is_data_file
+from oceancast.readers.files import fault_in, find_files, is_data_file
 from oceancast.readers.readings import read_readings
 from oceancast.storage.store import Store
 
@@ -46,7 +46,7 @@ def read_export(location: str, site: Site) -> pd.DataFrame:
                 [path], variable=site.logger_column, timezone=site.timezone, options=site.reading
             )
         except InputError as error:
-            raise InputError(str(error).removeprefix(f"{path}: ")) from None
+            raise InputError(fault_in(path, error)) from None
     if readings.empty:
         raise InputError("it holds no temperature readings. Export it again.")
     return readings.assign(file=location)

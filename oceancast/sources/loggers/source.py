@@ -22,7 +22,7 @@ from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import ORIGIN
 from oceancast.storage.archive.writing import Batch, Fields
 from oceancast.storage.flags import Codes, Flag
-from oceancast.storage.store import Document, state
+from oceancast.storage.store import Document
 
 log = logging.getLogger(__name__)
 
@@ -64,16 +64,14 @@ class LoggerFiles(Source):
 
     def offered(self) -> Iterator[pd.DataFrame]:
         """A bucket that cannot be reached holds up no other site."""
-        before, after, outages = self._recall(), Seen(), []
+        before, after, outages = self.recall(Seen) or Seen(), Seen(), []
         for site in self.sites:
             seen = after.sites[site.name] = before.sites.get(site.name, SeenSite())
             settings = fingerprint(site.depth_m, _how_read(site))
             try:
                 files = self._list(site)
-                if (settings, files) != (
-                    seen.settings,
-                    {k: f.stamp for k, f in seen.files.items()},
-                ):
+                stamps = {location: file.stamp for location, file in seen.files.items()}
+                if (settings, files) != (seen.settings, stamps):
                     self._days[site.name], known = self._daily_means(site, files, seen.files)
                     after.sites[site.name] = SeenSite(settings=settings, files=known)
             except StoreError as error:
@@ -82,7 +80,7 @@ class LoggerFiles(Source):
         if self._fields is not None:
             yield listing(self._fields.times, self.feed.variables, "", "", revised=True)
         if after != before:
-            state(self.archive.region).save(self._key, after)
+            self.remember(after)
         if outages:
             raise outages[0]
 
@@ -131,7 +129,7 @@ class LoggerFiles(Source):
         means, disputed = join(readings)
         for file, times in disputed.groupby("file")["time"]:
             self._note(str(file), _disagreement(times))
-        withdrawn, ended = list(disputed["time"]), self._last_ended
+        withdrawn, ended = list(disputed["time"]), self.last_ended
         for table in tables:
             location = table["file"].iloc[0]
             first, last = table["time"].min().date(), table["time"].max().date()
@@ -183,24 +181,8 @@ class LoggerFiles(Source):
         values.coords["depth"] = "site", np.array([held_at[name] for name in names], float)
         return Fields.of(values, np.where(after.notna().any(axis=1), ORIGIN_NAME, ""), "", False)
 
-    @property
-    def _last_ended(self) -> date:
-        is_simulated = self.as_of is not None and self.as_of > self.today
-        return self.as_of if self.as_of and is_simulated else self.today - date.resolution
-
     def _note(self, location: str, fault: str) -> None:
         self.faults[_path(location)] = fault
-
-    @property
-    def _key(self) -> str:
-        return f"files/{self.archive.name}.json"
-
-    def _recall(self) -> Seen:
-        """Return what was read before. A damaged record of that only costs reading it all again."""
-        try:
-            return (self.held and state(self.archive.region).load(self._key, Seen)) or Seen()
-        except StoreError:
-            return Seen()
 
 
 def _how_read(site: Site) -> str:

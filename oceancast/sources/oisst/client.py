@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from oceancast.config.region import Box
 from oceancast.errors import SourceError
+from oceancast.positions import Box
 from oceancast.sources.erddap.client import Griddap
 from oceancast.sources.web import UnusableError, Web, cells_in
 from oceancast.steps import Step, times_of

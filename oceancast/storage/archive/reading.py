@@ -45,6 +45,11 @@ class Archive:
     def folder(self) -> Store:
         return state(self.region) / "archive" / self.name
 
+    @property
+    def seen_key(self) -> str:
+        """Where, in the region's state, a source of files notes which of them it has read."""
+        return f"files/{self.name}.json"
+
     def head(self) -> str | None:
         """Return the newest snapshot's id, or None before the first ingest."""
         repository = open_repository(self.folder)

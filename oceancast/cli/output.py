@@ -41,6 +41,13 @@ def plot_file(path: Path, inputs: Iterable[Path] = ()) -> AbstractContextManager
     return result_file(path, inputs)
 
 
+def require_distinct(*results: Path | None) -> None:
+    """Refuse one file for two results, since the second would replace the first."""
+    named = [path.expanduser().resolve() for path in results if path]
+    if len(set(named)) < len(named):
+        raise ConfigError("Two results are given the same file. Give each a name of its own.")
+
+
 def _check(target: Path, inputs: Iterable[Path]) -> None:
     if not target.parent.is_dir():
         raise ConfigError(f"There is no folder {target.parent}. Create it, or choose another.")

@@ -4,12 +4,17 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oceancast.errors import ConfigError
 from oceancast.read_options import ReadOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from oceancast.readers.source_file import SourceFile
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -73,3 +78,16 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+def read_temperature(files: list[SourceFile], name: str, at: str | None) -> xr.DataArray:
+    """Read daily sea temperature: all of it, or that of the place that `--at` names."""
+    from oceancast.readers import read_inputs
+    from oceancast.readers.arrays import require_daily
+
+    temperature = require_daily(read_inputs(files, {"thetao": name})["thetao"])
+    if not at:
+        return temperature
+    from oceancast.sites import find_place
+
+    return temperature.isel(find_place(temperature, at).window)

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
@@ -24,6 +24,7 @@ AtPlace = Annotated[
     str | None,
     typer.Option(metavar="LAT,LON", help="Only the nearest sea cell, or the site of this name."),
 ]
+ChainOption = Annotated[Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")]
 DaskAddress = Annotated[str | None, typer.Option(help="A Dask scheduler; by default, threads.")]
 
 

@@ -1,5 +1,7 @@
 import pytest
+from typer.testing import CliRunner
 
+from oceancast.cli import build_app
 from oceancast.cli.output import result_file
 from oceancast.errors import ConfigError
 
@@ -46,3 +48,18 @@ def test_wrong_paths_are_refused_before_the_work(tmp_path, name, message):
     inputs = [tmp_path / "in.nc", tmp_path / "in.zarr"]
     with pytest.raises(ConfigError, match=message), result_file(tmp_path / name, inputs):
         pytest.fail("the work began")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "hindcast --train-until 2020-01-01 --leads 1 --output a.nc --skill ./a.nc",
+        "forecast --output a.nc --model-file a.nc",
+        "heatwaves --events a.csv --annual a.csv",
+    ],
+)
+def test_one_result_never_replaces_another(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    arguments = [*words.split(), "in.nc", "--var", "sst"]
+    with pytest.raises(ConfigError, match="same file"):
+        CliRunner().invoke(build_app(), arguments, catch_exceptions=False)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oceancast.cli.output import result_file
+from oceancast.cli.output import require_distinct, result_file
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import AtPlace, InputPaths, LoggerTable, VariableName, show_progress
 from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
@@ -37,8 +37,7 @@ def command(
 ) -> None:
     """Forecast from the input's last step, with no config, store or service."""
     read = [*inputs, *(weather or []), *(weather_forecasts or []), *filter(None, [loggers])]
-    if model_file and model_file.resolve() == output.resolve():
-        raise ConfigError("--model-file and --output name the same file. Give each its own.")
+    require_distinct(output, model_file)
     with result_file(output, read) as draft:
         from oceancast import forecasting
         from oceancast.readers import open_inputs

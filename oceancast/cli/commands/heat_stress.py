@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oceancast.cli.output import result_file
-from oceancast.cli.reading import with_read_options
+from oceancast.cli.reading import read_temperature, with_read_options
 from oceancast.cli.terminal import AtPlace, DaskAddress, InputPaths, VariableName, show_progress
 from oceancast.errors import ConfigError, InputError
 from oceancast.read_options import ReadOptions
@@ -34,19 +34,13 @@ def command(
 
     from oceancast.cluster import on_dask
     from oceancast.heatwaves.heat_stress import heat_stress, tables
-    from oceancast.readers import open_inputs, read_inputs, report_set_aside
-    from oceancast.readers.arrays import require_daily
+    from oceancast.readers import open_inputs, report_set_aside
     from oceancast.spreadsheet import to_csv
 
     show_progress()
     with result_file(output, inputs) as draft, on_dask(dask_address):
         files = open_inputs(inputs, options=reading)
-        temperature = require_daily(read_inputs(files, {"thetao": name})["thetao"])
-        if at:
-            from oceancast.sites import find_place
-
-            place = find_place(temperature, at).place
-            temperature = temperature.isel({dim: [index] for dim, index in place.items()})
+        temperature = read_temperature(files, name, at)
         stress, peaks = heat_stress(temperature, mmm), []
         if output.suffix.lower() == ".nc":
             stress.to_netcdf(draft)

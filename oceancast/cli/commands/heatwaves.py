@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import plot_file, result_file
-from oceancast.cli.reading import with_read_options
+from oceancast.cli.output import plot_file, require_distinct, result_file
+from oceancast.cli.reading import read_temperature, with_read_options
 from oceancast.cli.terminal import (
     AtPlace,
     DaskAddress,
@@ -54,8 +54,7 @@ def command(
     from oceancast.cluster import on_dask
     from oceancast.heatwaves.definition import Definition
     from oceancast.heatwaves.detector import Detector, largest_event
-    from oceancast.readers import open_inputs, read_inputs, report_set_aside
-    from oceancast.readers.arrays import require_daily
+    from oceancast.readers import open_inputs, report_set_aside
     from oceancast.spreadsheet import to_csv
 
     definition = Definition(
@@ -63,9 +62,7 @@ def command(
     )
     if plot_day and not plot:
         raise ConfigError("--plot-day needs --plot, with the file to draw in.")
-    named = [path.resolve() for path in (events, climatology, annual, trends, plot) if path]
-    if len(set(named)) < len(named):
-        raise ConfigError("Two results are given the same file. Give each a name of its own.")
+    require_distinct(events, climatology, annual, trends, plot)
     show_progress()
     with ExitStack() as stack:
         tables = {
@@ -81,12 +78,7 @@ def command(
         picture = stack.enter_context(plot_file(plot, inputs)) if plot else None
         stack.enter_context(on_dask(dask_address))
         files = open_inputs(inputs, options=reading)
-        temperature = require_daily(read_inputs(files, {"thetao": name})["thetao"])
-        if at:
-            from oceancast.sites import find_place
-
-            place = find_place(temperature, at).place
-            temperature = temperature.isel({dim: [index] for dim, index in place.items()})
+        temperature = read_temperature(files, name, at)
         detector = Detector(temperature, definition)
         count, blocks, largest = 0, [], []
         with progress_bar(desc="Detecting", total=temperature[0].size, unit=" cells") as bar:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from oceancast.cli.output import result_file, result_file_if_asked
+from oceancast.cli.output import require_distinct, result_file, result_file_if_asked
 from oceancast.cli.reading import with_read_options
 from oceancast.cli.terminal import InputPaths, LoggerTable, VariableName, day_option, show_progress
 from oceancast.cli.weather import WeatherForecastPaths, WeatherPaths
@@ -48,6 +48,7 @@ def command(
     if not re.fullmatch(r"\s*[1-9]\d*([\s,;]+[1-9]\d*)*[\s,]*", leads):
         raise ConfigError("Write --leads as whole numbers from 1 up, such as 1,3,7.")
     steps = sorted(set(map(int, re.findall(r"\d+", leads))))
+    require_distinct(output, skill)
 
     import xarray as xr
 

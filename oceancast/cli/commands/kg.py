@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from oceancast.cli.output import result_file
+from oceancast.cli.output import plot_file, result_file
 from oceancast.cli.terminal import day_option, show_progress
-from oceancast.errors import ConfigError, InputError
+from oceancast.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,9 +74,7 @@ def plot(
     """Draw the embedding with t-SNE."""
     from oceancast.models.knowledge import evaluation
 
-    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ConfigError("Give --output a name that ends in .png, .svg or .pdf.")
-    with result_file(output, [graph] if graph else []) as draft:
+    with plot_file(output, [graph] if graph else []) as draft:
         evaluation.plot(_read(graph), method).savefig(draft)
     typer.echo(f"Wrote {output}")
 

@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
 import typer
 
-from oceancast.cli.terminal import ConfigPath
+from oceancast.cli.terminal import ChainOption, ConfigPath
 from oceancast.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 command = typer.Typer(
     help="List a region's model versions, promote one, or roll one back.", no_args_is_help=True
 )
-ChainOption = Annotated[Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")]
 
 
 @command.command("list")

@@ -1,18 +1,14 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from oceancast.cli.terminal import ConfigPath
+from oceancast.cli.terminal import ChainOption, ConfigPath, day_option
 from oceancast.errors import ConfigError
 
 command = typer.Typer(
     help="List the input that is held back, or accept it as real.", no_args_is_help=True
 )
-
-
-def _day(name: str, text: str) -> object:
-    return typer.Option(name, formats=["%Y-%m-%d"], help=text)
 
 
 @command.command("list")
@@ -31,12 +27,10 @@ def list_held_back(config: ConfigPath) -> None:
 @command.command()
 def accept(
     config: ConfigPath,
-    first: Annotated[datetime | None, _day("--from", "The first day to accept.")] = None,
-    last: Annotated[datetime | None, _day("--to", "The last day to accept.")] = None,
+    first: Annotated[datetime | None, day_option("The first day to accept.", "--from")] = None,
+    last: Annotated[datetime | None, day_option("The last day to accept.", "--to")] = None,
     site: Annotated[str | None, typer.Option(help="One site or logger, as it is listed.")] = None,
-    chain: Annotated[
-        Literal["physics", "colour"] | None, typer.Option(help="If it runs both.")
-    ] = None,
+    chain: ChainOption = None,
 ) -> None:
     """Take what is held back for real: all of it, or that of some days. The next run uses it."""
     from oceancast.config import load_region

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oceancast.cli.output import plot_file, result_file_if_asked
+from oceancast.cli.output import plot_file, require_distinct, result_file_if_asked
 from oceancast.cli.terminal import ConfigPath, day_option
 from oceancast.errors import ConfigError
 
@@ -43,6 +43,7 @@ def command(
         )
     if first and last and first > last:
         raise ConfigError("--from lies after --to. Swap them.")
+    require_distinct(plot, output)
     provider = region.section(chain).source.title()
     with (
         plot_file(plot, [config]) if plot else nullcontext() as picture,

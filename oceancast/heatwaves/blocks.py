@@ -69,13 +69,15 @@ def map_blocks[T](
     `result_values` is how many values the job returns for each cell.
     """
     data, cells = record.values.data, record.space.to_numpy()
+    most = max(BLOCK_VALUES // (len(data) + result_values), 1)
     if record.values.chunks is None:
-        yield job(data, cells.ravel())
+        for window in _windows(tuple((1,) * size for size in cells.shape), most):
+            yield job(data[:, *window], cells[window].ravel())
         return
     from dask.base import compute
     from dask.delayed import delayed
 
-    windows = _windows(record.values.chunks[1:], BLOCK_VALUES // (len(data) + result_values))
+    windows = _windows(record.values.chunks[1:], most)
     for start in range(0, len(windows), BLOCKS_AT_ONCE):
         yield from compute(
             *(

@@ -31,23 +31,40 @@ class Timeline(NamedTuple):
     elapsed: Doubles  # days since the middle of the baseline, where a trend counts as zero
 
 
-def measure_events(
-    series: Doubles, mean: Doubles, threshold: Doubles, slopes: Doubles, timeline: Timeline
-) -> tuple[Indices, Doubles, Indices]:
-    """Return each event's `COUNTS`, its `INTENSITIES` and `RATES`, and the days judged a year.
+class EventRows:
+    """Each event's `COUNTS`, and its `INTENSITIES` and `RATES`, written once and never copied.
 
-    `series` is over (day, lane), and the curves over (row, lane). `slopes` is the trend that was
-    taken off the series, which the absolute intensities get back.
+    There is room for all the events there could be. Rows that stay unused take no memory.
     """
-    most = LANES * (len(series) // 8 + 1)  # five days and a gap of three
-    counts = np.empty((most, len(COUNTS)), np.int64)
-    measures = np.empty((most, len(INTENSITIES) + len(RATES)))
-    judged = np.zeros((int(timeline.years[-1]) + 1, LANES), np.int64)
-    hot = _hot_days(series, mean, threshold, timeline, judged)
-    # Over (group, day, lane in the group), so that one lane's days fit in the processor's cache.
-    grouped = hot.view(np.uint64).T.copy().view(np.bool_).reshape(-1, len(hot), GROUP)
-    found = _scan(series, mean, threshold, slopes, timeline, grouped, counts, measures)
-    return counts[:found].copy(), measures[:found].copy(), judged
+
+    def __init__(self, days: int, cells: int) -> None:
+        most = cells * (days // 8 + 1)  # five days and a gap of three
+        self._counts = np.empty((most, len(COUNTS)), np.int64)
+        self._measures = np.empty((most, len(INTENSITIES) + len(RATES)))
+        self._found = 0
+
+    @property
+    def filled(self) -> tuple[Indices, Doubles]:
+        return self._counts[: self._found], self._measures[: self._found]
+
+    def add(
+        self, first_cell: int, series: Doubles, curves: Doubles, slopes: Doubles, timeline: Timeline
+    ) -> Indices:
+        """Add the events of series over (day, lane), and return the days judged in each year.
+
+        `curves` holds the mean and threshold over (row, lane). `slopes` is the trend that was
+        taken off the series, which the absolute intensities get back.
+        """
+        mean, threshold = curves
+        judged = np.zeros((int(timeline.years[-1]) + 1, LANES), np.int64)
+        hot = _hot_days(series, mean, threshold, timeline, judged)
+        # Over (group, day, lane in the group), so that one lane's days fit in the cache.
+        grouped = hot.view(np.uint64).T.copy().view(np.bool_).reshape(-1, len(hot), GROUP)
+        counts, measures = self._counts[self._found :], self._measures[self._found :]
+        found = _scan(series, mean, threshold, slopes, timeline, grouped, counts, measures)
+        counts[:found, 0] += first_cell
+        self._found += found
+        return judged
 
 
 @njit(cache=True, nogil=True)
@@ -80,15 +97,17 @@ def _scan(
     days, rows, elapsed = len(series), timeline.curve_rows, timeline.elapsed
     event, found = np.empty((4, days)), 0
     for lane in range(LANES):
-        flags, number = hot[lane // GROUP, :, lane % GROUP], 0
+        flags, slope, number = hot[lane // GROUP, :, lane % GROUP], slopes[lane], 0
         first, stop = next_event(flags, 0)
         while first < stop:
             number += 1
-            for day in range(max(first - 1, 0), min(stop + 1, days)):
-                value, usual = series[day, lane], mean[rows[day], lane]
+            for signed in range(max(first - 1, 0), min(stop + 1, days)):
+                day = np.uint32(signed)  # which spares each index a check for being negative
+                row = rows[day]
+                value, usual = series[day, lane], mean[row, lane]
                 event[0, day] = value if value == value else usual
-                event[1, day], event[2, day] = usual, threshold[rows[day], lane]
-                event[3, day] = slopes[lane] * elapsed[day]
+                event[1, day], event[2, day] = usual, threshold[row, lane]
+                event[3, day] = slope * elapsed[day]
             counts[found, 0], counts[found, 1] = lane, number
             _measure(event, first, stop - 1, counts[found], measures[found])
             found += 1

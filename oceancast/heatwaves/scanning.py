@@ -12,7 +12,7 @@ from oceancast.heatwaves.blocks import DailyRecord
 from oceancast.heatwaves.calendar import DAYS, Years
 from oceancast.heatwaves.climatology import linear_trend, pool_columns, seasonal_curves
 from oceancast.heatwaves.definition import Definition
-from oceancast.heatwaves.metrics import COUNTS, INTENSITIES, RATES, Timeline, measure_events
+from oceancast.heatwaves.metrics import EventRows, Timeline
 from oceancast.heatwaves.rules import bridge_gaps
 from oceancast.heatwaves.sorting import LANES
 from oceancast.steps import day_numbers
@@ -60,8 +60,7 @@ class Scanner:
         curves, slopes = np.full((2, len(self.pools), DAYS, room), np.nan), np.zeros(room)
         observed = np.full((len(self.pools), room), -1)
         judged = np.zeros((int(self.timeline.years[-1]) + 1, room), np.int64)
-        counts: list[Indices] = [np.empty((0, len(COUNTS)), np.int64)]
-        measures = [np.empty((0, len(INTENSITIES) + len(RATES)))]
+        events = EventRows(len(self.timeline.years), room if self.find_events else 0)
         for lanes, given, sea in self._batches(values.reshape(len(values), -1)):
             series, elapsed = given, self.timeline.elapsed
             if self.definition.detrend:
@@ -72,15 +71,13 @@ class Scanner:
                 curves[:, number, :, lanes] = fitted
                 observed[number, lanes] = np.where(sea, days, -1)
             if self.find_events:
-                mean, threshold = np.ascontiguousarray(curves[..., lanes]).reshape(2, -1, LANES)
-                found = measure_events(series, mean, threshold, slopes[lanes], self.timeline)
-                found[0][:, 0] += lanes.start
-                counts.append(found[0])
-                measures.append(found[1])
-                judged[:, lanes] = found[2]
+                own = np.ascontiguousarray(curves[..., lanes]).reshape(2, -1, LANES)
+                judged[:, lanes] = events.add(
+                    lanes.start, series, own, slopes[lanes], self.timeline
+                )
         used = np.s_[..., : len(cells)]
         by_cell = curves[used], slopes[used], observed[used], judged[used]
-        return Block(cells, *by_cell, np.concatenate(counts), np.concatenate(measures))
+        return Block(cells, *by_cell, *events.filled)
 
     def _batches(self, values: Floats) -> Iterator[tuple[slice, Doubles, np.ndarray]]:
         """Yield some cells' signed series over (consecutive day, lane), and which have any data."""

@@ -52,11 +52,12 @@ def test_the_command_equals_the_reference(data, tmp_path, case, options):
 
 
 def test_blocks_land_and_hours_change_nothing(monkeypatch):
-    monkeypatch.setattr("oceancast.heatwaves.blocks.BLOCK_VALUES", 10_000)
     sea = noisy(7)
     awkward = sea.where(sea.site != 3).assign_coords(time=sea.time + np.timedelta64(12, "h"))
     plain = detect(sea.drop_sel(site=3), BASELINE).events
-    pd.testing.assert_frame_equal(detect(awkward.T.chunk(site=2), BASELINE).events, plain)
+    monkeypatch.setattr("oceancast.heatwaves.blocks.BLOCK_VALUES", 10_000)
+    for record in (awkward, awkward.T.chunk(site=2)):
+        pd.testing.assert_frame_equal(detect(record, BASELINE).events, plain)
 
 
 def test_an_event_at_the_very_end_is_whole():

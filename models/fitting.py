@@ -159,7 +159,8 @@ def _weather(
         return None, (f"The weather is not used on a grid of over {tiles.MOST_WHOLE:,} cells.",)
     weather = WeatherClimatology.fit(inputs.weather, layout, inputs.observed, times)
     if weather is None:
-        return None, ("The weather is not used: it needs a year of days beside the sea's record.",)
+        why = "That needs a year of days beside the sea's record, and there were fewer at the time."
+        return None, (f"This model was trained without weather. {why}",)
     if lacking := np.count_nonzero(~weather.covered):
         return weather, (f"The weather misses {lacking} of {len(weather.covered)} places.",)
     return weather, ()

@@ -9,6 +9,8 @@ import xarray as xr
 FEWEST_DAYS = 365  # of past weather beside the sea's record, for a model to use any
 PAST_DAYS = 30  # that a forecast reads
 RUN_DAYS = 35  # of a run, that are read
+# The attributes of a forecast in a region whose weather the model has not learned.
+UNTAUGHT = {"weather": "This forecast rests on the sea alone.", "weather_status": "none"}
 
 
 @dataclass(frozen=True, eq=False)

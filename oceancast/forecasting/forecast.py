@@ -8,7 +8,7 @@ import xarray as xr
 from oceancast.alerts.outlooks import forecast_outlooks
 from oceancast.alerts.rules.summary import SiteSummary
 from oceancast.alerts.thresholds import Thresholds
-from oceancast.config.weather import RUNS
+from oceancast.config.weather import PAST, RUNS
 from oceancast.model_store.files import load_model
 from oceancast.model_store.inputs import read_inputs
 from oceancast.models.forecaster import Forecaster
@@ -16,6 +16,7 @@ from oceancast.sites import Located, locate_sites
 from oceancast.storage.published import Release
 from oceancast.storage.registry import ModelVersion
 from oceancast.storage.runs import Run
+from oceancast.weather import UNTAUGHT
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
     expected = "forecast" if RUNS in run.region.feeds(run.chain) else "past"
     if (weather := prediction.weather_used) and weather.status != expected:
         notes.append(str(weather))
+    if not weather and PAST in run.region.feeds(run.chain):
+        forecast.attrs |= UNTAUGHT
     for note in notes:
         log.warning("%s", note)
     forecast["input_filled"] = observed[target].isel(time=-1, drop=True).isnull() & forecaster.sea

@@ -112,6 +112,15 @@ def test_no_fault_in_the_weathers_source_stops_the_sea(folder, monkeypatch):
         update(folder)
 
 
+def test_a_model_that_has_not_learned_the_weather_says_that_it_used_none(folder, monkeypatch):
+    shutil.rmtree(folder / "store" / "state" / "bay" / "models")
+    monkeypatch.setattr(training, "recipe_for", lambda *_: recipe())
+    monkeypatch.setattr(training, "read_weather", lambda *_: Weather())
+    forecast = issue(folder, date(2020, 6, 8))
+    assert forecast.fields.attrs["weather_status"] == "none"
+    assert forecast.notes[0].startswith("This model was trained without weather.")
+
+
 def test_doctor_reads_both(trained):
     config = trained / "region.toml"
     found = dict(checks(load_region(config), config))

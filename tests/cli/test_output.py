@@ -55,7 +55,7 @@ def test_wrong_paths_are_refused_before_the_work(tmp_path, name, message):
     [
         "hindcast --train-until 2020-01-01 --leads 1 --output a.nc --skill ./a.nc",
         "forecast --output a.nc --model-file a.nc",
-        "heatwaves --events a.csv --annual a.csv",
+        "heatwaves --baseline 1983-2012 --events a.csv --annual a.csv",
     ],
 )
 def test_one_result_never_replaces_another(tmp_path, monkeypatch, words):

@@ -55,8 +55,8 @@ def rivals_of(pairs: pd.DataFrame) -> list[str]:
 def describe(history: SiteHistory, chain: Chain, lead: int, provider: str) -> str:
     """Return a table for each kind of run, and a sentence on the forecasts at `lead`."""
     unit, days = VARIABLES[chain.target].error_symbol, history.observed.index
-    first, last = days[[0, -1]].strftime("%d %b %Y" if chain.step is Step.DAY else "%b %Y")
-    lines = [f"{history.site}, {first} to {last}, against {history.water}"]
+    form = "%d %b %Y" if chain.step is Step.DAY else "%b %Y"
+    lines = [f"{history.site}, {days[0]:{form}} to {days[-1]:{form}}, against {history.water}"]
     for heading, pairs in by_mode(history):
         table = score_by_lead(pairs, chain, rivals_of(pairs))
         if table.empty:

@@ -91,7 +91,7 @@ def workers(folder: Path) -> None:
         return time.perf_counter() - started
 
     region = load_region(write_sea(folder, 256, 512, slice(None)))
-    ingest(region, PHYSICS, LAST)
+    ingest(region, PHYSICS, date(2024, 1, 1))
     local = plan_run(region, PHYSICS, LAST)
     version, seconds = model_for(local), {}
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -102,7 +102,8 @@ def workers(folder: Path) -> None:
         forecast(run)  # the workers import their libraries, and the thresholds are stored
         for count in (2, 1):
             cluster.scale(count)
-            cluster.sync(cluster._correct_state)
+            while len(cluster.scheduler.workers) > count:
+                time.sleep(0.2)
             seconds[count] = {x.__name__: timed(x, run) for x in (statistics, forecast)}
     table = pd.DataFrame({"one worker, s": seconds[1], "two, s": seconds[2]})
     table.loc["both"] = table.sum()

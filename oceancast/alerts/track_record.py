@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from oceancast import progress
 from oceancast.alerts import outlooks
@@ -49,6 +49,14 @@ class StoredRecords(Document):
     FORMAT: ClassVar[int] = 2
     replayed: dict[str, str] = Field(default_factory=dict)  # a digest of each chain's settings
     records: dict[RuleName, TrackRecord] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 held the heatwave rule's record alone. It is quoted until the next replay."""
+        if stored.get("format_version") == 1:
+            return {"records": {"heatwave": stored["record"]}}
+        return stored
 
 
 @dataclass(frozen=True)

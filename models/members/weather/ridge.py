@@ -2,7 +2,7 @@
 
 One also reads the weather that followed, as three sums that fade at different rates, each with
 slopes that turn with the season. In use it is given the expected weather. The other reads the past
-alone, and so learns how weather persists. It counts as far as no run speaks of the first days.
+alone, and so learns how weather persists. It counts as far as no run speaks of those days.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ from oceancast.steps import harmonics
 from oceancast.weather import RUN_DAYS
 
 RATES = (0.0, 0.7, 0.97)  # the share of a day's forcing that is left a day later
-PERSISTING_DAYS = 5  # after which the past says nothing of the weather
+PERSISTING_DAYS = 5  # after which, in most seas, the past says nothing of the weather
+PERSISTENT = 0.1  # see `_persistence`
 FOLDS = 5
 PENALTIES = np.geomspace(1e-3, 1e2, 11)  # for each row, on features of unit size
 CAUTION = 0.3  # see `_slowness_penalty`
@@ -52,12 +53,13 @@ class RidgeResponse:
             local.append(_local(table[..., count:-1], left, strength))
         by_place = np.tile(ahead, (rows.blocks.layout.size, 1, 1))
         by_place[rows.places[:, 0]] += np.stack(local, 1)
-        return {"past": np.array(past), "beside": np.array(beside), "ahead": by_place}
+        state = {"past": np.array(past), "beside": np.array(beside), "ahead": by_place}
+        return state | {"persistence": _persistence(rows, true)}
 
     def predict(self, state: State, rows: Rows, outlook: Outlook) -> Floats:
         leads, x = rows.blocks.climatology.leads, _past(rows)
-        between, first = between_knots(len(leads)), slice(PERSISTING_DAYS)
-        unknown = (1 - outlook.skill[..., first]) @ day_shares(leads).T[first]
+        between = between_knots(len(leads))
+        unknown = (1 - outlook.skill) @ (state["persistence"] * day_shares(leads)).T
         past, beside = (x @ state[name].T @ between for name in ("past", "beside"))
         ahead = forced(state, rows, outlook.expected)
         return np.asarray(beside + unknown * (past - beside) + ahead)
@@ -112,6 +114,22 @@ def _fold_grams(table: Floats) -> Floats:
     """Return the products of the columns in each of some runs of dates."""
     folds = (fold.reshape(-1, table.shape[-1]) for fold in np.array_split(table, FOLDS, axis=1))
     return np.array([fold.T @ fold for fold in folds], np.float64)
+
+
+def _persistence(rows: Rows, following: Floats) -> Floats:
+    """Return how far the past may speak for each coming day's weather, from 0 to 1.
+
+    In the westerlies it does so for a few days, and what a regression finds beyond them is noise.
+    Where sea and air are coupled, as in El Nino, a month's weather foretells the next's. That
+    counts in full once it explains `PERSISTENT` of the variance.
+    """
+    count = len(rows.forcing.climatology.forecast_terms)
+    before = rows.forcing.recent(rows.starts, rows.places)[..., -1, :count]
+    after = following[..., PERSISTING_DAYS:, :count].mean(axis=-2)
+    xy, xx, yy = ((x * y).sum((0, 1)) for x, y in ((before, after), (before,) * 2, (after,) * 2))
+    explained = (xy**2 / (xx * yy + 1e-12)).sum() / max(count, 1)
+    days = np.arange(RUN_DAYS)
+    return np.where(days < PERSISTING_DAYS, 1, min(explained / PERSISTENT, 1)).astype(np.float32)
 
 
 def _slowness_penalty(x: Floats, rows: Rows) -> Floats:

@@ -199,6 +199,14 @@ def test_a_short_record_of_weather_does_not_take_one_warm_year_for_a_law():
     assert (abs(forced - alone) < 0.1).all()
 
 
+def test_the_past_speaks_for_later_weather_only_where_weather_lasts(model):
+    spells = 2 * np.sin(np.arange(SEA.sizes["time"]) / 150)[:, None]
+    coupled = trained(SEA, Weather(WEATHER.past + spells), "linear")
+    brief, lasting = (m.members.states["linear"]["weather.persistence"] for m in (model, coupled))
+    assert (brief[0], lasting[-1]) == (1, 1)
+    assert brief[-1] < 0.1
+
+
 def test_fine_tuning_keeps_the_wind_patterns_that_the_networks_know(model):
     tuned = train(
         Inputs(SEA, weather=WEATHER), "sst", recipe=model.recipe, horizon=14, previous=model

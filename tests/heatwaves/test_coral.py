@@ -6,6 +6,7 @@ import xarray as xr
 from oceancast.errors import InputError
 from oceancast.heatwaves.coral import grade_stress
 from oceancast.heatwaves.heat_stress import heat_stress, tables
+from support.commands import said
 
 
 def series(values, start="2020-01-01"):
@@ -77,3 +78,15 @@ def test_a_grid_in_blocks_equals_one_in_memory_and_its_table_leaves_out_land(mon
     lazy = heat_stress(grid.chunk(time=100))
     xr.testing.assert_identical(lazy.compute(), heat_stress(grid))
     assert len(pd.concat(tables(lazy))) == 5 * 1100
+
+
+def test_the_command_writes_a_grid_as_netcdf(tmp_path):
+    places = xr.DataArray([[0, 1], [np.nan, 2]], {"lat": [1.0, 2.0], "lon": [5.0, 6.0]})
+    sea = (series([28] * 100) + places).assign_attrs(units="degC")
+    sea.to_dataset(name="sst").to_netcdf(tmp_path / "sea.nc")
+    options = "--var", "sst", "--mmm", 28, "--output", tmp_path / "stress.nc"
+    assert "up to 24.0 degree heating weeks" in said("heat-stress", tmp_path / "sea.nc", *options)
+    last = xr.load_dataset(tmp_path / "stress.nc").isel(time=-1)
+    np.testing.assert_array_equal(last.hotspot, places)
+    np.testing.assert_allclose(last.dhw, 12 * places, atol=1e-4)
+    np.testing.assert_array_equal(last.alert_level, [[0, 4], [np.nan, 4]])

@@ -18,7 +18,7 @@ import xarray as xr
 from benchmarks.papers.command import markdown
 from benchmarks.rig import data
 from oceancast.alerts.headlines import headline
-from oceancast.alerts.outlooks import areas_of, mask_of
+from oceancast.alerts.outlooks import areas_of
 from oceancast.alerts.rules.chlorophyll import FEWEST_YEARS, monthly_observations
 from oceancast.alerts.rules.heatwave import grade_paths
 from oceancast.alerts.rules.replay import (
@@ -89,6 +89,10 @@ class Case:
     @property
     def starts(self) -> pd.DatetimeIndex:
         return self.record.sel(time=slice(self.model.trained_until, None)).indexes["time"]
+
+
+def mask_of(layout: Layout, cells: np.ndarray) -> xr.DataArray:
+    return layout.sea.copy(data=np.isin(layout.numbers, cells))
 
 
 def brier(case: Case) -> None:

@@ -15,11 +15,15 @@ from oceancast.variables import VARIABLES, Chain
 STANDS = "Active alerts stand: this is not an all-clear."
 
 
-def is_stale(region: Region, chain: Chain, issued: date, today: date) -> bool:
+def stale_after(region: Region, chain: Chain) -> int:
+    """Return the most steps by which a chain's input may lag."""
     rules = region.heatwaves
-    if chain.step is Step.DAY:
-        return (today - issued).days > rules.stale_after_days
-    return chain.step.between(issued, today) > rules.stale_after_months
+    return rules.stale_after_days if chain.step is Step.DAY else rules.stale_after_months
+
+
+def is_stale(region: Region, chain: Chain, issued: date, today: date) -> bool:
+    lag = (today - issued).days if chain.step is Step.DAY else chain.step.between(issued, today)
+    return lag > stale_after(region, chain)
 
 
 def judge_freshness(region: Region, chain: Chain, today: date) -> None:

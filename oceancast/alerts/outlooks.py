@@ -15,6 +15,7 @@ from oceancast.alerts.rules.heatwave import JOINED_DAYS, grade_paths, heatwave_f
 from oceancast.alerts.rules.summary import SiteSummary, summarise
 from oceancast.alerts.rules.water import (
     BRIDGED_DAYS,
+    PAST_DAYS,
     Baseline,
     Observations,
     SiteGroup,
@@ -33,7 +34,6 @@ from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
 
 BLOCK_CELLS = 2048
-PAST_DAYS = 366
 
 
 @dataclass(frozen=True)
@@ -164,11 +164,6 @@ def site_group(
 
 def cells_of(sites: list[Located]) -> Indices:
     return np.array([located.cell for located in sites], np.int64)
-
-
-def mask_of(layout: Layout, cells: Indices) -> xr.DataArray:
-    chosen = np.isin(np.arange(layout.size), cells)
-    return layout.label(chosen, land=False)  # type: ignore[arg-type]
 
 
 def areas_of(layout: Layout) -> Floats:

@@ -11,6 +11,7 @@ from oceancast.alerts.notices import is_stale
 from oceancast.alerts.rules.replay import PastForecast
 from oceancast.alerts.rules.summary import SiteSummary, summarise
 from oceancast.alerts.rules.water import (
+    PAST_DAYS,
     Baseline,
     Observations,
     SiteGroup,
@@ -33,7 +34,6 @@ from oceancast.storage.own_series import own_series
 from oceancast.storage.runs import Run
 from oceancast.storage.weather import read_weather
 
-PAST_DAYS = 366
 RUN_DAYS = 90  # of past weather forecasts, which say how far to trust today's
 LEAD_IN_DAYS = 3652  # of the sea and the weather before the first reading, which give their normals
 SITES_AT_ONCE = 64  # that learn together; it bounds memory

@@ -8,12 +8,11 @@ import pandas as pd
 
 from oceancast.alerts.journal.journal import Journal, changing_journal
 from oceancast.alerts.notices import STANDS, begins, is_stale, no_data, notify
-from oceancast.alerts.outlooks import PAST_DAYS, observed_layout
+from oceancast.alerts.outlooks import observed_sites
 from oceancast.alerts.rules.summary import SiteSummary
 from oceancast.alerts.wording import dated
 from oceancast.config import Region
 from oceancast.config.alerting import Site
-from oceancast.sites import locate_sites
 from oceancast.storage.archive import Archive, archives
 from oceancast.storage.quarantine import HeldBack, held_back
 from oceancast.storage.runs import Run
@@ -98,7 +97,6 @@ def _suspected(run: Run, archive: Archive, since: date) -> Iterator[tuple[Site, 
             if site := logged.get(held.space.indexes["site"][column]):
                 yield site, {"site": int(column)}
     elif places:
-        observed = run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
-        for located in locate_sites(run.region, observed_layout(observed).sea):
+        for located in observed_sites(run):
             if not located.site.logger and tuple(located.place.values()) in places:
                 yield located.site, located.place

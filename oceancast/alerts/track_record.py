@@ -17,12 +17,12 @@ from oceancast.alerts.rules import replay
 from oceancast.alerts.rules.replay import Log, PastForecast
 from oceancast.alerts.rules.state import TrackRecord
 from oceancast.alerts.rules.summary import graded
-from oceancast.alerts.rules.water import Observations
+from oceancast.alerts.rules.water import PAST_DAYS, Observations
 from oceancast.alerts.thresholds import thresholds, wants_coral
 from oceancast.arrays import Indices
 from oceancast.config import Region
 from oceancast.config.alerting import RuleName, Site
-from oceancast.errors import ConfigError, StoreError
+from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.model_store.files import load_hindcaster
 from oceancast.model_store.inputs import read_inputs
@@ -127,11 +127,11 @@ def preview(region: Region) -> Iterator[Replayed]:
 
 def _with_own_water(run: Run, found: Replayed) -> Replayed:
     """Replay the sites that have a logger or a depth on that water, in place of their cells."""
-    limits, own = thresholds(run, run.calendar[-outlooks.PAST_DAYS :]), []
+    limits, own = thresholds(run, run.calendar[-PAST_DAYS:]), []
     years: dict[str, float] = {}
     for water in own_waters(run, outlooks.observed_sites(run)):
         days = water.record.days
-        group = water.group(limits, len(days[days >= found.steps[0]]) + outlooks.PAST_DAYS)
+        group = water.group(limits, len(days[days >= found.steps[0]]) + PAST_DAYS)
         forecasts = water.past_forecasts(found.steps)
         own += replay.replay(replay.site_subjects(group), forecasts, run.region.heatwaves)
         readings = np.isfinite(water.record.logger[days.isin(found.steps)]).sum(axis=0)
@@ -143,11 +143,7 @@ def _with_own_water(run: Run, found: Replayed) -> Replayed:
 
 def _stored(region: Region) -> StoredRecords:
     """A damaged record counts as none: it can be worked out again, and must stop no alert."""
-    try:
-        return alerts_folder(region).load(KEY, StoredRecords) or StoredRecords()
-    except StoreError as error:
-        log.warning("%s", error)
-        return StoredRecords()
+    return alerts_folder(region).load_if_sound(KEY, StoredRecords) or StoredRecords()
 
 
 def _sampled(cell: int, **rules: object) -> Located:
@@ -168,7 +164,7 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
     if model is None:
         return Replayed(pd.DatetimeIndex([]), 0, [])
     starts = run.calendar[run.calendar >= model.forecaster.trained_until][-MOST_DAYS:]
-    observed = run.observations(len(starts) + outlooks.PAST_DAYS, [target])[target]
+    observed = run.observations(len(starts) + PAST_DAYS, [target])[target]
     layout, limits = Layout(model.forecaster.sea), thresholds(run, times_of(observed))
     grid = outlooks.observations_of(observed, layout, limits)
     sites, subjects = choose(layout, grid), []

@@ -9,6 +9,7 @@ import xarray as xr
 
 from oceancast.config.alerting import Site
 from oceancast.errors import InputError
+from oceancast.models.data.inputs import ISSUED
 from oceancast.models.site.model import LEADS, Band, SiteModel
 from oceancast.models.site.record import SiteRecord
 from oceancast.models.site.weather import SiteWeather
@@ -19,7 +20,6 @@ from oceancast.steps import Step, times_of
 from oceancast.verification import scores
 from oceancast.weather import Weather
 
-ISSUED = "forecast_reference_time"
 NAMES = ("logger", "logger_p10", "logger_p90")
 ATTRIBUTES = {"standard_name": "sea_water_temperature", "units": "degree_Celsius"}
 

@@ -15,7 +15,7 @@ from oceancast.arrays import Floats
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.sites import to_parquet
 from oceancast.products.labels import credit
-from oceancast.sites import Located
+from oceancast.sites import Located, indexers
 from oceancast.spreadsheet import to_csv, to_csv_parts
 from oceancast.steps import Step
 from oceancast.storage.published import SITES
@@ -74,7 +74,7 @@ def _forecasts(
     run: Run, product: xr.Dataset, sites: list[Located], summaries: dict[str, SiteSummary]
 ) -> pd.DataFrame:
     """Each site's leads in turn. A site with a series of its own shows that, and not its cell."""
-    places = {dim: xr.Variable("row", [s.place[dim] for s in sites]) for dim in sites[0].place}
+    places = indexers(sites, "row")
     shape = {"row": len(sites), "time": product.sizes["time"]}
     columns = {
         str(name): field.isel(places, missing_dims="ignore").set_dims(shape).to_numpy().copy()

@@ -10,10 +10,9 @@ from pydantic import BaseModel
 from oceancast.alerts import active
 from oceancast.alerts.delivery.outbox import backlogs
 from oceancast.alerts.journal.journal import Journal, read_journal
-from oceancast.alerts.notices import is_stale
+from oceancast.alerts.notices import is_stale, stale_after
 from oceancast.config import Region
 from oceancast.errors import StoreError
-from oceancast.steps import Step
 from oceancast.storage.archive import Archive, archives
 from oceancast.storage.published import read_latest
 from oceancast.storage.quarantine import load_quarantine, troubles
@@ -163,8 +162,7 @@ def _chain_status(
 
 
 def _overdue_from(region: Region, chain: Chain, issued: date) -> datetime:
-    rules = region.heatwaves
-    limit = rules.stale_after_days if chain.step is Step.DAY else rules.stale_after_months
+    limit = stale_after(region, chain)
     return datetime.combine(chain.step.shift(issued, limit + 1).date(), time(), UTC)
 
 

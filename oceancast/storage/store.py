@@ -1,5 +1,6 @@
 """A region's files, in a folder or under an S3 prefix. Every write appears whole or not at all."""
 
+import logging
 import mimetypes
 import os
 import uuid
@@ -16,6 +17,8 @@ from pydantic import BaseModel, ValidationError
 
 from oceancast.config import Region
 from oceancast.errors import StoreError, require_format
+
+log = logging.getLogger(__name__)
 
 S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # a cached listing hides what another process wrote
@@ -130,6 +133,14 @@ class Store:
     def load[D: Document](self, key: str, kind: type[D]) -> D | None:
         content = self.read(key)
         return None if content is None else self.parse(key, content, kind)
+
+    def load_if_sound[D: Document](self, key: str, kind: type[D]) -> D | None:
+        """Load a document that can be done without, so that its damage is only logged."""
+        try:
+            return self.load(key, kind)
+        except StoreError as error:
+            log.warning("%s", error)
+            return None
 
     def parse[D: Document](self, key: str, content: bytes, kind: type[D]) -> D:
         try:

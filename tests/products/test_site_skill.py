@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,7 +13,7 @@ from oceancast.errors import ConfigError, InputError
 from oceancast.ingest.updating import ingest
 from oceancast.products.history.updating import update_history
 from oceancast.products.site_skill.pairing import site_history
-from oceancast.products.site_skill.scoring import score_by_lead
+from oceancast.products.site_skill.scoring import describe, score_by_lead
 from oceancast.storage.archive import Archive
 from oceancast.storage.archive.writing import Batch, Fields, commit
 from oceancast.storage.runs import plan_run
@@ -80,6 +81,11 @@ def test_each_rival_has_the_error_that_it_was_given(config, where):
     )
     beside = score_by_lead(pairs, PHYSICS, ["oceancast", "provider"])
     np.testing.assert_allclose(beside[["count", "provider"]], [[1, 0.3]] * 3, atol=1e-5)
+
+
+def test_errors_are_told_in_the_units_of_the_target(config):
+    said = describe(history(config), replace(PHYSICS, target="par"), 1, "Files")
+    assert "typically out by 0.20 mol m-2 day-1" in said
 
 
 def test_dates_are_those_forecast_for(config):

@@ -13,7 +13,7 @@ import xarray as xr
 
 from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.summary import summarise
-from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Trajectories, Water
+from oceancast.alerts.rules.water import Baseline, Observations, SiteGroup, Water
 from oceancast.models.data.layout import Layout
 from oceancast.operations.reporting import publish_status
 from oceancast.products.bulletin.building import write_panel
@@ -24,7 +24,7 @@ from oceancast.storage.runs import Run
 from oceancast.storage.store import products
 from oceancast.variables import COLOUR, PHYSICS
 from support.regions import region
-from support.waters import judge_sites
+from support.waters import judge_sites, trajectories
 
 TODAY = datetime.now(UTC).date()
 YESTERDAY = TODAY - timedelta(1)
@@ -96,9 +96,7 @@ class Service:
         own = [zlib.crc32(site.name.encode()) % 7 / 100 for site in self.region.sites]
         truth += np.array(own, np.float32)[:, None]
         spread = np.linspace(-1, 1, 21)[:, None, None] * np.sqrt(np.arange(1, 46)) / 6
-        ahead = Trajectories.of(
-            (np.nan_to_num(truth[:, 100:], nan=15.5) + bias + spread).astype("f4")
-        )
+        ahead = trajectories((np.nan_to_num(truth[:, 100:], nan=15.5) + bias + spread).astype("f4"))
         usual = (np.full(truth.shape, level, np.float32) for level in (NORMAL, THRESHOLD))
         curves = Baseline(*usual, np.full(len(truth), THRESHOLD, np.float32))
         past = Observations(pd.date_range(end=issued, periods=100), truth[:, :100], curves)

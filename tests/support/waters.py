@@ -19,13 +19,18 @@ def degrees(days):
     return np.array([DEGREES[day] for day in days], np.float32)
 
 
+def trajectories(paths):
+    low, median, high = np.quantile(paths, [0.1, 0.5, 0.9], axis=0).astype(np.float32)
+    return Trajectories(paths, median, low, high)
+
+
 def group(days, *futures, normal=10.0, water=WATER, name="Bay", **rules):
     """From 1 January 2020. Each future is one trajectory, which ends calm."""
     usual = np.full((1, len(days) + 45), normal, np.float32)
     baseline = Baseline(usual, usual + 1, usual[:, 0] + 0.5, str(normal))
     calendar = pd.date_range("2020-01-01", periods=len(days))
     paths = np.array([degrees(future.ljust(45, "."))[None] for future in futures])
-    ahead = Trajectories.of(paths) if futures else None
+    ahead = trajectories(paths) if futures else None
     past = Observations(calendar, degrees(days)[None], baseline)
     return SiteGroup([Site(name=name, **rules)], [water], past, ahead)
 

@@ -15,6 +15,7 @@ from oceancast.config.alerting import Site
 from oceancast.heatwaves.rules import bridge_gaps
 from oceancast.steps import Step
 
+PAST_DAYS = 366  # that the rules are shown
 BRIDGED_DAYS = 3
 LONGEST_FORECAST = 45  # steps
 
@@ -99,11 +100,6 @@ class Trajectories:
     expected: Floats  # the published forecast, over (place, lead)
     low: Floats  # its 10% quantile
     high: Floats  # and its 90%
-
-    @classmethod
-    def of(cls, paths: Floats) -> "Trajectories":
-        low, median, high = np.quantile(paths, [0.1, 0.5, 0.9], axis=0).astype(np.float32)
-        return cls(paths, median, low, high)
 
 
 @dataclass(frozen=True)

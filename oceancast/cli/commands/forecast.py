@@ -72,7 +72,7 @@ def command(
     typer.echo(f"Wrote {output}: the forecast from {issued}")
 
 
-def _show(forecast: "xr.Dataset", name: str) -> None:
+def _show(forecast: xr.Dataset, name: str) -> None:
     """Print some leads of the sea if there is only one place, and of a logger if only one."""
     names = [f"{water}{end}" for water in (name, "logger") for end in ("", "_p10", "_p90")]
     single = [x for x in names if x in forecast and forecast[x].size == forecast.sizes["time"]]

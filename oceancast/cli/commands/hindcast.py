@@ -92,6 +92,6 @@ def command(
     typer.echo(f"Wrote {output}{ending}")
 
 
-def _show(title: str, table: "pd.DataFrame") -> None:
+def _show(title: str, table: pd.DataFrame) -> None:
     typer.echo(title)
     typer.echo(table.rename_axis(index=None, columns=None).to_string(float_format="%.4f"))

@@ -96,14 +96,14 @@ def table(source: Annotated[Path, typer.Argument(metavar="TABLE")], output: Fold
     _write_for_neo4j(table_graph(read_table(source)), output, source)
 
 
-def _read(path: Path | None) -> "tuple[Triple, ...]":
+def _read(path: Path | None) -> tuple[Triple, ...]:
     from oceancast.model_store.triples import read_triples
     from oceancast.models.knowledge.graph import paper_triples
 
     return read_triples(path) if path else paper_triples()
 
 
-def _write_for_neo4j(triples: "pd.DataFrame", folder: Path, source: Path | None) -> None:
+def _write_for_neo4j(triples: pd.DataFrame, folder: Path, source: Path | None) -> None:
     from oceancast.models.knowledge.neo4j import import_tables
     from oceancast.spreadsheet import to_csv
 

@@ -60,7 +60,7 @@ def rollback(config: ConfigPath, chain: ChainOption = None) -> None:
     typer.echo(f"Model {roll_back(*_chosen(config, chain)).number} serves from the next run.")
 
 
-def _chosen(config: Path, chain: str | None) -> tuple["Region", "Chain"]:
+def _chosen(config: Path, chain: str | None) -> tuple[Region, Chain]:
     from oceancast.config import load_region
 
     region = load_region(config)

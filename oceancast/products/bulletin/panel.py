@@ -1,16 +1,12 @@
 """What the bulletin shows of one run. It is published with the run, so pages need no model."""
 
-import logging
 from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from oceancast.errors import StoreError
 from oceancast.storage.published import Index, Release
 from oceancast.storage.store import Document, Store
-
-log = logging.getLogger(__name__)
 
 PANEL = "panel.json"
 RUNS_TRIED = 5  # in search of one whose drawing did not fail
@@ -167,19 +163,10 @@ def _site_of_format_1(site: dict[str, Any], past: list[str]) -> dict[str, Any]:
     }
 
 
-def readable[D: Document](folder: Store, key: str, kind: type[D]) -> D | None:
-    """Load a document that the pages can do without, so that its damage hides no alert."""
-    try:
-        return folder.load(key, kind)
-    except StoreError as error:
-        log.warning("%s", error)
-        return None
-
-
 def newest_panel(folder: Store, until: date = date.max) -> tuple[Release, Panel] | None:
     """Return the last run that was drawn, among those that a product's folder lists."""
     runs = (folder.load("runs.json", Index) or Index()).runs
     for release in [run for run in reversed(runs) if run.issued <= until][:RUNS_TRIED]:
-        if panel := readable(folder, f"{release.folder}/{PANEL}", Panel):
+        if panel := folder.load_if_sound(f"{release.folder}/{PANEL}", Panel):
             return release, panel
     return None

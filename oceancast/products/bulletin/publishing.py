@@ -9,7 +9,6 @@ from oceancast.alerts.active import past_events
 from oceancast.alerts.journal.journal import Journal
 from oceancast.config import Region
 from oceancast.products.bulletin.pages import OWN, render_pages
-from oceancast.products.bulletin.panel import readable
 from oceancast.products.bulletin.past_alerts import PastAlerts
 from oceancast.products.bulletin.sections import read_sections
 from oceancast.products.bulletin.site_views import site_views
@@ -46,7 +45,7 @@ def write_bulletin(region: Region, status: Status, journal: Journal | None, now:
 def _replace(folder: Store, files: dict[str, bytes], beside: list[str]) -> None:
     """The front page goes last, so it links to nothing that is not there yet."""
     new = {key: hashlib.sha256(content).hexdigest()[:16] for key, content in files.items()}
-    contents = readable(folder, CONTENTS, Contents)
+    contents = folder.load_if_sound(CONTENTS, Contents)
     old = contents.digests if contents else {f"sites/{name}": "" for name in folder.names("sites")}
     kept = {key: digest for key, digest in old.items() if new.get(key) == digest}
     if kept == old == new and FRONT in beside:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from oceancast.alerts.notices import is_stale
 from oceancast.config import Region
 from oceancast.names import slug
-from oceancast.products.bulletin.panel import Panel, Picture, newest_panel, readable
+from oceancast.products.bulletin.panel import Panel, Picture, newest_panel
 from oceancast.products.bulletin.quantity import Quantity, full_date
 from oceancast.products.status import ChainStatus, Status
 from oceancast.storage.published import Release
@@ -145,7 +145,7 @@ def read_sections(folder: Store, region: Region, status: Status, now: datetime) 
                     is_expired=found.mode == "live" and now >= found.expires,
                     release=release,
                     panel=panel,
-                    board=readable(product, SCOREBOARD, Scoreboard),
+                    board=product.load_if_sound(SCOREBOARD, Scoreboard),
                     files=product.names(release.folder),
                 )
             )

@@ -14,7 +14,7 @@ from oceancast.arrays import Indices
 from oceancast.forecasting.forecast import Forecast
 from oceancast.products.bulletin.panel import Course, Reading, Risk, Series, SitePanel
 from oceancast.products.bulletin.quantity import Quantity, within_tenths
-from oceancast.sites import Located
+from oceancast.sites import Located, indexers
 from oceancast.steps import Step, times_of
 
 PAST_STEPS = {Step.DAY: 60, Step.MONTH: 18}
@@ -188,10 +188,7 @@ def _shift(site: SitePanel, before: Series, quantity: Quantity) -> float | None:
 
 def at_sites(field: xr.DataArray, sites: list[Located]) -> np.ndarray:
     """Return a field's values with the sites on the first axis."""
-    places = {
-        dim: xr.Variable("row", [site.place[dim] for site in sites]) for dim in sites[0].place
-    }
-    return field.isel(places).transpose("row", ...).to_numpy()
+    return field.isel(indexers(sites, "row")).transpose("row", ...).to_numpy()
 
 
 def degrees(*series: np.ndarray) -> list[Series]:

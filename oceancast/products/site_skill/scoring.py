@@ -87,8 +87,10 @@ def _table(table: pd.DataFrame, chain: Chain, lead: int) -> str:
 
 
 def _sentence(row: pd.Series, lead: int, chain: Chain) -> str:
+    variable = VARIABLES[chain.target]
+
     def size(error: float) -> str:
-        return f"a factor of {10**error:.2f}" if VARIABLES[chain.target].log else f"{error:.2f} °C"
+        return f"a factor of {10**error:.2f}" if variable.log else f"{error:.2f} {variable.symbol}"
 
     baselines = {"persistence": "the last reading", "climatology": "the seasonal normal"}
     others = "".join(f", {words} by {size(row[n])}" for n, words in baselines.items() if n in row)

@@ -61,10 +61,19 @@ def rollback(config: ConfigPath, chain: ChainOption = None) -> None:
 
 
 def _chosen(config: Path, chain: str | None) -> tuple[Region, Chain]:
+    """Return the chain whose serving model is to change, if its models can still be run."""
     from oceancast.config import load_region
+    from oceancast.models import RECIPE_VERSIONS
+    from oceancast.storage.registry import read_registry
 
     region = load_region(config)
     chosen = [one for one in region.chains if chain in (None, one.name)]
     if len(chosen) != 1:
         raise ConfigError(f"Give --chain: {' or '.join(one.name for one in region.chains)}.")
+    serving = read_registry(region, chosen[0]).serving()
+    if serving and serving.recipe != RECIPE_VERSIONS[chosen[0].step]:
+        raise ConfigError(
+            f"The {chosen[0].name} models of {region.name} are of another release's recipe, so "
+            "none of them can serve. `oceancast run` trains a new one."
+        )
     return region, chosen[0]

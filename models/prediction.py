@@ -73,7 +73,7 @@ class Prediction:
             own = without_weather if effects is None else draw
             yield _trajectories(own, target, centre, size, effects, leads)
 
-    def deferred(self, cells: Indices, members: int = 100) -> Callable[[], Floats]:
+    def deferred(self, cells: Indices, members: int = MEMBERS) -> Callable[[], Floats]:
         """Return a job that draws the first start's trajectories, and holds only what they need."""
         return partial(_trajectories, self._drawing(members, cells), *self._at(0, cells))
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from oceancast.arrays import Flags, Floats
+from oceancast.positions import wrapped
 
 PLACE_RELATIONS = {  # the hemispheres that each of the two angles may name, and an example
     "lat_lon": (("NS", "EW"), "29.1N, 89.3W"),
@@ -60,7 +61,7 @@ def _nearness(relation: str, first: float, second: float, north: Floats, east: F
         if span > 180:
             west, span = second, 360 - span
         return 1.0 * ((east - west) % 360 <= span)
-    across = ((east - second + 180) % 360 - 180) * np.cos(np.radians(first))
+    across = wrapped(east - second) * np.cos(np.radians(first))
     nearness: Floats = np.exp(-KM_PER_DEGREE * np.hypot(north - first, across) / POINT_REACH_KM)
     return nearness
 

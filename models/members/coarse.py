@@ -13,7 +13,7 @@ from scipy import sparse
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.layout import Layout
-from oceancast.models.members.member import Member
+from oceancast.models.members.member import Wrapper
 from oceancast.models.training.rounds import State, TrainingRound
 
 MOST_CELLS = 8000  # land included
@@ -116,18 +116,8 @@ class Coarse:
 
 
 @dataclass(frozen=True)
-class OnBlocks:
+class OnBlocks(Wrapper):
     """A member that works on the coarse grid."""
-
-    member: Member
-
-    @property
-    def name(self) -> str:
-        return self.member.name
-
-    @property
-    def years_needed(self) -> float:
-        return self.member.years_needed
 
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         coarse = data.derived(_coarse)

@@ -30,6 +30,21 @@ class Member(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Wrapper:
+    """A member that adds to another, whose name and needs it keeps."""
+
+    member: Member
+
+    @property
+    def name(self) -> str:
+        return self.member.name
+
+    @property
+    def years_needed(self) -> float:
+        return self.member.years_needed
+
+
 @dataclass(frozen=True, eq=False)
 class TrainedMembers:
     """Members, with what each has learned."""

@@ -1,7 +1,5 @@
 """KD4SP's knowledge graph of a table (the paper's section 3.3)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -12,9 +10,7 @@ INFLUENCE = "influence"
 MOST_CELLS = 2_500_000
 
 
-def table_graph(
-    table: pd.DataFrame, *, time: str | None = None, series: Sequence[str] = ()
-) -> pd.DataFrame:
+def table_graph(table: pd.DataFrame) -> pd.DataFrame:
     """Two triples for each filled cell, as `head`, `relation` and `tail`, in order of time.
 
         (step, column, value)         (2024-01-01, wind, wind=79 at 2024-01-01)
@@ -27,7 +23,7 @@ def table_graph(
             f"The table has {table.size:,} cells, and a graph is made of up to {MOST_CELLS:,}. "
             "Keep fewer rows or columns."
         )
-    times, keys, features = take_apart(table, time=time, series=series)
+    times, keys, features = take_apart(table)
     if times is None:
         times = features.groupby(keys or np.zeros(len(features))).cumcount() + 1
     label = pd.Series("", features.index, dtype=str)

@@ -16,7 +16,7 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies
 from oceancast.models.data.layout import in_batches
 from oceancast.models.data.monthly_normals import normals_without
-from oceancast.models.members.member import Member
+from oceancast.models.members.member import Wrapper
 from oceancast.models.training import loop, networks
 from oceancast.models.training.rounds import State, TrainingRound
 
@@ -49,17 +49,7 @@ class CellHead(nn.Module):
 
 
 @dataclass(frozen=True)
-class WithCellHead:
-    member: Member
-
-    @property
-    def name(self) -> str:
-        return self.member.name
-
-    @property
-    def years_needed(self) -> float:
-        return self.member.years_needed
-
+class WithCellHead(Wrapper):
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         """The head takes seconds, and is too small to overfit, so each round trains it anew."""
         state, effort = self.member.fit(data, round_), round_.effort

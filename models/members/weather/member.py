@@ -16,7 +16,7 @@ from oceancast.models.data.weather.climatology import MOST_PLACES
 from oceancast.models.data.weather.forcing import Forcing, Outlook
 from oceancast.models.data.weather.terms import AIR
 from oceancast.models.members.coarse import Coarse
-from oceancast.models.members.member import Member
+from oceancast.models.members.member import Wrapper
 from oceancast.models.training.rounds import State, TrainingRound
 
 PREFIX = "weather."
@@ -67,17 +67,8 @@ class Response(Protocol):
 
 
 @dataclass(frozen=True)
-class WithWeather:
-    member: Member
+class WithWeather(Wrapper):
     response: Response
-
-    @property
-    def name(self) -> str:
-        return self.member.name
-
-    @property
-    def years_needed(self) -> float:
-        return self.member.years_needed
 
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         state = self.member.fit(data, round_)

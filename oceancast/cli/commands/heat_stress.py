@@ -56,6 +56,6 @@ def command(
             raise InputError(f"{name} holds no values, or too few for a maximum monthly mean.")
     if stress.attrs["comment"]:
         typer.echo(f"Note: {stress.attrs['comment']}", err=True)
-    known = [dhw for peak in peaks for dhw in peak[["dhw"]].dropna()]
+    known = [float(dhw) for peak in peaks for dhw in peak[["dhw"]].dropna().to_numpy()]
     highest = f"up to {max(known):.1f}" if known else "no 84 unbroken days for"
     typer.echo(f"Wrote {stress.sizes['time']:,} days to {output}: {highest} degree heating weeks")

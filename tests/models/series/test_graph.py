@@ -6,8 +6,8 @@ from oceancast.errors import InputError
 from oceancast.models.series.graph import table_graph
 
 
-def triples(table, **options):
-    return list(table_graph(table, **options).itertuples(index=False, name=None))
+def triples(table):
+    return list(table_graph(table).itertuples(index=False, name=None))
 
 
 def test_each_value_hangs_from_its_date_and_influences_the_next():

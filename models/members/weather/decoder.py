@@ -119,6 +119,8 @@ class NeuralResponse:
         inputs = [torch.tensor(x).flatten(0, 1) for x in arrays]
         decoder = _decoder(inputs, len(rows.blocks.climatology.leads), state)
         response = networks.predict(decoder, *inputs) * decoder.size
+        # Long after its days it has learned little but the spells of its training years.
+        response *= (2 - torch.arange(1, response.shape[1] + 1) / DAYS).clamp(0, 1)
         linear = RIDGE.predict(state, rows, outlook)
         return np.asarray(linear + response.numpy().reshape(linear.shape))
 

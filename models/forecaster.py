@@ -94,8 +94,8 @@ class Forecaster:
         if not self.is_tiled:
             return self.prediction(*self.read(inputs), cells)
         issued = self.calendar(inputs)[1]
-        parts = self.in_tiles(_distribution, inputs, [(self, issued)])[0]
-        return Prediction(self.climatology, self.calibration, issued, cells, *parts)
+        normal, anomaly, sizes = self.in_tiles(_distribution, inputs, [(self, issued)])[0]
+        return Prediction(self.climatology, self.calibration, issued, cells, normal, anomaly, sizes)
 
     def fields(self, prediction: Prediction) -> xr.Dataset:
         """Label what `predict` returned, over (time, place...)."""
@@ -130,10 +130,10 @@ class Forecaster:
         """Yield `Prediction.ensembles` from each start, or from the record's last step."""
         layout = self.climatology.layout
         cells = np.arange(layout.size) if where is None else np.flatnonzero(layout.gather(where))
-        part, cells = self.narrowed(cells)
+        part, at = self.narrowed(cells)
         data, positions = part.read(inputs, starts)
         for batch in in_batches(positions, VALUES_AT_ONCE // (self.horizon * max(1, len(cells)))):
-            yield from part.prediction(data, batch, cells).ensembles(members, where)
+            yield from part.prediction(data, batch, at).ensembles(members, where)
 
     def read(self, inputs: Inputs, starts: Dates | None = None) -> tuple[Anomalies, Indices]:
         """Convert as much of the record as the starts need, and find them in it."""

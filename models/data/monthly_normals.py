@@ -61,8 +61,8 @@ def _estimates(sums: Floats, counts: Floats, layout: Layout) -> tuple[Floats, Fl
     level = _pooled_level(sums, counts, layout)
     departures = sums - counts * level
     total, count = departures.sum(1, keepdims=True), counts.sum(1, keepdims=True)
-    wide = NEARBY_MONTHS @ total / (NEARBY_MONTHS @ count + 1e-6)
-    sharp = (total + PRIOR_COUNT * wide) / (count + PRIOR_COUNT)
+    wide: Floats = NEARBY_MONTHS @ total / (NEARBY_MONTHS @ count + 1e-6)
+    sharp: Floats = (total + PRIOR_COUNT * wide) / (count + PRIOR_COUNT)
     estimates: list[Floats] = []
     for width in WIDTHS:
         total, count = (layout.blur(x, width) if width else x for x in (departures, counts))

@@ -33,8 +33,8 @@ def fit_damping(data: Anomalies, until: int, horizon: int, region: Anomalies | N
     """Regress the anomaly a lead later on the latest one, giving slopes over (lead, cell)."""
     products, power = own = _lagged_sums(data, until, horizon)
     totals = (_lagged_sums(region, until, horizon) if region else own).sum(axis=-1, keepdims=True)
-    reach = max(np.count_nonzero(totals[1]), 1)  # a lead longer than the record borrows a slope
-    regional = np.divide(*totals, out=np.ones_like(totals[0]), where=totals[1] > 0)
+    reach = max(int(np.count_nonzero(totals[1])), 1)  # a longer lead borrows its slope
+    regional = np.divide(totals[0], totals[1], out=np.ones_like(totals[0]), where=totals[1] > 0)
     departure = (products - regional * power) / (power + data.climatology.cycle.damping_prior)
     return np.asarray((regional + departure).clip(0, 1)[np.arange(horizon).clip(max=reach - 1)])
 
@@ -72,7 +72,7 @@ def _monthly_squares(data: Anomalies, until: int) -> Floats:
         [nearness @ np.nan_to_num(x * x), nearness @ np.isfinite(x).astype(np.float32)]
         for x in (truth, np.diff(truth, axis=0, prepend=np.float32(np.nan)))
     ]
-    return np.swapaxes(sums, 0, 1)
+    return np.array(sums).swapaxes(0, 1)
 
 
 def fit_patterns(data: Anomalies, lead: int, region: Anomalies | None) -> Floats:

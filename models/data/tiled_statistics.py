@@ -56,7 +56,8 @@ def fit_in_tiles(sample: Anomalies, layout: Layout, inputs: Inputs, horizon: int
 
 def _fit(tile: tuple[Layout, xr.Dataset], sample: Anomalies, horizon: int) -> list[Floats]:
     (layout, record), usual = tile, sample.climatology
-    times, weights = sample.times[sample.times <= usual.last], []
+    times = sample.times[sample.times <= usual.last]
+    weights: list[Floats] = []
     for name in usual.variables[::-1]:  # one at a time, so that only the target is kept
         field = record[[name]].compute()
         own = Climatology.fit(usual.cycle, layout, field, (name,), times)

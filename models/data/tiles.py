@@ -73,7 +73,7 @@ class Tile:
                 )
         return tiles
 
-    def read(self, times: pd.DatetimeIndex, earliest: int) -> list[Floats]:
+    def read(self, times: pd.DatetimeIndex, earliest: int) -> list[np.ndarray]:
         """Return what `joined` needs, each over (..., time, cell)."""
         data = self.own.anomalies(Inputs(self.record.isel(self.window)), times)
         means = np.zeros((len(surroundings.WIDTHS), *data.truth.shape), np.float32)

@@ -42,7 +42,8 @@ STARTS_AT_ONCE = 128
 # A sampled cell's limits are these quantiles of its temperatures, so that each is sometimes passed.
 COLD_LIMIT, WARM_LIMIT = 0.1, 0.9
 
-Choice = Callable[[Layout, Observations], list[Located]]
+Reader = Callable[[Indices], Observations]
+Choice = Callable[[Layout, Reader], list[Located]]
 
 
 class StoredRecords(Document):
@@ -85,9 +86,9 @@ def refresh_track_record(run: Run, version: ModelVersion) -> None:
         return
     log.info("Replaying past years, to say how often such alerts prove right")
 
-    def sample(layout: Layout, grid: Observations) -> list[Located]:
+    def sample(layout: Layout, read: Reader) -> list[Located]:
         cells = layout.sample(SAMPLED_CELLS)
-        table = pd.DataFrame(grid.values[cells].T).quantile([COLD_LIMIT, WARM_LIMIT])
+        table = pd.DataFrame(read(cells).values.T).quantile([COLD_LIMIT, WARM_LIMIT])
         return [
             _sampled(cell, cold_limit_degc=(cold,), limit_degc=(warm,), coral=wants_coral(region))
             for cell, (cold, warm) in zip(cells, table.to_numpy().T.tolist(), strict=True)
@@ -166,17 +167,23 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
     starts = run.calendar[run.calendar >= model.forecaster.trained_until][-MOST_DAYS:]
     observed = run.observations(len(starts) + PAST_DAYS, [target])[target]
     layout, limits = Layout(model.forecaster.sea), thresholds(run, times_of(observed))
-    grid = outlooks.observations_of(observed, layout, limits)
-    sites, subjects = choose(layout, grid), []
+
+    def read(cells: Indices) -> Observations:
+        """Years of a large sea's baseline would fill the memory, so take only these cells'."""
+        unique, rows = np.unique(cells, return_inverse=True)
+        part = Layout(layout.sea.copy(data=np.isin(layout.numbers, unique)))
+        return outlooks.observations_of(observed, part, limits).take(rows)
+
+    sites, subjects = choose(layout, read), []
     at, sample = outlooks.cells_of(sites), layout.sample(SAMPLED_CELLS)
     cells = np.union1d(at, sample) if limits and outlooks.has_area(layout) else np.unique(at)
     if sites:
-        group = outlooks.site_group(run.region, sites, grid.take(at))
+        group = outlooks.site_group(run.region, sites, read(at))
         subjects += replay.site_subjects(group, cells.searchsorted(at))
     if limits and outlooks.has_area(layout):
         areas = outlooks.areas_of(layout)[sample]
         places, shares = cells.searchsorted(sample), areas / areas.sum()
-        subjects.append(replay.area_subjects(grid.take(sample), places, shares, rules))
+        subjects.append(replay.area_subjects(read(sample), places, shares, rules))
     forecasts = _past_forecasts(run, model, starts, cells)
     logs = replay.replay(subjects, forecasts, rules) if subjects and len(starts) else []
     return Replayed(starts, len(starts) / 365.25, logs)

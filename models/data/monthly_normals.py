@@ -59,8 +59,9 @@ def normals_without(
 def _estimates(sums: Floats, counts: Floats, layout: Layout) -> tuple[Floats, Floats]:
     """Return the plain monthly means, and how each pooled estimate differs from them."""
     level = _pooled_level(sums, counts, layout)
-    departures = sums - counts * level
-    total, count = departures.sum(1, keepdims=True), counts.sum(1, keepdims=True)
+    departures: Floats = sums - counts * level
+    total: Floats = departures.sum(1, keepdims=True)
+    count: Floats = counts.sum(1, keepdims=True)
     wide: Floats = NEARBY_MONTHS @ total / (NEARBY_MONTHS @ count + 1e-6)
     sharp: Floats = (total + PRIOR_COUNT * wide) / (count + PRIOR_COUNT)
     estimates: list[Floats] = []

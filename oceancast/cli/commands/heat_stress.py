@@ -45,7 +45,7 @@ def command(
         if output.suffix.lower() == ".nc":
             stress.to_netcdf(draft)
             with xr.open_dataset(draft, chunks="auto") as written:
-                peaks.append(written[["hotspot", "dhw"]].max().compute().to_pandas())
+                peaks.append(written[["hotspot", "dhw"]].max().to_dataarray().to_series())
         else:
             with draft.open("wb") as file:
                 for table in tables(stress):

@@ -31,7 +31,7 @@ def input_suite() -> list[Expectation]:
 
 
 def readings_suite() -> list[Expectation]:
-    """Each column counts a field's readings that fail one test."""
+    """Expect no suspect reading. Each column counts a field's readings that fail one test."""
     return [
         gxe.ExpectColumnValuesToBeBetween(
             column=flag.name.lower(), max_value=0, notes=f"A reading is held back if {reason}."

@@ -167,8 +167,9 @@ def _lattice(fields: xr.DataArray) -> Floats:
 
 
 def _compare(name: str, now: Floats, before: Floats, sea: Flags, gap: Doubles) -> Doubles:
-    """`repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it.
+    """Return `repeated`, `flipped` and `jump` for each field, against the one before it.
 
+    `repeated` is 1 for a field that equals the one before, and 2 if chance cannot explain it.
     `jump` has the sign of the change.
     """
     change = (now - before).reshape(len(now), -1)

@@ -108,7 +108,7 @@ def _is_newest(run: Run) -> bool:
 
 
 def _ingest(region: Region, chain: Chain, as_of: date | None, faults: list[Exception]) -> None:
-    """When a provider is down, the cycle goes on from the archive."""
+    """Update the archives. When a provider is down, the cycle goes on from the archive."""
     try:
         ingesting.ingest(region, chain, today(), as_of)
     except SourceError as error:
@@ -118,7 +118,10 @@ def _ingest(region: Region, chain: Chain, as_of: date | None, faults: list[Excep
 
 
 def _issue(run: Run, faults: list[Exception]) -> None:
-    """Nothing but the forecast stands before the alerts, and they go out even without it."""
+    """Forecast, alert, publish and verify.
+
+    Nothing but the forecast stands before the alerts, and they go out even without it.
+    """
     try:
         forecast = _new_forecast(run)
     except Exception:

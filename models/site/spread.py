@@ -34,7 +34,10 @@ class Unrest:
 
     @classmethod
     def of(cls, offsets: Offsets) -> "Unrest":
-        """A reading after a gap says less of a day's unrest, and counts for less."""
+        """Measure it from the filter's surprises.
+
+        A reading after a gap says less of a day's unrest, and counts for less.
+        """
         weights = offsets.freshness
         squares = weights * offsets.surprises**2 / offsets.surprise_variances
         usual = (squares.cumsum(axis=0) + PRIOR_DAYS) / (weights.cumsum(axis=0) + PRIOR_DAYS)

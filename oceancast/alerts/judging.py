@@ -65,7 +65,10 @@ def _inputs(run: Run) -> str:
 
 
 def _is_newest(run: Run, journal: Journal) -> bool:
-    """A run is superseded only by days that are still in the archive."""
+    """Whether no later run supersedes this one.
+
+    A run is superseded only by days that are still in the archive.
+    """
     latest, judged = read_latest(run.region, run.chain), journal.issued.get(run.chain.name)
     newest = max(run.issued, latest.issued if latest else run.issued, judged or run.issued)
     return run.archive.steps(run.snapshot, run.chain.step.last_day(newest))[-1].date() == run.issued
@@ -157,7 +160,10 @@ def _judged_until(site: SiteSummary, judged: date | None) -> date:
 
 
 def withdraw_alert(region: Region, alert_id: str) -> None:
-    """It is raised anew, under another id, if the next day's data still call for it."""
+    """Withdraw an active alert, for the operator.
+
+    It is raised anew, under another id, if the next day's data still call for it.
+    """
     with changing_journal(region) as journal:
         active = {alert.id: alert.key for alert in journal.active}
         if alert_id not in active:
@@ -185,7 +191,10 @@ def _announce(
     change: Change,
     subject: tuple[SiteSummary, Outlook, wording.Records] | None,
 ) -> None:
-    """An outlook does not become the alert's last event, since not every endpoint takes one."""
+    """Record a change, and add its event to the journal.
+
+    An outlook does not become the alert's last event, since not every endpoint takes one.
+    """
     alert, before = change.alert, journal.alerts.get(change.alert.key)
     data = (
         announcing.report(region, change, *subject)

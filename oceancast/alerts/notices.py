@@ -76,7 +76,10 @@ def notify(
 
 
 def announce_run(region: Region, chain: Chain) -> None:
-    """Only the run that `latest.json` names is announced, so a backfill is silent."""
+    """Add the event that a forecast is published.
+
+    Only the run that `latest.json` names is announced, so a backfill is silent.
+    """
     latest = read_latest(region, chain)
     with changing_journal(region) as journal:
         if latest is None or journal.announced.get(chain.product) == latest.forecast:
@@ -90,7 +93,10 @@ def announce_run(region: Region, chain: Chain) -> None:
 
 
 def test_event(region: Region) -> Event:
-    """It has a type of its own, so that no receiver takes it for an alert."""
+    """Make the event that `alerts test` sends.
+
+    It has a type of its own, so that no receiver takes it for an alert.
+    """
     words = message(
         region, f"Test message from oceancast for {region.name}", "No action is needed."
     )

@@ -150,7 +150,10 @@ class _Cache:
         return fields
 
     def drop_unused(self) -> None:
-        """Another is a second's work, if an earlier date is run again."""
+        """Delete the climatologies that this run did not use, once a new one is stored.
+
+        Another is a second's work, if an earlier date is run again.
+        """
         store = state(self.run.region) / "thresholds"
         for name in store.names() if self.has_grown else ():
             if name not in (key for key, _ in self.used.values()):

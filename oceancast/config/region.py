@@ -197,7 +197,10 @@ class Region(Section):
 
     @model_validator(mode="after")
     def _sites_can_be_judged(self) -> Self:
-        """A rule that nothing judges would leave its site waiting for an alert."""
+        """Refuse a rule whose chain is not configured.
+
+        A rule that nothing judges would leave its site waiting for an alert.
+        """
         for site in () if self.physics else self.sites:
             if idle := sorted(site.model_fields_set & TEMPERATURE_KEYS):
                 raise ValueError(
@@ -213,7 +216,10 @@ class Region(Section):
 
     @model_validator(mode="after")
     def _webhooks_can_be_served(self) -> Self:
-        """A misspelt site would silently get no alert."""
+        """Refuse a webhook that stands twice, or that names an unknown site.
+
+        A misspelt site would silently get no alert.
+        """
         hooks, known = [hook.name for hook in self.webhooks], {AREA, *(s.name for s in self.sites)}
         for hook in self.webhooks:
             if hooks.count(hook.name) > 1:

@@ -30,9 +30,10 @@ class WeatherSource(SourceTable):
         return self
 
     def feeds(self, bbox: Box | None) -> dict[str, Feed]:
-        """The past and the runs have an archive each, so each may lie on its own grid.
+        """Return the weather's feeds, by role.
 
-        Files are read a little beyond the box, since their grid may be coarser than it.
+        The past and the runs have an archive each, so each may lie on its own grid. Files are read
+        a little beyond the box, since their grid may be coarser than it.
         """
         if bbox and self.source == "files":
             west, south, east, north = bbox

@@ -146,7 +146,10 @@ def _possible(forecasts: xr.Dataset | None) -> xr.Dataset | None:
 
 
 def _judge(archive: Archive, batch: Batch) -> tuple[list[Refusal], Verdict | None]:
-    """Fields that were all refused before are refused again unseen, unless since accepted."""
+    """Put a batch through the gate, and return what it refuses.
+
+    Fields that were all refused before are refused again unseen, unless since accepted.
+    """
     quarantine = load_quarantine(archive)
     known = {(r.time, r.variable, r.checksum): r for r in quarantine.refused}
     keys = [

@@ -45,7 +45,10 @@ class Model:
         on_checkpoint: Callable[[bytes], None] | None = None,
         on_validation: Callable[["Model"], None] | None = None,
     ) -> Self:
-        """`on_validation` receives the validation round's model, which saw no held-out step."""
+        """Fit the gap filler and train the forecaster.
+
+        `on_validation` receives the validation round's model, which saw no held-out step.
+        """
         observed = inputs.observed
         fillers: list[gapfill.Filler] = []
         if is_tiled(observed, Step.of(times_of(observed))):  # the filler needs whole fields

@@ -102,7 +102,10 @@ def _was_undone(run: Run, registry: Registry, current: ModelVersion) -> bool:
 
 
 def _train_anew(run: Run, current: ModelVersion) -> ModelVersion:
-    """It serves at once: a trial against an outdated model would only delay it."""
+    """Replace a model by a new first training.
+
+    It serves at once: a trial against an outdated model would only delay it.
+    """
     from oceancast.model_store.training import train_first
 
     version = train_first(run, max(run.issued, current.serves_from or date.min))

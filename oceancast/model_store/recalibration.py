@@ -15,7 +15,10 @@ MOST_STEPS = 365
 
 
 def recalibrate(run: Run, version: ModelVersion, until: date) -> None:
-    """The result serves from the next issue date, so today's forecast stays as it was published."""
+    """Bring a model's calibration up to a date.
+
+    The result serves from the next issue date, so today's forecast stays as it was published.
+    """
     step, model = run.chain.step, load_model(run, version, date.max)
     new = min(step.between(model.forecaster.calibration.last, until), MOST_STEPS)
     inputs = read_inputs(replace(run, issued=until), model, new + run.chain.horizon)

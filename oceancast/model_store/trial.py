@@ -28,7 +28,10 @@ def put_on_trial(run: Run, current: ModelVersion) -> str:
 
 
 def decide(run: Run, current: ModelVersion, candidate: ModelVersion) -> str:
-    """A winner serves from the next issue date, so today's forecast stays as it was published."""
+    """Promote or reject a candidate, and say which.
+
+    A winner serves from the next issue date, so today's forecast stays as it was published.
+    """
     step = run.chain.step
     starts = step.calendar(candidate.trained_until, step.shift(run.issued, -1))[-MOST_STARTS:]
     trial = compare(run, load_model(run, current), load_model(run, candidate), starts)
@@ -43,7 +46,10 @@ def decide(run: Run, current: ModelVersion, candidate: ModelVersion) -> str:
 
 
 def compare(run: Run, current: Model, candidate: Model, starts: pd.DatetimeIndex) -> Trial:
-    """Both are blended alike, with weights that have seen none of the trial's dates."""
+    """Score a candidate beside the serving model.
+
+    Both are blended alike, with weights that have seen none of the trial's dates.
+    """
     policy, target = POLICIES[run.chain.step], run.chain.target
     leads, observed = policy.trial_leads, run.observations(len(starts) + 1, [target])
     scale = np.log10 if VARIABLES[target].log else np.positive

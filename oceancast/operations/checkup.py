@@ -62,7 +62,10 @@ def _webhook(hook: Webhook) -> str:
 
 
 def _heartbeat(variable: str) -> str:
-    """The monitor is not called, since it would take that for a good cycle."""
+    """Check that the monitor's URL is set.
+
+    The monitor is not called, since it would take that for a good cycle.
+    """
     if not secret(variable):
         raise ConfigError(f"Set {variable} to the monitor's URL.")
     return f"{variable} is set"

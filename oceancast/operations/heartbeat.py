@@ -10,7 +10,10 @@ log = logging.getLogger(__name__)
 
 
 def send_heartbeat(region: Region) -> None:
-    """A failure is only logged: the silence is itself the monitor's alarm. The URL is a secret."""
+    """Call the monitor, if the region has one.
+
+    A failure is only logged: the silence is itself the monitor's alarm. The URL is a secret.
+    """
     name = region.operations.heartbeat_url_env
     if name is None:
         return

@@ -35,7 +35,10 @@ def clean_up(region: Region, chain: Chain, now: datetime) -> None:
 
 
 def _retire_products(region: Region, chain: Chain) -> Index:
-    """Age counts back from the newest run, so a service that has stopped deletes nothing."""
+    """Delete the runs that are too old, and return the index of the rest.
+
+    Age counts back from the newest run, so a service that has stopped deletes nothing.
+    """
     index, days = read_index(region, chain), region.operations.keep_products_days
     whole = [release for release in index.runs if is_uploaded(region, chain, release)]
     if not whole:
@@ -52,7 +55,10 @@ def _retire_products(region: Region, chain: Chain) -> Index:
 
 
 def _retire_models(region: Region, chain: Chain, index: Index) -> None:
-    """The registry keeps every version's scores. Only files go."""
+    """Delete the models that nothing needs.
+
+    The registry keeps every version's scores. Only files go.
+    """
     registry, folder = read_registry(region, chain), model_folder(region, chain)
     accepted = [version for version in registry.versions if version.status == "accepted"]
     cited = {release.model for release in index.runs}

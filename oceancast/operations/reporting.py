@@ -30,7 +30,10 @@ def publish_status(region: Region) -> Status:
 
 
 def _readable_journal(region: Region) -> Journal | None:
-    """The status has already reported a journal that cannot be read."""
+    """Return the journal, or None if it is damaged.
+
+    The status has already reported a journal that cannot be read.
+    """
     try:
         return read_journal(region)
     except StoreError:

@@ -72,7 +72,10 @@ def kind_of(path: Path) -> Literal["zarr", "netcdf", "workbook", "table"]:
 
 
 def _require_whole(path: Path) -> None:
-    """The NetCDF library reads zeros past the end of a version 3 file that was cut short."""
+    """Refuse a file that lacks its end.
+
+    The NetCDF library reads zeros past the end of a version 3 file that was cut short.
+    """
     import netCDF4
 
     with netCDF4.Dataset(path) as file:

@@ -239,7 +239,10 @@ def open_inputs(
 
 
 def _as_slice(places: Indices) -> slice | Indices:
-    """NetCDF reads a slice in one call, and a list of places one by one."""
+    """Turn consecutive places into a slice.
+
+    NetCDF reads a slice in one call, and a list of places one by one.
+    """
     for stride in (1, -1):
         if len(places) and (np.diff(places) == stride).all():
             stop = int(places[-1]) + stride

@@ -12,7 +12,10 @@ BYTES_A_SECOND = 10e6
 
 
 def batched[T](items: Iterable[T], size: int) -> list[list[T]]:
-    """A size below one, as a large box can give, is taken for one."""
+    """Split items into lists of a size.
+
+    A size below one, as a large box can give, is taken for one.
+    """
     return [list(batch) for batch in itertools.batched(items, max(size, 1), strict=False)]
 
 

@@ -91,7 +91,10 @@ class Source(ABC):
 
 
 def open_source(archive: Archive, today: date, as_of: date | None = None) -> Source:
-    """Import only the provider in use, since their clients are slow to load."""
+    """Return an archive's source.
+
+    Import only the provider in use, since their clients are slow to load.
+    """
     provider = PROVIDERS[archive.feed.source]
     kind: type[Source] = pkgutil.resolve_name(
         provider.level_source if archive.feed.site else provider.source

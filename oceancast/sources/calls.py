@@ -31,9 +31,10 @@ class TryLaterError(Exception):
 
 
 def patiently[T](what: str, call: Callable[[], T], seconds: float) -> T:
-    """Our own errors pass straight through. Any other is tried again, and then named by its type.
+    """Make a call, with a deadline and retries.
 
-    A client's message is left out, since it can hold a user name or a signed URL.
+    Our own errors pass straight through. Any other is tried again, and then named by its type. A
+    client's message is left out, since it can hold a user name or a signed URL.
     """
     retrying = Retrying(
         retry=retry_if_not_exception_type(OceancastError),
@@ -72,7 +73,10 @@ def _pause(state: RetryCallState) -> float:
 
 
 def _within[T](seconds: float, call: Callable[[], T]) -> T:
-    """A call that hangs is left to a daemon thread, which cannot keep the process alive."""
+    """Make a call, or raise TimeoutError after so many seconds.
+
+    A call that hangs is left to a daemon thread, which cannot keep the process alive.
+    """
     outcome: Future[T] = Future()
 
     def work() -> None:

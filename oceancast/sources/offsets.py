@@ -20,7 +20,10 @@ def stored_offset(held: Contents | None, name: str) -> Terms | None:
 
 
 def fit_offset(reference: xr.DataArray, other: xr.DataArray) -> Terms:
-    """An overlap of under ten calendar months gives a mean alone. Concentrations get a ratio."""
+    """Fit how far `other` lies above `reference`.
+
+    An overlap of under ten calendar months gives a mean alone. Concentrations get a ratio.
+    """
     reference, other = xr.align(reference, other)
     times = times_of(reference)
     gaps = (_scaled(other) - _scaled(reference)).reshape(len(times), -1)

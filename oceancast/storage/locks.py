@@ -121,7 +121,10 @@ class _Lease:
         return self.holder + uuid.uuid4().hex.encode()
 
     def _inspect(self) -> tuple[bytes, str]:
-        """The tag is read first, so a write between the two reads makes the next swap fail."""
+        """Return the key's content and its ETag.
+
+        The tag is read first, so a write between the two reads makes the next swap fail.
+        """
         with self.store.reach(self.key) as (fs, path):
             try:
                 etag = fs.info(path, refresh=True)["ETag"]

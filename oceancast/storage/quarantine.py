@@ -79,7 +79,10 @@ def load_quarantine(archive: Archive) -> Quarantine:
 
 @contextmanager
 def changing_quarantine(archive: Archive) -> Iterator[Quarantine]:
-    """Its lock is the one under which an ingest commits."""
+    """Yield the quarantine, and save it if the block changes it.
+
+    Its lock is the one under which an ingest commits.
+    """
     with locked(state(archive.region), f"ingest-{archive.feed.name}"):
         before = load_quarantine(archive)
         yield (after := before.model_copy(deep=True))

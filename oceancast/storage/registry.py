@@ -75,7 +75,10 @@ class Registry(Document):
     versions: list[ModelVersion] = Field(default_factory=list)
 
     def serving(self, issued: date = date.max, settings: str | None = None) -> ModelVersion | None:
-        """A date keeps the model it had, so running it again gives the same forecast."""
+        """Return the version that forecasts from an issue date.
+
+        A date keeps the model it had, so running it again gives the same forecast.
+        """
         able = [
             version
             for version in self.versions

@@ -25,9 +25,10 @@ def write_feeds(region: Region) -> None:
 
 
 def _write_feed(view: Region, journal: Journal) -> None:
-    """CAP files go first, so that the feed never lists an event without one.
+    """Write one audience's feed and CAP files.
 
-    Programs read it, so it holds no outlooks.
+    CAP files go first, so that the feed never lists an event without one. Programs read it, so it
+    holds no outlooks.
     """
     folder, ours = products(view) / "alerts", past_events(view, journal)
     events = [event for event in ours if event.kind != "outlook"][-FEED_EVENTS:]

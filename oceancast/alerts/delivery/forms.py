@@ -83,7 +83,10 @@ def _unlinked(event: Event) -> str:
 
 
 def cap(event: Event) -> bytes:
-    """CAP's severity means a threat to life or property, so it stops at Moderate."""
+    """Write an event as CAP 1.2.
+
+    CAP's severity means a threat to life or property, so it stops at Moderate.
+    """
     data, sender = event.data, f"oceancast.{event.data.region}"
     observed = event.kind in ("warning", "update", "all_clear", "stale")
     category, chance = (

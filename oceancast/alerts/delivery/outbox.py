@@ -58,7 +58,10 @@ def backlogs(region: Region, journal: Journal | None = None) -> list[Backlog]:
 
 
 def waiting(journal: Journal, hook: Webhook, cursor: Cursor) -> list[Event]:
-    """One that subscribes in mid-alert is also owed that alert's latest event."""
+    """List the events that an endpoint is owed, oldest first.
+
+    One that subscribes in mid-alert is also owed that alert's latest event.
+    """
     name, caught_up = hook.name, set(cursor.caught_up)
     due = [e for e in journal.events.values() if e.sequence > cursor.delivered and name in e.to]
     for alert in journal.active:

@@ -137,7 +137,10 @@ def takes(hook: Webhook, site: str, client: str | None) -> bool:
 
 
 def subscribes(hook: Webhook, event: Event) -> bool:
-    """By default, people are spared the notice of each new run, and programs get no outlooks."""
+    """Whether an endpoint gets an event.
+
+    By default, people are spared the notice of each new run, and programs get no outlooks.
+    """
     if hook.events is not None:
         wants = event.kind in hook.events
     elif event.kind == "published":

@@ -40,7 +40,7 @@ class Dataset:
 
 
 def credentials() -> tuple[str, str]:
-    """Without both, the toolbox would prompt."""
+    """Return the user name and the password. Without both, the toolbox would prompt."""
     username, password = map(secret, LOGIN)
     if not (username and password):
         raise CredentialsError(f"Copernicus Marine needs an account. Set {' and '.join(LOGIN)}.")

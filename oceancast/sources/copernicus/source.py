@@ -102,7 +102,10 @@ class Copernicus(Source):
                     yield Batch([Fields.of(x, history.id, history.version, False) for x in part])
 
     def _add_analysis(self, batch: Batch, dataset: Dataset, days: pd.DatetimeIndex) -> None:
-        """The days after the newest analysis are the provider's forecast from it."""
+        """Add some days of an analysis to a batch, less their offset.
+
+        The days after the newest analysis are the provider's forecast from it.
+        """
         start, held = dataset.last_analysis, self.held
         is_new_run = days[-1] == start and not (held and start in held.runs.index)
         if "thetao" in dataset.names and is_new_run:

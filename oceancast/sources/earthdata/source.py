@@ -52,7 +52,10 @@ class Earthdata(Source):
         return ", ".join(f"{name} to {max(months):%Y-%m}" for name, months in sensors if months)
 
     def offered(self) -> Iterator[pd.DataFrame]:
-        """A month that the archive has from a better sensor is left out."""
+        """List each month's best file.
+
+        A month that the archive has from a better sensor is left out.
+        """
         held, period, rows = self.held, self.period, []
         sources = held.ledger("source") if held else pd.DataFrame()
         for name, by_sensor in self._catalogue.items():

@@ -28,10 +28,11 @@ def open_selections(
     first: bool = False,
     is_new: bool = False,
 ) -> list[Selection]:
-    """A file's fault is noted in `faults`, or without that is raised.
+    """Open files, and find a feed's variables in each.
 
-    On the `first` reading, the files must hold the target and every variable that the config names.
-    For an archive that `is_new`, they must also be enough for a forecast.
+    A file's fault is noted in `faults`, or without that is raised. On the `first` reading, the
+    files must hold the target and every variable that the config names. For an archive that
+    `is_new`, they must also be enough for a forecast.
     """
     named = feed.settings.variables
     choices = {name: feed.spellings(name) for name in feed.variables}

@@ -111,7 +111,10 @@ class Files(Source):
         return seen if seen and is_current else nothing
 
     def _observed(self, days: list[date], ended: date) -> pd.DatetimeIndex:
-        """A file can run on into today or a forecast, which must not pass for the sea."""
+        """Keep the steps that have ended, from the configured start.
+
+        A file can run on into today or a forecast, which must not pass for the sea.
+        """
         times = pd.DatetimeIndex(sorted(set(days))).as_unit("ns")
         if late := (times > pd.Timestamp(ended)).sum():
             log.warning("Left out %d %s(s) that have not ended yet", late, self.feed.step)

@@ -63,7 +63,10 @@ class LoggerFiles(Source):
         return "; ".join(found)
 
     def offered(self) -> Iterator[pd.DataFrame]:
-        """A bucket that cannot be reached holds up no other site."""
+        """Read the sites whose files have changed, and list the days that differ.
+
+        A bucket that cannot be reached holds up no other site.
+        """
         before, after, outages = self.recall(Seen) or Seen(), Seen(), []
         for site in self.sites:
             seen = after.sites[site.name] = before.sites.get(site.name, SeenSite())

@@ -140,7 +140,7 @@ def _existing(folder: Store) -> icechunk.Repository:
 
 @lru_cache(maxsize=8)
 def _contents(folder: Store, snapshot: str, feed: Feed) -> Contents:
-    """A snapshot never changes, so the tasks of one run share its ledger."""
+    """Open a snapshot. A snapshot never changes, so the tasks of one run share its ledger."""
     with explained(folder):
         session = _existing(folder).readonly_session(snapshot_id=snapshot)
         contents = Contents(zarr.open_group(session.store, mode="r", zarr_format=3), feed, folder)

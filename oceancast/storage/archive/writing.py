@@ -46,7 +46,10 @@ class Fields:
     def of(
         cls, values: xr.DataArray, source: object, version: object, provisional: object
     ) -> "Fields":
-        """The last three are each one value, or one for each step."""
+        """Give values their rows of the ledger.
+
+        The last three are each one value, or one for each step.
+        """
         values = values.astype(np.float32, copy=False)
         rows = values.to_numpy().reshape(len(values), -1)
         columns = {
@@ -114,7 +117,10 @@ def migrate(archive: Archive) -> None:
 
 
 def _checksum(row: NDArray[np.float32]) -> int:
-    """NaN has many bit patterns and zero has two, so both are first given one."""
+    """Digest a field, as 0 if it is blank.
+
+    NaN has many bit patterns and zero has two, so both are first given one.
+    """
     if np.isnan(row).all():
         return 0
     plain = np.where(np.isfinite(row), row + np.float32(0), np.float32(np.inf))
@@ -167,7 +173,10 @@ class _Writer:
             self.arrays[name] = self.contents.group.create_array(name, data=values, overwrite=True)
 
     def write_forecasts(self, runs: xr.Dataset, available: pd.Index) -> None:
-        """A run that is held already is replaced, and keeps its time of arrival."""
+        """Write the provider's forecasts.
+
+        A run that is held already is replaced, and keeps its time of arrival.
+        """
         leads = np.arange(int(runs["lead"].max()) + 1)
         runs = runs.reindex(lead=leads).transpose(*FORECAST_DIMS, *self.contents.dims)
         runs, init_times = runs.astype(np.float32), pd.DatetimeIndex(runs.indexes["init_time"])

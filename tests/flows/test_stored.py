@@ -3,11 +3,13 @@
 import json
 import tarfile
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
 
+from oceancast.alerts.journal.journal import read_journal
 from oceancast.config import load_region
 from oceancast.storage.registry import read_registry
 from support.regions import archived, files_under
@@ -88,3 +90,27 @@ def test_a_released_monthly_region_goes_on(released):
     assert kept_for_good(released / "store").items() >= before.items()
     assert read_registry(region, region.chains[0]).versions[0].number == 1
     assert_whole(archived(region)["chlor_a"], given["chlor_a"])
+
+
+def test_a_store_of_format_2_goes_on(tmp_path, prefect_server, receiver, monkeypatch):
+    """`support.sample` wrote it, from a simulated sea."""
+    from oceancast.flows.cycle import physics_cycle
+
+    with tarfile.open(Path(__file__).with_name("samples") / "format-2.tar.gz") as sample:
+        sample.extractall(tmp_path, filter="data")
+    monkeypatch.setenv("HOOK_URL", receiver.url)
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    config, status = tmp_path / "region.toml", tmp_path / "store/products/bay/status.json"
+    given = keep_later_steps(tmp_path / "sea.nc", "2025-02-10")
+    before, region = kept_for_good(tmp_path / "store"), load_region(config)
+    waiting = [event.id for event in read_journal(region).events.values()]
+    standing = {alert["alert_id"] for alert in json.loads(status.read_text())["alerts"]}
+    assert len(waiting) > len(standing) == 3
+
+    physics_cycle(config, date(2025, 2, 10), fine_tune=False)
+
+    assert {alert["alert_id"] for alert in json.loads(status.read_text())["alerts"]} == standing
+    assert [event["id"] for event in events(receiver) if event["id"] in waiting] == waiting
+    assert events(receiver, "forecast.published")[-1]["data"]["issued"] == "2025-02-10"
+    assert kept_for_good(tmp_path / "store").items() >= before.items()
+    assert_whole(archived(region)["thetao"], given["thetao"])

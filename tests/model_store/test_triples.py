@@ -45,7 +45,7 @@ def test_triples_as_saved(tmp_path, saved):
 
 
 BROKEN = {
-    "needs a header row": "",
+    "the file is empty": "",
     "names head, relation, tail": text(("from", "how", "to")),
     "no rows": "head,relation,tail\n",
     "line 2: fill in its tail": text().replace("Gulf", ""),

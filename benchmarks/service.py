@@ -76,7 +76,6 @@ def timings(config: Path) -> Iterator[tuple[str, object]]:
         yield f"`{name}`", oceancast(*name.split(), config)
     alert = json.loads(oceancast("status", config, "--json").output)["alerts"][0]["alert_id"]
     yield "`alerts withdraw`", oceancast("alerts", "withdraw", config, alert)
-    yield "`models rollback`", oceancast("models", "rollback", config, "--chain", "physics")
 
 
 def deployments(config: Path) -> Iterator[tuple[str, object]]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,15 +24,15 @@ from oceancast.config import Region
 from oceancast.config.alerting import RuleName, Site
 from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
-from oceancast.model_store.files import load_hindcaster
-from oceancast.model_store.inputs import read_inputs
-from oceancast.model_store.model import Model
 from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run, plan_run
 from oceancast.storage.store import Document
+
+if TYPE_CHECKING:
+    from oceancast.model_store.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -161,6 +161,8 @@ def _replay_months(run: Run, choose: Callable[[Layout], list[Located]] | None = 
 
 def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
     """A sample of the sea's cells stands for the whole region."""
+    from oceancast.model_store.files import load_hindcaster
+
     model, rules, target = load_hindcaster(run, version), run.region.heatwaves, run.chain.target
     if model is None:
         return Replayed(pd.DatetimeIndex([]), 0, [])
@@ -192,6 +194,8 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
 def _past_forecasts(
     run: Run, model: Model, starts: pd.DatetimeIndex, cells: Indices
 ) -> Iterator[PastForecast]:
+    from oceancast.model_store.inputs import read_inputs
+
     forecaster, cells = model.forecaster.narrowed(cells)
     leads = replay.leads_needed(run.region.heatwaves)
     data, positions = forecaster.read(read_inputs(run, model, len(starts)), starts)

@@ -77,6 +77,14 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):
     assert not imported & set(unwanted.split())
 
 
+def test_an_idle_cycle_and_its_alerts_need_no_torch():
+    modules = "flows.once alerts.judging alerts.track_record forecasting.site_network"
+    imports = "".join(f"import oceancast.{name};" for name in modules.split())
+    script = f"{imports} import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"prefect", "torch", "great_expectations"}.intersection(loaded) == {"prefect"}
+
+
 def test_the_guard_reaches_child_processes():
     """The event is raised by hand, so no socket is opened."""
     script = "import sys; sys.audit('socket.connect', None, ('192.0.2.1', 80))"

@@ -10,6 +10,8 @@ from oceancast.arrays import Floats, Indices
 from oceancast.errors import InputError
 
 SAME_PLACE_DEGREES = 1e-3
+GAUSSIAN_REACH = 4  # in widths
+STRIP = 96  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +93,9 @@ class Layout:
         """
         if not self.is_grid:
             return values
-        rows, columns = (gaussian(length, width) for length in self.sea.shape)
-        grid = self.scatter(values, land=0)
-        across = (grid.reshape(-1, len(columns)) @ columns).reshape(grid.shape)
-        flat = (rows @ across).reshape(*values.shape[:-1], self.sea.size)
-        return flat.take(self.positions, axis=-1)
+        across = _blurred_rows(self.scatter(values, land=0), width)
+        blurred = gaussian(self.sea.shape[0], width) @ across
+        return blurred.reshape(*values.shape[:-1], self.sea.size).take(self.positions, axis=-1)
 
     def smooth(self, values: Floats, width: float) -> Floats:
         """Return the Gaussian mean of the finite values near each cell, or NaN if there is none."""
@@ -127,10 +127,21 @@ class Layout:
         return np.sort(np.random.default_rng(0).permutation(self.size)[:count])
 
 
+def _blurred_rows(grid: Floats, width: float) -> Floats:
+    """Blur along the last axis, in strips, since most of a long row is out of a cell's reach."""
+    length, reach = grid.shape[-1], int(GAUSSIAN_REACH * width) + 1
+    rows, weights = grid.reshape(-1, length), gaussian(length, width)
+    blurred = np.empty(rows.shape, np.result_type(rows, weights))
+    for first in range(0, length, STRIP):
+        own, near = slice(first, first + STRIP), slice(max(first - reach, 0), first + STRIP + reach)
+        np.matmul(rows[:, near], weights[near, own], out=blurred[:, own])
+    return blurred.reshape(grid.shape)
+
+
 @lru_cache(maxsize=32)
 def gaussian(length: int, width: float) -> Floats:
     distance = np.subtract.outer(np.arange(length), np.arange(length)) / width
-    weights = np.where(abs(distance) <= 4, np.exp(-0.5 * distance**2), 0)
+    weights = np.where(abs(distance) <= GAUSSIAN_REACH, np.exp(-0.5 * distance**2), 0)
     normalised: Floats = (weights / weights.sum(0).max()).astype(np.float32)
     return normalised
 

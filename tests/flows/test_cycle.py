@@ -171,6 +171,7 @@ def test_a_cycle_that_never_started_is_noticed_and_a_good_one_beats(service, rec
     Secret(value=receiver.url).save("beat-url")
     write_config(service.folder, "store", tables='[operations]\nheartbeat_url_env = "BEAT_URL"')
     service.run()
+    Secret.delete("beat-url")
     assert [body for _, body in receiver.requests] == [b""]
     status = read_status(service.region, datetime.now(UTC))
     assert status.ok

@@ -1,6 +1,7 @@
 """Logger files in, daily means in the archive out."""
 
 from datetime import date
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -131,7 +132,9 @@ def test_a_logger_is_taken_for_stuck_only_after_two_weeks(farm, days, held):
     assert np.count_nonzero(source.flag_readings(values, np.zeros(values.shape, bool))) == held
 
 
-def test_files_are_picked_up_from_a_bucket_and_its_outage_holds_up_no_other_site(farm, bucket):
+def test_files_are_picked_up_from_a_bucket_and_its_outage_holds_up_no_other_site(
+    farm, bucket, monkeypatch
+):
     Store(bucket).write("pens/first.csv", hobo(hourly("2021-05-01", "2021-05-05")).encode())
     Store(bucket).write("pens/notes.docx", b"not readings")
     assert farm.ingest({"logger": f"{bucket}/pens"}) == {"Pens": means(1, 5)}
@@ -140,8 +143,10 @@ def test_files_are_picked_up_from_a_bucket_and_its_outage_holds_up_no_other_site
     assert farm.quarantine() == ""
 
     farm.write("reef.csv", hourly("2021-05-01", "2021-05-03"))
+    with Store(bucket).reach("") as (filesystem, _):
+        monkeypatch.setattr(filesystem, "glob", Mock(side_effect=ConnectionResetError))
     with pytest.raises(SourceError, match="logger of Pens is out of reach"):
-        farm.ingest({"logger": "s3://x/*.csv"}, {"name": "Reef"})
+        farm.ingest({"logger": f"{bucket}/pens/*.csv"}, {"name": "Reef"})
     assert farm.archive().newest().space.indexes["site"].tolist() == ["Pens", "Reef"]
 
 

@@ -120,9 +120,8 @@ class Climatology:
 
     def part(self, cells: Indices) -> "Climatology":
         """Keep only some cells as sea, on the same grid."""
-        sea = self.layout.sea.copy(data=np.isin(self.layout.numbers, cells))
         fields = {name: getattr(self, name)[..., cells] for name in BY_CELL}
-        return replace(self, layout=Layout(sea), whole=self, **fields)
+        return replace(self, layout=self.layout.part(cells), whole=self, **fields)
 
     def normal(
         self, times: pd.DatetimeIndex, variable: int = 0, cells: Indices | slice = slice(None)

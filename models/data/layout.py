@@ -50,6 +50,10 @@ class Layout:
     def size(self) -> int:
         return len(self.positions)
 
+    def part(self, cells: Indices) -> "Layout":
+        """Keep only some cells as sea, on the same grid."""
+        return Layout(self.sea.copy(data=np.isin(self.numbers, cells)))
+
     def cells_of(self, part: "Layout") -> Indices:
         """Return our numbers for the cells of a part of this sea."""
         return self.positions.searchsorted(part.positions)

@@ -16,12 +16,12 @@ from oceancast.arrays import Floats, Indices
 from oceancast.models.data import surroundings
 from oceancast.models.data.anomalies import Anomalies, Climatology
 from oceancast.models.data.inputs import Inputs
-from oceancast.models.data.layout import Layout
+from oceancast.models.data.layout import GAUSSIAN_REACH, Layout
 from oceancast.steps import Step
 
 MOST_WHOLE = 70_000  # daily cells, land included; a larger sea is tiled
 SIDE = 128
-HALO = 4 * max(surroundings.WIDTHS)
+HALO = GAUSSIAN_REACH * max(surroundings.WIDTHS)
 SLAB = 256  # steps of a halo that are held at once
 LEAD_IN = 20  # steps read before each slab, from which its first gaps are carried
 

@@ -1,8 +1,7 @@
 """Record a function's GPU kernels once, and replay them.
 
 The networks are small, so a GPU finishes each kernel sooner than Python can launch the next. A CUDA
-graph launches them all at once. Recording one takes milliseconds, where `torch.compile` would take
-longer than the whole training.
+graph launches them all at once, and needs no compiler, as `torch.compile` does.
 """
 
 from collections.abc import Callable, Hashable

@@ -173,8 +173,7 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
     def read(cells: Indices) -> Observations:
         """Years of a large sea's baseline would fill the memory, so take only these cells'."""
         unique, rows = np.unique(cells, return_inverse=True)
-        part = Layout(layout.sea.copy(data=np.isin(layout.numbers, unique)))
-        return outlooks.observations_of(observed, part, limits).take(rows)
+        return outlooks.observations_of(observed, layout.part(unique), limits).take(rows)
 
     sites, subjects = choose(layout, read), []
     at, sample = outlooks.cells_of(sites), layout.sample(SAMPLED_CELLS)

@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
 from oceancast import forecasting
-from oceancast.cli import build_app
 from oceancast.demo.sea import Sea
 from oceancast.errors import ConfigError, InputError
 from oceancast.forecasting.hindcast import Hindcast
 from oceancast.forecasting.standalone import WINDOW, _window
 from oceancast.models.training.rounds import QUICK
 from oceancast.readers import read_inputs
+from support.commands import said
 
 # Too short for the networks, which keeps these tests quick.
 SEA = Sea((-150, -41, -149.5, -40.5), date(2022, 9, 1), date(2025, 2, 10))
@@ -123,8 +122,7 @@ def test_the_command_trains_once_and_adds_a_logger_that_is_ahead(sea, tmp_path, 
     def run(day, *options):
         series[:day].to_csv(f"{day}.csv")
         words = f"forecast {day}.csv --var sst --output out.nc --model-file sst.model --quick"
-        result = CliRunner().invoke(build_app(), [*words.split(), *options], catch_exceptions=False)
-        assert f"the forecast from {day}" in result.output
+        assert f"the forecast from {day}" in said(*words.split(), *options)
         return xr.load_dataset("out.nc")
 
     assert run("2025-01-10").trained_until == "2025-01-10"

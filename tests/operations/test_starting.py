@@ -1,17 +1,15 @@
 """`init --at`, on places whose answer any atlas gives."""
 
 import pytest
-from typer.testing import CliRunner
 
-from oceancast.cli import build_app
 from oceancast.config import load_region
 from oceancast.errors import ConfigError
+from support.commands import said
 
 
 def init(folder, *words):
-    arguments = ["init", *words, "--output", str(folder / "region.toml")]
-    said = CliRunner().invoke(build_app(), arguments, catch_exceptions=False).output
-    return load_region(folder / "region.toml"), said
+    output = said("init", *words, "--output", folder / "region.toml")
+    return load_region(folder / "region.toml"), output
 
 
 @pytest.mark.parametrize(

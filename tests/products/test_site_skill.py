@@ -5,9 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
-from oceancast.cli import build_app
 from oceancast.config import load_region
 from oceancast.errors import ConfigError, InputError
 from oceancast.ingest.updating import ingest
@@ -20,6 +18,7 @@ from oceancast.storage.runs import plan_run
 from oceancast.variables import PHYSICS
 from support import regions
 from support.coasts import coast
+from support.commands import said
 from support.published import FIRST, GRID, LEADS, publish
 
 CONFIG = """
@@ -107,7 +106,7 @@ def test_an_unknown_site_or_period_is_explained(config):
 def test_the_command_keeps_live_runs_and_replays_apart(config, tmp_path):
     results = ["--plot", str(tmp_path / "bay.svg"), "--output", str(tmp_path / "bay.csv")]
     words = ["verify", str(config), "--site", "Bay", *results]
-    live, replays = CliRunner().invoke(build_app(), words).output.split("Replays")
+    live, replays = said(*words).split("Replays")
     assert (
         "7 days ahead, the forecast was typically out by 0.20 °C, the last reading by 0.70" in live
     )

@@ -22,6 +22,6 @@ def send_heartbeat(region: Region) -> None:
         return
     try:
         if not (reply := request("GET", url)).is_success:
-            log.warning("The heartbeat in %s was answered with %d", name, reply.status_code)
+            log.warning("The heartbeat in %s was answered with %d", name, reply.status)
     except UnreachableError as error:
         log.warning("The heartbeat in %s was not received: %s", name, error)

@@ -65,7 +65,7 @@ class WebhookEndpoint:
 
     @contextmanager
     def posting(self) -> Iterator[Post]:
-        with closing(requests.Session()) as session:
+        with closing(requests.Session(self.url)) as session:
             yield partial(self._post, session)
 
     def _post(self, session: requests.Session, event: Event) -> Reply:
@@ -82,13 +82,13 @@ class WebhookEndpoint:
                 s.sign(event.id, now, body.decode()) for s in signers
             )
         try:
-            reply = session.request("POST", self.url, body, headers)
+            reply = session.request("POST", body, headers)
         except requests.UnreachableError as error:
             return Reply(str(error))
         if reply.is_success:
             return Reply()
         wait = _seconds(reply.headers.get("retry-after", ""), now)
-        return Reply(f"it answered {reply.status_code}", reply.status_code == 410, wait)
+        return Reply(f"it answered {reply.status}", reply.status == 410, wait)
 
 
 @dataclass(frozen=True)

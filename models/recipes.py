@@ -7,12 +7,9 @@ from oceancast.models.knowledge.graph import Triple
 from oceancast.models.members import daily_features, monthly_features
 from oceancast.models.members.baselines import CLIMATOLOGY, DAMPED, PERSISTENCE
 from oceancast.models.members.coarse import OnBlocks
-from oceancast.models.members.daily_networks import NETWORKS
 from oceancast.models.members.linear import Linear
 from oceancast.models.members.member import Member
-from oceancast.models.members.okg_convgru.cell_head import WithCellHead
-from oceancast.models.members.okg_convgru.member import OKGMember
-from oceancast.models.members.weather.decoder import NeuralResponse
+from oceancast.models.members.unloaded import DailyNetwork, NeuralResponse
 from oceancast.models.members.weather.member import WithWeather
 from oceancast.models.members.weather.ridge import RidgeResponse
 from oceancast.steps import Step
@@ -45,7 +42,8 @@ DAILY = Recipe(
     members=(
         *BASELINES,
         WithWeather(daily_features.LINEAR, RidgeResponse()),
-        *(WithWeather(network, NeuralResponse(seed)) for seed, network in enumerate(NETWORKS)),
+        WithWeather(DailyNetwork("gru-ekan"), NeuralResponse(seed=0)),
+        WithWeather(DailyNetwork("kd4sp"), NeuralResponse(seed=1)),
     ),
     scored_cells=256,
 )
@@ -58,6 +56,9 @@ def recipe_for(step: Step, triples: tuple[Triple, ...] = ()) -> Recipe:
     """`triples` are added to the knowledge graph of a monthly recipe."""
     if step is Step.DAY:
         return DAILY
+    from oceancast.models.members.okg_convgru.cell_head import WithCellHead
+    from oceancast.models.members.okg_convgru.member import OKGMember
+
     return Recipe(
         cycles.MONTHLY,
         COLOUR.horizon,
@@ -68,6 +69,3 @@ def recipe_for(step: Step, triples: tuple[Triple, ...] = ()) -> Recipe:
         gives_terciles=True,
         rescales_errors=True,
     )
-
-
-MONTHLY = recipe_for(Step.MONTH)

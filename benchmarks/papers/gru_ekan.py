@@ -18,7 +18,7 @@ from oceancast.heatwaves import detect
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
 from oceancast.models.hindcasting import hindcast
-from oceancast.models.members.daily_networks import NETWORKS
+from oceancast.models.members.unloaded import DailyNetwork
 from oceancast.models.recipes import DAILY
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.models.training.rounds import Effort
@@ -183,7 +183,7 @@ def speed(options: argparse.Namespace) -> command.Tables:
     rows = {"the paper's": (sum(run["seconds_to_best"] for run in runs), goal)}
     learned, recipe = (
         site_recipe.learned_steps(until),
-        replace(DAILY, members=NETWORKS[:1]),
+        replace(DAILY, members=(DailyNetwork("gru-ekan"),)),
     )
     for share in (0.05, 0.1, 0.25, 0.5, 1):
         started = time.process_time()

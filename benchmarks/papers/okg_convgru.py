@@ -24,7 +24,7 @@ from oceancast.models.knowledge.graph import paper_triples
 from oceancast.models.knowledge.regional import Graph
 from oceancast.models.members.coarse import OnBlocks
 from oceancast.models.members.okg_convgru.member import ARCHITECTURE, OKGMember
-from oceancast.models.recipes import MONTHLY
+from oceancast.models.recipes import recipe_for
 from oceancast.models.training.checkpoint import Checkpoint
 from oceancast.steps import Step
 from oceancast.verification import scores
@@ -82,7 +82,8 @@ def ours(options: argparse.Namespace, names: tuple[str, ...] = OURS) -> dict[str
     """Hindcasts by the product's recipe, trained up to the test months."""
     study = read(tuple(options.input))
     controls = tuple(OnBlocks(CONTROLS[name]) for name in names if name in CONTROLS)
-    recipe = replace(MONTHLY, members=controls or MONTHLY.members)
+    monthly = recipe_for(Step.MONTH)
+    recipe = replace(monthly, members=controls or monthly.members)
 
     def run(**_: Any) -> Checkpoint:
         model = Model.train(Inputs(study.record.isel(time=slice(study.tested))), "chlor_a", recipe)

@@ -66,7 +66,6 @@ class Network:
     build: Build
     schedule: training.Schedule = SCHEDULE
     batch: int = 256
-    years_needed: float = 3
 
     def fit(self, data: Anomalies, round_: TrainingRound) -> State:
         lasting = data.climatology.damping.mean(axis=1)
@@ -169,7 +168,10 @@ def _inputs(data: Anomalies, starts: Indices, cells: Indices) -> list[Tensor]:
     return [torch.from_numpy(features.history(data, starts, cells)), torch.from_numpy(context)]
 
 
-NETWORKS = (
-    Network("gru-ekan", partial(GRUEKAN, architecture=gru_ekan.Architecture(patch=PATCH))),
-    Network("kd4sp", partial(KD4SP, architecture=kd4sp.Architecture(patch=PATCH))),
-)
+NETWORKS = {
+    network.name: network
+    for network in (
+        Network("gru-ekan", partial(GRUEKAN, architecture=gru_ekan.Architecture(patch=PATCH))),
+        Network("kd4sp", partial(KD4SP, architecture=kd4sp.Architecture(patch=PATCH))),
+    )
+}

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from oceancast.arrays import Doubles, Flags, Floats, Indices
 from oceancast.models.site.weather import SiteWeather
@@ -79,6 +78,8 @@ def ages(values: Floats) -> Indices:
 
 def running_mean(values: Floats, days: float) -> Doubles:
     """Average each day's past, with weights that fall by a factor of e in `days`."""
+    from scipy.signal import lfilter  # slow to import, and a region may have no logger
+
     kept = np.exp(-1 / days)
     return np.asarray(lfilter([1 - kept], [1, -kept], values, axis=0))
 

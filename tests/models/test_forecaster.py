@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -201,3 +203,22 @@ def test_scoring_a_sample_of_cells_changes_no_forecast(model, monkeypatch):
     few = hindcast(model, WHOLE, [2], starts=starts)
     assert len(few.scorecard.cells) < len(every.scorecard.cells)
     xr.testing.assert_allclose(few.forecasts, every.forecasts, atol=1e-5)
+
+
+def test_networks_without_weight_do_not_load_torch(model, tmp_path):
+    weights = np.zeros_like(model.calibration.weights)
+    weights[:, model.members.names.index("linear")] = 1
+    (tmp_path / "model").write_bytes(saving.save_weights(model).to_bytes())
+    calibration = saving.save_calibration(replace(model.calibration, weights=weights))
+    (tmp_path / "calibration").write_bytes(calibration.to_bytes())
+    SEA.to_netcdf(tmp_path / "sea.nc")
+    script = """
+import sys, pathlib, xarray
+import oceancast.forecasting.forecast
+from oceancast.models import saving
+from oceancast.models.data.inputs import Inputs
+parts = (saving.Checkpoint.from_bytes(pathlib.Path(x).read_bytes()) for x in sys.argv[1:])
+assert saving.load(*parts).forecast(Inputs(xarray.load_dataset("sea.nc"))).value.count()
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, "model", "calibration"], cwd=tmp_path, check=True)

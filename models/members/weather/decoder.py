@@ -8,8 +8,6 @@ It learns only what a ridge response leaves unexplained, given the weather that 
 That takes the luck of unforeseen weather out of its targets, so a few sites are enough to teach it.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -80,49 +78,44 @@ class Decoder(nn.Module):
         return _error(self(*batch[:-1]), batch[-1] / self.size, OUTLYING)
 
 
-@dataclass(frozen=True)
-class NeuralResponse:
-    seed: int  # each network has its own, so that the blend averages out their luck
-    rows: int = 50_000
-
-    def fit(self, taught: Examples, checked: Examples | None, round_: TrainingRound) -> State:
-        seed = round_.effort.seed + self.seed
-        linear = RIDGE.fit(taught, checked, round_)
-        lessons = _Lessons(RIDGE.unexplained(linear, taught))
-        held_out = _Lessons(RIDGE.unexplained(linear, checked)) if checked else lessons
-        *inputs, missed = held_out.draw(4096, np.random.default_rng(0))
-        with networks.seeded(seed):
-            decoder = _decoder(inputs, round_.horizon, round_.previous)
-        if not round_.previous:
-            squares, counts = (
-                np.nansum(taught.missed**2, (0, 1)),
-                np.isfinite(taught.missed).sum((0, 1)),
-            )
-            decoder.size.copy_(torch.tensor(np.sqrt(squares / counts.clip(min=1)) + 1e-3))
-        missed /= decoder.size
-        steps = min(SCHEDULE.steps, MOST_PASSES * len(lessons.missed) / BATCH)
-        loop.train(
-            decoder,
-            Decoder.loss,
-            lambda _, random: lessons.draw(BATCH, random),
-            lambda decoder: float(_error(networks.predict(decoder, *inputs), missed)),
-            SCHEDULE.for_round(round_, steps * round_.effort.share**0.5, fewest=20, seed=seed),
-            clock=round_.clock,
-            name="weather",
+def fit(taught: Examples, checked: Examples | None, round_: TrainingRound, seed: int) -> State:
+    linear = RIDGE.fit(taught, checked, round_)
+    lessons = _Lessons(RIDGE.unexplained(linear, taught))
+    held_out = _Lessons(RIDGE.unexplained(linear, checked)) if checked else lessons
+    *inputs, missed = held_out.draw(4096, np.random.default_rng(0))
+    with networks.seeded(seed):
+        decoder = _decoder(inputs, round_.horizon, round_.previous)
+    if not round_.previous:
+        squares, counts = (
+            np.nansum(taught.missed**2, (0, 1)),
+            np.isfinite(taught.missed).sum((0, 1)),
         )
-        return linear | networks.weights_under("net.", decoder)
+        decoder.size.copy_(torch.tensor(np.sqrt(squares / counts.clip(min=1)) + 1e-3))
+    missed /= decoder.size
+    steps = min(SCHEDULE.steps, MOST_PASSES * len(lessons.missed) / BATCH)
+    loop.train(
+        decoder,
+        Decoder.loss,
+        lambda _, random: lessons.draw(BATCH, random),
+        lambda decoder: float(_error(networks.predict(decoder, *inputs), missed)),
+        SCHEDULE.for_round(round_, steps * round_.effort.share**0.5, fewest=20, seed=seed),
+        clock=round_.clock,
+        name="weather",
+    )
+    return linear | networks.weights_under("net.", decoder)
 
-    def predict(self, state: State, rows: Rows, outlook: Outlook) -> Floats:
-        before = rows.forcing.days_from(rows.starts, rows.places, np.arange(1 - LAGS, 1))
-        weather = np.concatenate([before, outlook.expected[..., :DAYS, :]], -2)
-        arrays = *_sea(rows), weather, outlook.skill[..., :DAYS]
-        inputs = [torch.tensor(x).flatten(0, 1) for x in arrays]
-        decoder = _decoder(inputs, len(rows.blocks.climatology.leads), state)
-        response = networks.predict(decoder, *inputs) * decoder.size
-        # Long after its days it has learned little but the spells of its training years.
-        response *= (2 - torch.arange(1, response.shape[1] + 1) / DAYS).clamp(0, 1)
-        linear = RIDGE.predict(state, rows, outlook)
-        return np.asarray(linear + response.numpy().reshape(linear.shape))
+
+def predict(state: State, rows: Rows, outlook: Outlook) -> Floats:
+    before = rows.forcing.days_from(rows.starts, rows.places, np.arange(1 - LAGS, 1))
+    weather = np.concatenate([before, outlook.expected[..., :DAYS, :]], -2)
+    arrays = *_sea(rows), weather, outlook.skill[..., :DAYS]
+    inputs = [torch.tensor(x).flatten(0, 1) for x in arrays]
+    decoder = _decoder(inputs, len(rows.blocks.climatology.leads), state)
+    response = networks.predict(decoder, *inputs) * decoder.size
+    # Long after its days it has learned little but the spells of its training years.
+    response *= (2 - torch.arange(1, response.shape[1] + 1) / DAYS).clamp(0, 1)
+    linear = RIDGE.predict(state, rows, outlook)
+    return np.asarray(linear + response.numpy().reshape(linear.shape))
 
 
 class _Lessons:

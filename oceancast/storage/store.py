@@ -6,9 +6,10 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,7 +25,8 @@ S3_OPTIONS: dict[str, Any] = {
     "use_listings_cache": False,  # a cached listing hides what another process wrote
     "config_kwargs": {"connect_timeout": 10, "read_timeout": 60, "retries": {"max_attempts": 2}},
 }
-PARALLEL_WRITES = 8
+PARALLEL_WRITES = 8  # to a bucket
+SYNCED_TOGETHER = 64  # files in a folder
 FINAL_SECONDS = 86_400  # how long a browser or CDN may keep a file that is never rewritten
 
 LEASE_CHECKS: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("leases", default=())
@@ -75,14 +77,19 @@ class Store:
         require_leases()
         with self.reach(key) as (fs, path):
             if self.is_local:
-                with _staged(Path(path), content) as staged:
-                    staged.replace(path)
+                _replace({Path(path): content})
             else:
                 caching = f"max-age={FINAL_SECONDS}" if final else "no-cache"
                 fs.pipe_file(path, content, ContentType=_media_type(key), CacheControl=caching)
 
     def write_all(self, files: Mapping[str, bytes], *, final: bool = False) -> None:
         """Write many keys at once, in no order."""
+        if self.is_local:
+            require_leases()
+            with self.reach("") as (_, folder):
+                for keys in batched(files, SYNCED_TOGETHER, strict=False):
+                    _replace({Path(folder, key): files[key] for key in keys})
+            return
         with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
             writes = [
                 pool.submit(copy_context().run, self.write, key, content, final=final)
@@ -97,8 +104,8 @@ class Store:
         with self.reach(key) as (fs, path):
             try:
                 if self.is_local:
-                    with _staged(Path(path), content) as staged:
-                        os.link(staged, path)
+                    with _staged({Path(path): content}) as staged:
+                        os.link(staged[Path(path)], path)
                 else:
                     fs.pipe_file(path, content, mode="create")
             except OSError as error:
@@ -208,16 +215,31 @@ def _media_type(key: str) -> str:
     return f"{kind}; charset=utf-8" if kind.startswith("text/") else kind
 
 
+def _replace(files: Mapping[Path, bytes]) -> None:
+    with _staged(files) as staged:
+        for path in files:
+            staged[path].replace(path)
+            del staged[path]
+
+
 @contextmanager
-def _staged(target: Path, content: bytes) -> Iterator[Path]:
-    """Yield a hidden file beside `target` that holds `content`, safely on disk."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = target.with_name(f".{uuid.uuid4().hex}")
+def _staged(files: Mapping[Path, bytes]) -> Iterator[dict[Path, Path]]:
+    """Yield a hidden file beside each path that holds its content, safely on disk.
+
+    All are written before any is synced, so that the disk commits them together.
+    """
+    for folder in {path.parent for path in files}:
+        folder.mkdir(parents=True, exist_ok=True)
+    staged = {path: path.with_name(f".{uuid.uuid4().hex}") for path in files}
     try:
-        with staged.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        with ExitStack() as stack:
+            opened = [stack.enter_context(hidden.open("xb")) for hidden in staged.values()]
+            for file, content in zip(opened, files.values(), strict=True):
+                file.write(content)
+                file.flush()
+            for file in opened:
+                os.fsync(file.fileno())
         yield staged
     finally:
-        staged.unlink(missing_ok=True)
+        for hidden in staged.values():
+            hidden.unlink(missing_ok=True)

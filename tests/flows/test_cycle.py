@@ -236,10 +236,10 @@ def test_failed_training_leaves_the_last_good_model(service, monkeypatch):
 def test_a_full_disk_at_any_write_is_mended_by_the_next_run(service, receiver, monkeypatch, key):
     staged = storage._staged
 
-    def full(target, content):
-        if target.name == key:
+    def full(files):
+        if key in (path.name for path in files):
             raise OSError(28, "No space left on device")
-        return staged(target, content)
+        return staged(files)
 
     with monkeypatch.context() as patch:
         patch.setattr(storage, "_staged", full)

@@ -18,6 +18,7 @@ from oceancast.products.bulletin.coast import Box, land_in
 from oceancast.products.bulletin.panel import newest_panel
 from oceancast.products.bulletin.quantity import MINUS, Quantity
 from oceancast.products.bulletin.site_panels import degrees
+from oceancast.storage import store as storage
 from oceancast.storage.store import Store, products, state
 from oceancast.variables import COLOUR, PHYSICS
 from support.bulletins import FARMS, THRESHOLD, TODAY, YESTERDAY, Service
@@ -227,27 +228,27 @@ def test_every_site_has_a_page_before_any_forecast(service):
 
 def test_only_what_has_changed_is_written_even_after_a_kill(service, monkeypatch):
     service.run()
-    before, written, write = files_under(service.folder.url), [], Store.write
+    before, written, staged = files_under(service.folder.url), [], storage._staged
 
-    def record(store, key, *content, **options):
-        written.append(key)
-        write(store, key, *content, **options)
+    def record(files):
+        written.extend(path.name for path in files)
+        return staged(files)
 
-    def die(store, key, *content, **options):
-        if key == "index.html":
+    def die(files):
+        if "index.html" in (path.name for path in files):
             raise KeyboardInterrupt
-        write(store, key, *content, **options)
+        return staged(files)
 
-    monkeypatch.setattr(Store, "write", record)
+    monkeypatch.setattr(storage, "_staged", record)
     service.end_cycle()
     assert written == []
-    monkeypatch.setattr(Store, "write", die)
+    monkeypatch.setattr(storage, "_staged", die)
     with pytest.raises(KeyboardInterrupt):
         service.end_cycle(failure="It broke")
-    monkeypatch.setattr(Store, "write", record)
+    monkeypatch.setattr(storage, "_staged", record)
     service.end_cycle()
     assert files_under(service.folder.url) == before
-    assert "bulletin/leaflet.js" not in written
+    assert "leaflet.js" not in written
 
 
 def test_a_site_that_is_taken_out_leaves_no_trace_in_the_pages(service, tmp_path):

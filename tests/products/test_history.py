@@ -2,7 +2,6 @@ import json
 import shutil
 import tarfile
 from datetime import UTC, datetime
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import xarray as xr
 from oceancast.config import load_region
 from oceancast.operations.housekeeping import clean_up
 from oceancast.products.history.updating import update_history
+from oceancast.storage import store as storage
 from oceancast.storage.published import product_folder, read_forecast, read_index
 from oceancast.storage.runs import plan_run
 from oceancast.storage.store import Store, state
@@ -107,15 +107,15 @@ def test_a_reader_sees_all_of_an_update_or_none_wherever_it_is_killed(tmp_path, 
 
 
 def test_an_update_writes_no_more_as_the_history_grows(tmp_path, monkeypatch):
-    region, write, writes = region_in(tmp_path), Store.write, count()
-    monkeypatch.setattr(Store, "write", lambda *a, **k: (next(writes), write(*a, **k)))
+    region, staged, written = region_in(tmp_path), storage._staged, []
+    monkeypatch.setattr(storage, "_staged", lambda files: written.extend(files) or staged(files))
 
     def cost(*days):
         for day in days:
             publish(region, day)
-        start = next(writes)
+        written.clear()
         update_history(region, PHYSICS)
-        return next(writes) - start - 1
+        return len(written)
 
     cost(0)
     appending = cost(1)

@@ -30,6 +30,16 @@ def test_keys_round_trip(store_url):
     assert not store.exists("a/c")
 
 
+def test_many_keys_are_written_and_a_failure_leaves_no_staged_file(tmp_path):
+    store, files = Store(str(tmp_path)), {f"{n % 3}/{n}": b"%d" % n for n in range(150)}
+    store.write_all(files)
+    assert {key: store.read(key) for key in files} == files
+    with pytest.raises(StoreError):
+        store.write_all({"0/0": b"new", "1": b"in a folder's place", "2/2": b"new"})
+    assert not list(tmp_path.rglob(".*"))
+    assert store.read("2/2") == b"2"
+
+
 def test_a_newer_or_damaged_document_is_refused(tmp_path):
     store = Store(str(tmp_path))
     store.save("note.json", Note(text="hello"))

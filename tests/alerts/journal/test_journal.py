@@ -46,11 +46,11 @@ def test_a_large_journal_saves_what_changed_and_is_rewritten_only_now_and_then(s
 def test_a_write_that_fails_loses_and_repeats_no_event(sea, monkeypatch, key):
     staged, failed = store._staged, []
 
-    def full(target, content):
-        if target.name == key and not failed and read_journal(sea).events:
-            failed.append(target)
+    def full(files):
+        if key in (path.name for path in files) and not failed and read_journal(sea).events:
+            failed.append(key)
             raise OSError(28, "No space left on device")
-        return staged(target, content)
+        return staged(files)
 
     monkeypatch.setattr(store, "_staged", full)
     for day in range(7):

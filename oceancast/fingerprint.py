@@ -3,8 +3,9 @@
 import hashlib
 import json
 
+_ENCODER = json.JSONEncoder(sort_keys=True, default=str)
+
 
 def fingerprint(*parts: object) -> str:
     """Digest JSON values and dates, alike in every process and on every machine."""
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:16]

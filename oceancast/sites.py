@@ -59,9 +59,10 @@ def locate(sites: Sequence[Site], sea: xr.DataArray) -> list[Located]:
         {dim: xr.DataArray(at, dims="cell") for dim, at in zip(sea.dims, places.T, strict=True)}
     )
     names = [str(name) for name in cells["site"].to_numpy()] if "site" in sea.dims else []
-    located = []
+    positions = [cells[axis].to_numpy() for axis in ("lat", "lon") if "lat" in cells.coords]
+    keys, located = list(map(name_key, names)), []
     for site in sites:
-        cell, distance = _by_name(site, names) or _nearest(site, cells, names)
+        cell, distance = _by_name(site, names, keys) or _nearest(site, positions, names)
         place = dict(zip(map(str, sea.dims), places[cell].tolist(), strict=True))
         located.append(Located(site, place, cell, distance))
     return located
@@ -71,7 +72,8 @@ def find_place(field: xr.DataArray, where: str | tuple[float, float]) -> Located
     """Place a site's name, or a position as (lat, lon) or "LAT,LON", in a field over time."""
     if isinstance(where, str):
         names = [str(name) for name in field.indexes.get("site", ())]
-        if named := _by_name(site := Site.model_construct(name=where), names):
+        site = Site.model_construct(name=where)
+        if named := _by_name(site, names, list(map(name_key, names))):
             return Located(site, {"site": named[0]}, 0, None)
         if (position := parse_position(where)) is None:
             known = "".join(f", or {name}" for name in names[:20])
@@ -120,21 +122,21 @@ def places_of(space: xr.DataArray | xr.Dataset, sites: Sequence[Located]) -> xr.
     return xr.Dataset(coords={"site": np.arange(len(sites)), **labels})
 
 
-def _by_name(site: Site, names: list[str]) -> tuple[int, None] | None:
+def _by_name(site: Site, names: list[str], keys: list[str]) -> tuple[int, None] | None:
     if site.name in names:
         return names.index(site.name), None
-    key, keys = name_key(site.name), list(map(name_key, names))
-    return (keys.index(key), None) if key in keys else None
+    return (keys.index(key), None) if keys and (key := name_key(site.name)) in keys else None
 
 
-def _nearest(site: Site, cells: xr.DataArray, names: list[str]) -> tuple[int, float | None]:
-    if cells.size == 1 and (site.lat is None or "lat" not in cells.coords):
+def _nearest(site: Site, positions: list[Doubles], names: list[str]) -> tuple[int, float | None]:
+    """`positions` holds the cells' latitudes and longitudes, or nothing."""
+    if len(positions[0] if positions else names) == 1 and (site.lat is None or not positions):
         return 0, None
-    if site.lat is None or site.lon is None or "lat" not in cells.coords:
+    if site.lat is None or site.lon is None or not positions:
         remedy = f"Name it as the table does: {', '.join(names)}" if names else "Give lat and lon"
         raise ConfigError(f"The site {site.name!r} cannot be placed. {remedy}.")
-    distances = distances_km(cells["lat"].to_numpy(), cells["lon"].to_numpy(), site.lat, site.lon)
-    distances = np.nan_to_num(distances, nan=np.inf)
+    distances = distances_km(positions[0], positions[1], site.lat, site.lon)
+    distances[np.isnan(distances)] = np.inf
     cell = int(distances.argmin())
     if distances[cell] > site.max_distance_km:
         raise ConfigError(

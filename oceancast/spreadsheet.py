@@ -2,7 +2,9 @@
 
 import io
 import re
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
@@ -17,9 +19,12 @@ def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
 
 
 def to_csv_parts(table: pd.DataFrame, rows: int) -> list[bytes]:
-    """Write each run of so many rows as a file of its own, converting the table only once."""
-    header, whole = _header(table), _converted(table)
-    return [header + _rows(whole.slice(first, rows)) for first in range(0, len(table), rows)]
+    """Write each run of so many rows as a file of its own, by cutting up the whole."""
+    header, whole = _header(table), _rows(_converted(table))
+    quotes, breaks = (np.flatnonzero(np.frombuffer(whole, "u1") == ord(x)) for x in '"\n')
+    ends = breaks[quotes.searchsorted(breaks) % 2 == 0] + 1  # one inside quotes ends no row
+    cuts = [0, *ends[rows - 1 : -1 : rows].tolist(), len(whole)]
+    return [header + whole[first:end] for first, end in pairwise(cuts) if end]
 
 
 def _header(table: pd.DataFrame) -> bytes:

@@ -43,7 +43,7 @@ def pytest_configure(config):
         HTTPS_PROXY=proxy,
         NO_PROXY="127.0.0.1,localhost",
     )
-    gc.set_threshold(600_000, 10, 3)  # as the command line does
+    gc.set_threshold(600_000, 10, 3)  # rarely, as on the command line
     runpy.run_path(str(GUARD / "sitecustomize.py"))
 
 

@@ -4,7 +4,7 @@ import io
 import pandas as pd
 import pytest
 
-from oceancast.spreadsheet import to_csv
+from oceancast.spreadsheet import to_csv, to_csv_parts
 
 
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
@@ -33,3 +33,10 @@ def test_numbers_are_exact_dates_are_plain_and_gaps_are_empty():
     assert first == ["2020-02-29", "2020-02-29 06:30:00", "0.30000000000000004", ""]
     assert (header, second) == (list(table), [""] * 4)
     assert to_csv(table[:0]) == b"day,hour,value,note\r\n"
+
+
+@pytest.mark.parametrize("count", [0, 4, 5])
+def test_each_part_is_the_file_of_its_own_rows(count):
+    names = ["a\r\nb", 'say "\n"', None, '"', "plain"]
+    table = pd.DataFrame({"site": names, "value": range(5)})[:count]
+    assert to_csv_parts(table, 2) == [to_csv(table[n : n + 2]) for n in range(0, count, 2)]

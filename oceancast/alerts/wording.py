@@ -4,6 +4,7 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Mapping
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,6 +61,7 @@ def details(
     return " ".join(sentence for _, sentence in ranked if sentence in kept)
 
 
+@lru_cache(maxsize=1024)
 def source(water: str, distance_km: float | None) -> str:
     name = textwrap.shorten(water.removeprefix("sea temperature from "), 50, placeholder="...")
     away = f", {distance_km:.0f} km away" if (distance_km or 0) >= 0.5 else ""
@@ -164,6 +166,7 @@ def track_record(rule: RuleName, stage: str, records: Records, *, is_sea: bool) 
     return f"{where}{round(10 * good / total)} in 10 such {outcome}."
 
 
+@lru_cache(maxsize=1024)
 def day(when: date) -> str:
     return f"{when.day} {when:%b}"
 

@@ -32,8 +32,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     # The libraries' many objects live until exit, and searching them for cycles takes a second.
-    # A small command never makes this many, and a long one still searches all every 20 million.
-    gc.set_threshold(600_000, 10, 3)
+    # A cycle never keeps this many, and a long command still searches all now and then.
+    gc.set_threshold(3_000_000, 2, 1)
     atexit.register(gc.freeze)
     try:
         build_app()(prog_name="oceancast")

@@ -11,7 +11,7 @@ import xarray as xr
 
 from oceancast.alerts.headlines import HEATWAVES, level_name
 from oceancast.alerts.rules.summary import LIKELY, Outlook, SiteSummary
-from oceancast.arrays import Floats
+from oceancast.arrays import Doubles, Floats
 from oceancast.fingerprint import fingerprint
 from oceancast.products.history.sites import to_parquet
 from oceancast.products.labels import credit
@@ -61,10 +61,10 @@ def _file_names(sites: list[str]) -> list[str]:
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    def rounded(column: pd.Series) -> pd.Series:
-        values = column.astype(float)
-        scale = 10 ** (DIGITS - 1 - np.floor(np.log10(values.abs().clip(lower=1e-9))))
-        return pd.Series((values * scale).round() / scale)
+    def rounded(column: pd.Series) -> Doubles:
+        values = column.to_numpy(float)
+        scale = 10 ** (DIGITS - 1 - np.floor(np.log10(np.maximum(abs(values), 1e-9))))
+        return np.asarray(np.rint(values * scale) / scale)
 
     floats = (name for name in table if table[name].dtype.kind == "f")
     return table.assign(**{str(name): rounded(table[name]) for name in floats})

@@ -109,7 +109,9 @@ def paired_difference(
         return Interval(estimate, np.full_like(estimate, np.nan), np.full_like(estimate, np.nan))
     resampled = difference(_times_drawn(dates, block, resamples, seed))
     unseen, tail = np.isnan(estimate), (1 - confidence) / 2
-    bounds = np.nanquantile(np.where(unseen, 0, resampled), [tail, 1 - tail], axis=0)
+    resampled = np.where(unseen, 0, resampled)
+    quantile = np.nanquantile if np.isnan(resampled).any() else np.quantile  # which is far quicker
+    bounds = quantile(resampled, [tail, 1 - tail], axis=0)
     return Interval(estimate, *(np.where(unseen, np.nan, bound) for bound in bounds))
 
 

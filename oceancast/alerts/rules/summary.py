@@ -109,10 +109,12 @@ class SiteSummary:
 
     def extreme(self, rule: RuleName = "heatwave") -> Reading | None:
         """Return the highest value of the forecast, or for a cold limit the lowest."""
-        if not len(self.expected):
-            return None
-        lead = int(self.expected.argmin() if rule == "cold" else self.expected.argmax())
-        return Reading(self.day_ahead(lead), float(self.expected[lead]))
+        return self._extremes[rule != "cold"] if len(self.expected) else None
+
+    @cached_property
+    def _extremes(self) -> list[Reading]:
+        leads = int(self.expected.argmin()), int(self.expected.argmax())
+        return [Reading(self.day_ahead(lead), float(self.expected[lead])) for lead in leads]
 
     def day_ahead(self, lead: int) -> date:
         """Return the date of a lead, counted from 0."""

@@ -68,7 +68,7 @@ class Quantity:
         return text.replace("-", MINUS)
 
     def when(self, day: date) -> str:
-        return f"{day.day}\N{NO-BREAK SPACE}{day:%b}" if self.is_daily else f"{day:%B %Y}"
+        return _day(day) if self.is_daily else f"{day:%B %Y}"
 
     def dated(self, day: date) -> str:
         return f"{self.when(day)} {day.year}" if self.is_daily else self.when(day)
@@ -79,6 +79,11 @@ class Quantity:
     def ahead(self, issued: date) -> tuple[date, ...]:
         """Return the date of each lead."""
         return _leads(self.chain, issued)
+
+
+@lru_cache(maxsize=1024)
+def _day(day: date) -> str:
+    return f"{day.day}\N{NO-BREAK SPACE}{day:%b}"
 
 
 @lru_cache(maxsize=64)
@@ -99,5 +104,6 @@ def within_tenths(degrees: Doubles, resolution: float) -> Doubles:
     return counts
 
 
+@lru_cache(maxsize=1024)
 def full_date(day: date) -> str:
     return f"{day.day} {day:%b %Y}"

@@ -74,7 +74,10 @@ class Layout:
 
     def gather(self, field: xr.DataArray) -> Floats:
         """Return a float32 copy of a field, with one last axis of cells for its space axes."""
-        values = field.transpose(..., *self.dims).to_numpy()
+        return self.pick(field.transpose(..., *self.dims).to_numpy())
+
+    def pick(self, values: Floats) -> Floats:
+        """As `gather`, for an array whose last axes are the mask's."""
         flat = values.reshape(*values.shape[: -self.sea.ndim], self.sea.size)
         return flat.take(self.positions, axis=-1).astype(np.float32, copy=False)
 

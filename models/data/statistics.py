@@ -42,7 +42,8 @@ def fit_damping(data: Anomalies, until: int, horizon: int, region: Anomalies | N
 def _lagged_sums(data: Anomalies, until: int, horizon: int) -> Floats:
     """Sum the anomaly times what is observed a lead later, and its square: (2, lead, cell)."""
     inputs, truth = data.values[0, :until], data.truth[:until]
-    pairs = (inputs, np.nan_to_num(truth)), (inputs**2, np.isfinite(truth).astype(np.float32))
+    known, seen = _zeroed(truth)
+    pairs = (inputs, known), (inputs**2, seen)
     leads = np.unique(np.r_[SUMMED_LEADS.clip(max=horizon), horizon])
     sums = np.array([[np.einsum("tc,tc->c", x[:-n], y[n:]) for n in leads] for x, y in pairs])
     between = [np.interp(np.arange(horizon) + 1, leads, hat) for hat in np.eye(len(leads))]
@@ -69,10 +70,16 @@ def _monthly_squares(data: Anomalies, until: int) -> Floats:
     distance = abs((np.arange(12)[:, None] - month + 6) % 12 - 6)
     nearness = np.select([distance == 0, distance == 1], [1, 0.4]).astype(np.float32)
     sums = [
-        [nearness @ np.nan_to_num(x * x), nearness @ np.isfinite(x).astype(np.float32)]
+        [nearness @ part for part in _zeroed(x * x)]
         for x in (truth, np.diff(truth, axis=0, prepend=np.float32(np.nan)))
     ]
     return np.array(sums).swapaxes(0, 1)
+
+
+def _zeroed(values: Floats) -> tuple[Floats, Floats]:
+    """Return the values with zero in their gaps, and a weight of one for each that is no gap."""
+    seen = np.isfinite(values)
+    return np.where(seen, values, 0), seen.astype(np.float32)
 
 
 def fit_patterns(data: Anomalies, lead: int, region: Anomalies | None) -> Floats:

@@ -12,7 +12,7 @@ from oceancast.models.data.anomalies import BY_CELL, Anomalies, Climatology
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.data.layout import Layout
 from oceancast.models.data.statistics import with_statistics
-from oceancast.models.data.tiles import cells_in, in_order, windows
+from oceancast.models.data.tiles import in_order, split, windows
 
 SAMPLED_CELLS = 1500  # if all is sea
 
@@ -44,12 +44,12 @@ def _survey(record: xr.Dataset, target: str, stride: int) -> tuple[Flags, xr.Dat
 
 def fit_in_tiles(sample: Anomalies, layout: Layout, inputs: Inputs, horizon: int) -> Climatology:
     """Fit each cell over the steps, and in the units, that the sample's climatology has."""
-    tiles = [window for window in windows(layout.sea.shape) if len(cells_in(layout, window))]
+    tiles = list(split(layout))
     fitted = inputs.map(
         partial(_fit, sample=sample, horizon=horizon),
-        [(Layout(layout.sea.isel(window)), inputs.observed.isel(window)) for window in tiles],
+        [(tile, inputs.observed.isel(window)) for window, _, tile in tiles],
     )
-    fields = in_order([cells_in(layout, window) for window in tiles], fitted)
+    fields = in_order([cells for _, cells, _ in tiles], fitted)
     by_name: dict[str, Any] = dict(zip(BY_CELL, fields, strict=True))
     return replace(sample.climatology, layout=layout, **by_name)
 

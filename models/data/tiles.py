@@ -34,14 +34,25 @@ def is_tiled(places: xr.Dataset | xr.DataArray, step: Step) -> bool:
 
 
 def windows(shape: tuple[int, ...]) -> Iterator[Window]:
+    """Cover a grid with tiles. A table of sites is one."""
+    if len(shape) == 1:
+        yield {"site": slice(0, shape[0])}
+        return
     for row in range(0, shape[0], SIDE):
         for column in range(0, shape[1], SIDE):
             yield {"lat": slice(row, row + SIDE), "lon": slice(column, column + SIDE)}
 
 
 def cells_in(layout: Layout, window: Window) -> Indices:
-    numbers = layout.numbers[window["lat"], window["lon"]]
+    numbers = layout.numbers[tuple(window.values())]
     return np.asarray(numbers[numbers >= 0])
+
+
+def split(layout: Layout) -> Iterator[tuple[Window, Indices, Layout]]:
+    """Yield each tile that holds any sea: its window, its cells, and their layout in it."""
+    for window in windows(layout.sea.shape):
+        if len(cells := cells_in(layout, window)):
+            yield window, cells, Layout(layout.sea.isel(window))
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,18 +70,21 @@ def _channels(data: Anomalies) -> Floats:
 
 
 def _running_sums(data: Anomalies) -> list[Floats]:
-    """Of the target and of its widest neighbourhood mean, each over (cell, time + 1)."""
-    sums = np.zeros((2, data.layout.size, len(data.times) + 1), np.float32)
+    """Of the target and of its widest neighbourhood mean, each over (time + 1, cell)."""
+    sums = np.zeros((2, len(data.times) + 1, data.layout.size), np.float32)
     fields = data.values[0], data.derived(surroundings.neighbourhoods)[-1]
     for total, field in zip(sums, fields, strict=True):
-        np.cumsum(field.T, axis=1, out=total[:, 1:])
+        for step, values in enumerate(field):  # cumsum would stride across rows, five times slower
+            np.add(total[step], values, out=total[step + 1])
     return list(sums)
 
 
 def _means(sums: Floats, starts: Indices, cells: Indices, spans: tuple[int, ...]) -> list[Floats]:
-    first, ends = cells * sums.shape[1], starts + 1
-    total = sums.take(first + ends)
-    return [(total - sums.take(first + (ends - span).clip(min=0))) / span for span in spans]
+    def until(ends: Indices) -> Floats:
+        return np.asarray(sums.take(ends.clip(min=0) * sums.shape[1] + cells))
+
+    total = until(starts + 1)
+    return [(total - until(starts + 1 - span)) / span for span in spans]
 
 
 def _year_angle(data: Anomalies) -> Floats:

@@ -1,13 +1,15 @@
 """From a run to its maps of heatwave chances and heat stress, and a summary of each site."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from oceancast.alerts.own_water import with_own_water
+from oceancast.alerts.past import Past
 from oceancast.alerts.rules import area
 from oceancast.alerts.rules.chlorophyll import monthly_observations
 from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
@@ -16,24 +18,26 @@ from oceancast.alerts.rules.summary import SiteSummary, summarise
 from oceancast.alerts.rules.water import (
     BRIDGED_DAYS,
     PAST_DAYS,
-    Baseline,
     Observations,
     SiteGroup,
     Trajectories,
     Water,
 )
-from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds, thresholds
+from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds
 from oceancast.alerts.waters import cell_water
 from oceancast.arrays import Floats, Indices
 from oceancast.cluster import in_parallel
 from oceancast.config import Region
 from oceancast.heatwaves.coral import HELD_DAYS, WINDOW_DAYS
-from oceancast.models.data.layout import Layout
+from oceancast.model_store.records import cluster_for, unread_target
+from oceancast.models.data import tiles
+from oceancast.models.data.layout import Layout, in_batches
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
 
 BLOCK_CELLS = 2048
+FEWEST_PATCHES = 8  # so that a sea of one tile keeps several threads busy too
 
 
 @dataclass(frozen=True)
@@ -44,26 +48,39 @@ class Outlooks:
     notes: list[str]
 
 
-@dataclass(frozen=True, eq=False)
-class _Block:
-    cells: Indices
-    draw: Callable[[], Floats]
-    past: Observations | None  # without thresholds, nothing is graded
-    areas: Floats
+class _Judged(NamedTuple):
+    paths: dict[int, Floats]  # the trajectories at the sites' cells
+    fields: dict[str, Floats]  # over (lead, cell), or (cell,)
+    ahead: Floats  # sums for the region
 
-    def judge(
-        self, kept: Indices, *, coral: bool
-    ) -> tuple[dict[int, Floats], dict[str, Floats], Floats]:
-        """Return the trajectories at the cells in `kept`, the fields, and sums for the region."""
-        cells, past, paths = self.cells, self.past, self.draw().transpose(0, 2, 1)
-        own = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(kept, cells)}
-        if past is None:
-            return own, {}, np.empty(0)
-        days = grade_paths(past, paths, len(past.days))
-        fields = heatwave_fields(past, days)
-        if coral:
-            fields |= coral_fields(past, past.baseline.mmm, paths) | observed_coral_fields(past)
-        return own, fields, area.forecast_sums(days, self.areas)
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    """Cells that one worker reads, in blocks whose trajectories it draws in turn."""
+
+    past: Past
+    cells: Indices
+    areas: Floats
+    draws: list[Callable[[], Floats]]
+
+    def judge(self, kept: Indices) -> tuple[Floats, list[_Judged]]:
+        """Return the observed sums for the region, and what each block's trajectories say."""
+        past, limits = self.past.at(self.cells), self.past.limits
+        coral = limits is not None and limits.mmm is not None
+        recent = past.last(BRIDGED_DAYS + (WINDOW_DAYS + HELD_DAYS if coral else JOINED_DAYS))
+        blocks, judged = _blocks(np.arange(len(self.cells))), []
+        for rows, draw in zip(blocks, self.draws, strict=False):
+            cells, paths = self.cells[rows], draw().transpose(0, 2, 1)
+            own = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(kept, cells)}
+            days = grade_paths(block := recent.take(rows), paths, len(recent.days))
+            fields = heatwave_fields(block, days)
+            if coral:
+                fields |= coral_fields(block, block.baseline.mmm, paths)
+                fields |= observed_coral_fields(block)
+            by_cell = {name: values.T for name, values in fields.items()}
+            judged.append(_Judged(own, by_cell, area.forecast_sums(days, self.areas[rows])))
+        sums = [area.observed_sums(past.take(rows), self.areas[rows]) for rows in blocks]
+        return np.sum(sums, axis=0), judged
 
 
 def forecast_outlooks(
@@ -80,34 +97,46 @@ def forecast_outlooks(
     """
     if run.chain.step is Step.MONTH:
         return Outlooks({}, observed_summaries(run), None, [])
-    layout, observed = Layout(sea), _last_year(run)
-    limits = thresholds(run, times_of(observed))
-    grid, at = observations_of(observed, layout, limits), cells_of(sites)
+    layout, past, at = Layout(sea), Past.of(run, PAST_DAYS, sea), cells_of(sites)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
-    areas, coral = areas_of(layout), limits is not None and limits.mmm is not None
-    recent = grid.last(BRIDGED_DAYS + (WINDOW_DAYS + HELD_DAYS if coral else JOINED_DAYS))
-    work = [
-        _Block(cells, ensemble(cells), recent.take(cells) if limits else None, areas[cells])
-        for cells in _blocks(np.arange(layout.size) if limits else np.unique(at))
-    ]
-    job = partial(_Block.judge, kept=at, coral=coral)
-    judged = in_parallel(run.region.operations.dask_address, job, work)
-    del work
-    site_paths = {cell: paths for kept, _, _ in judged for cell, paths in kept.items()}
-    blocks, sums = [fields for _, fields, _ in judged], [sums for _, _, sums in judged]
+    wanted = layout if past.limits else layout.part(at)
+    cells, observed, judged = _judge_sea(run, past, wanted, at, ensemble)
     summaries = []
     if sites:
+        site_paths = {cell: paths for block in judged for cell, paths in block.paths.items()}
         paths = np.stack([site_paths[cell] for cell in at], axis=1)
         ahead = Trajectories(paths, expected[at], low[at], high[at])
-        group = site_group(run.region, sites, grid.take(at), ahead)
+        group = site_group(run.region, sites, past.at(at), ahead)
         of_cells = summarise(group, run.region.heatwaves.watch_days)
-        summaries = with_own_water(run, sites, of_cells, limits)
-    if limits is None:
+        summaries = with_own_water(run, sites, of_cells, past.limits)
+    if past.limits is None:
         return Outlooks({}, summaries, None, [NO_THRESHOLDS])
-    joined = {name: np.concatenate([block[name] for block in blocks]).T for name in blocks[0]}
-    fields = {name: layout.label(x, *["time"][: x.ndim - 1]) for name, x in joined.items()}
-    summaries += _area_summary(run.region, layout, grid, np.sum(sums, axis=0), areas @ expected)
-    return Outlooks(fields, summaries, limits, limits.notes)
+    fields = {}
+    for name in list(judged[0].fields):
+        (values,) = tiles.in_order(cells, [[block.fields.pop(name)] for block in judged])
+        fields[name] = layout.label(values, *["time"][: values.ndim - 1])
+    sums = np.sum([block.ahead for block in judged], axis=0)
+    summaries += _area_summary(run.region, past, observed, sums, areas_of(layout) @ expected)
+    return Outlooks(fields, summaries, past.limits, past.limits.notes)
+
+
+def _judge_sea(
+    run: Run,
+    past: Past,
+    wanted: Layout,
+    kept: Indices,
+    ensemble: Callable[[Indices], Callable[[], Floats]] | None,
+) -> tuple[list[Indices], Floats, list[_Judged]]:
+    """Return the cells of each patch, the observed sums for the region, and the judged blocks."""
+    whole, patches = Layout(past.sea), []
+    numbers, areas = whole.cells_of(wanted), areas_of(whole)
+    for _, own, _ in tiles.split(wanted):
+        for cells in in_batches(numbers[own], max(BLOCK_CELLS, wanted.size // FEWEST_PATCHES)):
+            draws = list(map(ensemble, _blocks(cells))) if ensemble else []
+            patches.append(_Patch(past, cells, areas[cells], draws))
+    done = in_parallel(cluster_for(run), partial(_Patch.judge, kept=kept), patches)
+    observed = np.sum([sums for sums, _ in done], axis=0)
+    return [patch.cells for patch in patches], observed, [x for _, some in done for x in some]
 
 
 def observed_summaries(run: Run) -> list[SiteSummary]:
@@ -116,12 +145,14 @@ def observed_summaries(run: Run) -> list[SiteSummary]:
     if run.chain.step is Step.MONTH:
         is_wanted = any(site.chlorophyll for site in region.sites)
         return summarise(monthly_group(run), reach) if is_wanted else []
-    observed = _last_year(run)
-    layout, limits = observed_layout(observed), thresholds(run, times_of(observed))
-    grid, located = observations_of(observed, layout, limits), locate_sites(region, layout.sea)
-    of_cells = summarise(site_group(region, located, grid.take(cells_of(located))), reach)
-    summaries = with_own_water(run, located, of_cells, limits, forecast=False)
-    return summaries + (_area_summary(region, layout, grid, None, np.empty(0)) if limits else [])
+    layout = observed_layout(_last_year(run))
+    past, located = Past.of(run, PAST_DAYS, layout.sea), locate_sites(region, layout.sea)
+    of_cells = summarise(site_group(region, located, past.at(at := cells_of(located))), reach)
+    summaries = with_own_water(run, located, of_cells, past.limits, forecast=False)
+    if past.limits is None or not has_area(layout):
+        return summaries
+    observed = _judge_sea(run, past, layout, at, None)[1]
+    return summaries + _area_summary(region, past, observed, None, np.empty(0))
 
 
 def monthly_group(run: Run, choose: Callable[[Layout], list[Located]] | None = None) -> SiteGroup:
@@ -145,14 +176,6 @@ def observed_layout(observed: xr.DataArray) -> Layout:
     """Take as sea every cell that was seen, or every site of a table."""
     sea = Layout.of(observed).sea
     return Layout(xr.ones_like(sea) if "site" in sea.dims else sea)
-
-
-def observations_of(
-    observed: xr.DataArray, layout: Layout, limits: Thresholds | None
-) -> Observations:
-    days = times_of(observed)
-    baseline = limits.at(layout.sea) if limits else Baseline.unknown(layout.size, days)
-    return Observations(days, layout.gather(observed).T, baseline)
 
 
 def site_group(
@@ -179,20 +202,17 @@ def has_area(layout: Layout) -> bool:
 
 
 def _last_year(run: Run) -> xr.DataArray:
-    return run.observations(PAST_DAYS, [run.chain.target])[run.chain.target]
+    return unread_target(run, run.calendar[-PAST_DAYS:])
 
 
 def _area_summary(
-    region: Region, layout: Layout, grid: Observations, ahead: Floats | None, expected: Floats
+    region: Region, past: Past, observed: Floats, ahead: Floats | None, expected: Floats
 ) -> list[SiteSummary]:
-    if not has_area(layout):
+    if past.limits is None or not has_area(Layout(past.sea)):
         return []
-    areas, blocks = areas_of(layout), _blocks(np.arange(layout.size))
-    observed = np.sum([area.observed_sums(grid.take(c), areas[c]) for c in blocks], axis=0)
-    return [
-        area.summarise_area(observed, ahead, expected, grid, cell_water(region), region.heatwaves)
-    ]
+    block, water = past.at(np.empty(0, int)), cell_water(region)
+    return [area.summarise_area(observed, ahead, expected, block, water, region.heatwaves)]
 
 
-def _blocks(cells: Indices) -> Iterator[Indices]:
-    return (cells[first : first + BLOCK_CELLS] for first in range(0, len(cells), BLOCK_CELLS))
+def _blocks(cells: Indices) -> list[Indices]:
+    return in_batches(cells, BLOCK_CELLS)

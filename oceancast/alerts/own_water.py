@@ -21,9 +21,10 @@ from oceancast.alerts.rules.water import (
 )
 from oceancast.alerts.thresholds import Thresholds
 from oceancast.alerts.waters import level_water, logger_water
-from oceancast.arrays import Floats
+from oceancast.arrays import Floats, Indices
 from oceancast.heatwaves import fit_climatology
 from oceancast.model_store.site_network import serving_network
+from oceancast.models.data.layout import Layout
 from oceancast.models.site.baseline import FEWEST_DAYS, carry_baseline
 from oceancast.models.site.model import Network, SiteModel
 from oceancast.models.site.record import SiteRecord
@@ -146,13 +147,14 @@ class OwnWater:
         ]
 
     def _baseline(self, limits: Thresholds, days: pd.DatetimeIndex) -> Baseline:
-        of_sea = limits.curves[self.run.issued.year]
+        held = self.run.archive.contents(self.run.snapshot)
+        layout, cells = _layout_of(self.sites, {dim: held.space.sizes[dim] for dim in held.dims})
+        of_sea, sea_mmm = limits.curves_at(layout, self.run.issued.year), limits.mmm_at(layout)
         curves, mmm = [], []
-        for column, located in enumerate(self.sites):
-            sea = [of_sea[name].isel(located.place).to_numpy() for name in ("seas", "thresh")]
-            curves.append(self._curves(column, limits, *sea))
-            sea_mmm = np.nan if limits.mmm is None else limits.mmm.isel(located.place).item()
-            mmm.append(sea_mmm + curves[-1][0].max() - sea[0].max())
+        for column, cell in enumerate(cells):
+            mean, threshold = of_sea[..., cell]
+            curves.append(self._curves(column, limits, mean, threshold))
+            mmm.append(sea_mmm[cell] + curves[-1][0].max() - mean.max())
         by_day = np.array(curves, np.float32)[..., day_numbers(calendar_of(days))]
         return Baseline(by_day[:, 0], by_day[:, 1], np.array(mmm, np.float32), limits.identity)
 
@@ -174,3 +176,12 @@ class OwnWater:
         known = np.s_[: max(len(days) - days[-1].day, enough)]
         sea = self.record.sea[known, column]
         return carry_baseline(days[known], own[known], sea, mean, threshold, percentile)
+
+
+def _layout_of(sites: list[Located], sizes: dict[str, int]) -> tuple[Layout, Indices]:
+    """Take as sea just the sites' places, and give each site's cell among them."""
+    places = tuple([one.place[dim] for one in sites] for dim in sizes)
+    mask = np.zeros(tuple(sizes.values()), bool)
+    mask[places] = True
+    layout = Layout(xr.DataArray(mask, dims=tuple(sizes)))
+    return layout, layout.numbers[places]

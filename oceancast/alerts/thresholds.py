@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from oceancast.alerts.rules.water import Baseline, calendar_of
-from oceancast.cluster import on_dask
+from oceancast.alerts.stored_fit import StoredFit
+from oceancast.arrays import Floats
+from oceancast.cluster import in_parallel
 from oceancast.config import Region
 from oceancast.errors import InputError
 from oceancast.fingerprint import fingerprint
@@ -22,8 +24,9 @@ from oceancast.heatwaves.calendar import (
     shortfall,
 )
 from oceancast.heatwaves.climatology import REACH
-from oceancast.model_store.records import open_record
+from oceancast.model_store.records import cluster_for, unread_target
 from oceancast.models.data import tiles
+from oceancast.models.data.layout import Layout
 from oceancast.steps import day_numbers, times_of
 from oceancast.storage.runs import Run
 from oceancast.storage.store import state
@@ -35,22 +38,36 @@ NO_THRESHOLDS = f"No heatwave is judged or alerted without {MIN_YEARS} whole yea
 @dataclass(frozen=True)
 class Thresholds:
     calendar: pd.DatetimeIndex
-    curves: dict[int, xr.Dataset]  # for each year of it: seas and thresh over (doy, place...)
-    mmm: xr.DataArray | None  # only where corals are asked for
+    curves: dict[int, StoredFit]  # for each year of it: the mean and threshold by day of the year
+    mmm: StoredFit | None  # only where corals are asked for
     years: Years  # of today's baseline
     notes: list[str]
     identity: str
 
-    def at(self, mask: xr.DataArray) -> Baseline:
-        """Return the baseline at a mask's places, in C order."""
-        inside, numbers = mask.to_numpy(), day_numbers(self.calendar)
-        series = np.empty((2, inside.sum(), len(numbers)), np.float32)
-        for year, curves in self.curves.items():
+    def at(self, layout: Layout) -> Baseline:
+        """Return the baseline at a layout's cells."""
+        numbers = day_numbers(self.calendar)
+        series = np.empty((2, layout.size, len(numbers)), np.float32)
+        by_cell = cache(partial(_by_cell, layout))  # years may share their curves
+        for year, curves in self.curves.items() if layout.size else ():
             days = np.flatnonzero(self.calendar.year == year)
-            for row, name in zip(series, ("seas", "thresh"), strict=True):
-                row[:, days[0] : days[-1] + 1] = curves[name].to_numpy()[numbers[days]][:, inside].T
-        mmm = np.full(inside.shape, np.nan, np.float32) if self.mmm is None else self.mmm.to_numpy()
-        return Baseline(series[0], series[1], mmm[inside], self.identity)
+            series[..., days[0] : days[-1] + 1] = by_cell(curves)[:, numbers[days]].swapaxes(1, 2)
+        return Baseline(series[0], series[1], self.mmm_at(layout), self.identity)
+
+    def curves_at(self, layout: Layout, year: int) -> Floats:
+        """Return the mean and the threshold, each over (day of the year, cell)."""
+        return _by_cell(layout, self.curves[year])
+
+    def mmm_at(self, layout: Layout) -> Floats:
+        if self.mmm is None or not layout.size:
+            return np.full(layout.size, np.nan, np.float32)
+        return _by_cell(layout, self.mmm)
+
+
+def _by_cell(layout: Layout, fit: StoredFit) -> Floats:
+    parts = list(tiles.split(layout))
+    read = [[tile.pick(fit.read(window))] for window, _, tile in parts]
+    return tiles.in_order([cells for _, cells, _ in parts], read)[0]
 
 
 def wants_coral(region: Region) -> bool:
@@ -62,27 +79,23 @@ def thresholds(run: Run, days: pd.DatetimeIndex) -> Thresholds | None:
 
     With a moving baseline each day keeps that of its own year, so New Year revises no past day.
     """
-    rules, calendar, cache = run.region.heatwaves, calendar_of(days), _Cache(run)
+    rules, calendar, stored = run.region.heatwaves, calendar_of(days), _Cache(run)
     try:
         years, note = _baseline(run, run.issued.year)
     except InputError:
         return None
 
-    def curves_of(year: int) -> xr.Dataset:
+    def curves_of(year: int) -> StoredFit:
         own = _baseline(run, min(year, run.issued.year))[0]
-        return cache.fitted(
-            (own, rules.percentile),
-            lambda observed: fit_climatology(observed, own, percentile=rules.percentile)[
-                ["seas", "thresh"]
-            ],
-        )
+        fit = partial(_curves, years=own, percentile=rules.percentile)
+        return stored.fit((own, rules.percentile), fit)
 
     curves, mmm, notes = {year: curves_of(year) for year in calendar.year.unique()}, None, [note]
     if wants_coral(run.region):
         span = coral.mmm_years(run.calendar[0], run.calendar[-1])
-        mmm = cache.fitted((span, "mmm"), partial(_mmm, years=span))["mmm"]
+        mmm = stored.fit((span, "mmm"), partial(_mmm, years=span))
         notes.append(coral.mmm_note(span))
-    cache.drop_unused()
+    stored.drop_unused()
     unusual = rules.model_dump(
         include={"moving_baseline_years", "percentile"}, exclude_defaults=True
     )
@@ -90,13 +103,14 @@ def thresholds(run: Run, days: pd.DatetimeIndex) -> Thresholds | None:
     return Thresholds(calendar, curves, mmm, years, list(filter(None, notes)), identity)
 
 
-def _mmm(observed: xr.DataArray, years: Years) -> xr.Dataset:
-    places, series = (
-        observed.isel(time=0, drop=True),
-        observed.to_numpy().reshape(len(observed), -1),
-    )
-    mmm = coral.maximum_monthly_mean(series.T, times_of(observed), years)
-    return places.copy(data=mmm.reshape(places.shape)).to_dataset(name="mmm")
+def _curves(observed: xr.DataArray, years: Years, percentile: float) -> Floats:
+    fitted = fit_climatology(observed, years, percentile=percentile)
+    return np.stack([fitted["seas"], fitted["thresh"]], dtype=np.float32)
+
+
+def _mmm(observed: xr.DataArray, years: Years) -> Floats:
+    series = observed.to_numpy().reshape(len(observed), -1).T
+    return coral.maximum_monthly_mean(series, times_of(observed), years).reshape(observed.shape[1:])
 
 
 def _baseline(run: Run, year: int) -> tuple[Years, str | None]:
@@ -117,12 +131,10 @@ def _baseline(run: Run, year: int) -> tuple[Years, str | None]:
 @dataclass
 class _Cache:
     run: Run
-    used: dict[tuple[Years, object], tuple[str, xr.Dataset]] = field(default_factory=dict)
+    used: dict[tuple[Years, object], tuple[str, StoredFit]] = field(default_factory=dict)
     has_grown: bool = False
 
-    def fitted(
-        self, what: tuple[Years, object], fit: Callable[[xr.DataArray], xr.Dataset]
-    ) -> xr.Dataset:
+    def fit(self, what: tuple[Years, object], fit: Callable[[xr.DataArray], Floats]) -> StoredFit:
         """Fit to some years, unless the same was fitted to the same values before."""
         if what in self.used:
             return self.used[what][1]
@@ -132,22 +144,14 @@ class _Cache:
         times = calendar[(start <= calendar) & (calendar <= end)]
         digest = run.archive.digest(run.snapshot, [target], times[-1], start=times[0])
         places = run.archive.contents(run.snapshot).space.sizes
-        store, key = (
-            state(run.region) / "thresholds",
-            f"{fingerprint(what, digest, dict(places))}.nc",
-        )
-        try:
-            fields = xr.load_dataset(store.read(key) or b"", engine="netcdf4")
-        except (OSError, RuntimeError, ValueError):  # it is absent or damaged, and is only a cache
-            observed = open_record(run, times, [target])[target]
-            if tiles.is_tiled(observed, run.chain.step):
-                observed = observed.chunk(lat=tiles.SIDE, lon=tiles.SIDE)
-            with on_dask(run.region.operations.dask_address):
-                fields = fit(observed).astype(np.float32).compute()
-            store.write(key, bytes(fields.to_netcdf(engine="netcdf4")))
+        store, key = state(run.region) / "thresholds", fingerprint(what, digest, dict(places))
+        stored = StoredFit(store / key, unread_target(run, times), fit)
+        if not store.names(key):
+            windows = list(tiles.windows(stored.observed.shape[1:]))
+            in_parallel(cluster_for(run), stored.prepare, windows)
             self.has_grown = True
-        self.used[what] = key, fields
-        return fields
+        self.used[what] = key, stored
+        return stored
 
     def drop_unused(self) -> None:
         """Delete the climatologies that this run did not use, once a new one is stored.

@@ -13,6 +13,7 @@ from oceancast import progress
 from oceancast.alerts import outlooks
 from oceancast.alerts.journal.journal import alerts_folder
 from oceancast.alerts.own_water import own_waters
+from oceancast.alerts.past import Past
 from oceancast.alerts.rules import replay
 from oceancast.alerts.rules.replay import Log, PastForecast
 from oceancast.alerts.rules.state import TrackRecord
@@ -26,7 +27,7 @@ from oceancast.errors import ConfigError
 from oceancast.fingerprint import fingerprint
 from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
-from oceancast.steps import Step, times_of
+from oceancast.steps import Step
 from oceancast.storage.registry import ModelVersion, read_registry
 from oceancast.storage.runs import Run, plan_run
 from oceancast.storage.store import Document
@@ -163,18 +164,12 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
     """A sample of the sea's cells stands for the whole region."""
     from oceancast.model_store.files import load_hindcaster
 
-    model, rules, target = load_hindcaster(run, version), run.region.heatwaves, run.chain.target
+    model, rules = load_hindcaster(run, version), run.region.heatwaves
     if model is None:
         return Replayed(pd.DatetimeIndex([]), 0, [])
     starts = run.calendar[run.calendar >= model.forecaster.trained_until][-MOST_DAYS:]
-    observed = run.observations(len(starts) + PAST_DAYS, [target])[target]
-    layout, limits = Layout(model.forecaster.sea), thresholds(run, times_of(observed))
-
-    def read(cells: Indices) -> Observations:
-        """Years of a large sea's baseline would fill the memory, so take only these cells'."""
-        unique, rows = np.unique(cells, return_inverse=True)
-        return outlooks.observations_of(observed, layout.part(unique), limits).take(rows)
-
+    past = Past.of(run, len(starts) + PAST_DAYS, model.forecaster.sea)
+    layout, limits, read = Layout(past.sea), past.limits, past.at
     sites, subjects = choose(layout, read), []
     at, sample = outlooks.cells_of(sites), layout.sample(SAMPLED_CELLS)
     cells = np.union1d(at, sample) if limits and outlooks.has_area(layout) else np.unique(at)

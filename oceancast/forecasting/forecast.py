@@ -7,7 +7,6 @@ import xarray as xr
 
 from oceancast.alerts.outlooks import forecast_outlooks
 from oceancast.alerts.rules.summary import SiteSummary
-from oceancast.alerts.thresholds import Thresholds
 from oceancast.config.weather import PAST, RUNS
 from oceancast.model_store.files import load_model
 from oceancast.model_store.inputs import read_inputs
@@ -34,7 +33,6 @@ class Forecast:
     sea: xr.DataArray
     sites: list[Located]
     outlooks: list[SiteSummary]
-    thresholds: Thresholds | None
     notes: list[str]
 
 
@@ -70,6 +68,5 @@ def make_forecast(run: Run, version: ModelVersion, release: Release) -> Forecast
         sea=forecaster.sea,
         sites=sites,
         outlooks=outlooks.summaries,
-        thresholds=outlooks.thresholds,
         notes=notes,
     )

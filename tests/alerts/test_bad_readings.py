@@ -76,7 +76,8 @@ def test_taking_a_wrong_value_out_withdraws_its_warning(region, record, mending)
 def test_alerts_name_their_source_and_outlast_cut_caches(region, record):
     cycle(region, record[:"2011-06-11"])
     (curves,) = (state(region) / "thresholds").names()
-    for key in (f"thresholds/{curves}", "alerts/hindcast-record.json", "alerts/today.json"):
+    (tile,) = (state(region) / "thresholds").names(curves)
+    for key in (f"thresholds/{curves}/{tile}", "alerts/hindcast-record.json", "alerts/today.json"):
         state(region).write(key, (state(region).read(key) or b'{"format_version": 2}')[:15])
     warnings = [event for event in cycle(region, record[:WARM]) if event.kind == "warning"]
     assert ("gm", "heatwave", "warning") in told(warnings)

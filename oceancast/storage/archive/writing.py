@@ -29,7 +29,8 @@ from oceancast.storage.archive.repository import BRANCH, decoding, explained, op
 from oceancast.storage.store import require_leases
 
 CHUNK_VALUES = 250_000
-CHUNK_SIDE = 256
+# A daily chunk's side is a tile's, so that a worker decodes little that it does not need.
+CHUNK_SIDES = {Step.DAY: 128, Step.MONTH: 256}
 MOST_CHUNK_STEPS = 512
 RUNS_A_CHUNK = 4
 LEDGER_CHUNKS = (4096, 8)
@@ -197,8 +198,9 @@ class _Writer:
         length = max(int(self.contents.rows(times).max()) + 1, self.sizes.get(values.dims[0], 0))
         sizes = {**values.sizes, values.dims[0]: length}
         if name not in self.arrays:
-            sides = tuple(min(size, CHUNK_SIDE) for size in values.shape[1:])
-            fewest = 32 if self.contents.feed.step is Step.DAY else 4
+            step = self.contents.feed.step
+            sides = tuple(min(size, CHUNK_SIDES[step]) for size in values.shape[1:])
+            fewest = 32 if step is Step.DAY else 4
             steps = np.clip(CHUNK_VALUES // np.prod(sides), fewest, MOST_CHUNK_STEPS)
             chunks = (int(steps) if "time" in sizes else RUNS_A_CHUNK, *sides)
             self._create(name, np.float32, np.nan, sizes, chunks)

@@ -12,6 +12,7 @@ from oceancast.arrays import Floats, Indices
 
 MEMBERS = 100  # of every published ensemble
 LEAST_OWN_VARIANCE = 0.2
+MOST_DEVIATIONS = 64  # that a draw can lie from zero
 
 
 def fit_lead_correlation(standard: Floats) -> Floats:
@@ -51,8 +52,23 @@ def draw_errors(
     field = patterns[:, cells].T.astype(np.float32) @ amplitudes
     if weather is not None:
         field *= np.sqrt((1 - weather.var(axis=0)).clip(min=LEAST_OWN_VARIANCE))[..., None]
-        field += np.moveaxis(weather, 0, -1)[..., np.arange(members) % len(weather)]
-    order = field.argsort(axis=-1)
-    errors = np.empty(order.shape, np.float32)  # (lead, cell, member)
-    np.put_along_axis(errors, order, quantiles.T[:, None], axis=-1)
+        effects = weather.clip(-MOST_DEVIATIONS / 2, MOST_DEVIATIONS / 2)
+        field += np.moveaxis(effects, 0, -1)[..., np.arange(members) % len(weather)]
+    errors = np.empty(field.shape, np.float32)  # (lead, cell, member)
+    firsts = members * np.arange(len(cells))[:, None]
+    for own, drawn, ranked in zip(errors, field, quantiles.T, strict=True):
+        own.ravel()[firsts + _order(drawn)] = ranked
     return errors.transpose(2, 0, 1)
+
+
+def _order(draws: Floats) -> Indices:
+    """Sort the members of Gaussian draws over (cell, member), and return their numbers.
+
+    Each number rides in the last bits of its rounded draw, as sorting is far quicker than argsort.
+    """
+    members = draws.shape[1]
+    span = 1 << (members - 1).bit_length()
+    keys = (draws * (2**31 / span / MOST_DEVIATIONS)).astype(np.int32) * span
+    keys += np.arange(members, dtype=np.int32)
+    keys.sort()
+    return np.asarray(keys & (span - 1))

@@ -1,13 +1,17 @@
 """The forecasts that cost nothing: climatology, persistence and damped persistence."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from oceancast.arrays import Floats, Indices
-from oceancast.models.data.anomalies import Anomalies
+from oceancast.models.data.anomalies import Anomalies, Climatology
 from oceancast.models.training.rounds import State, TrainingRound
+from oceancast.steps import DAYS_A_YEAR, Step
+
+FADING_YEARS = (0.4, 8)  # of record, from which any of the fitted fading holds, and all of it
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,27 @@ class Baseline:
 
     def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
         return self.at(data, starts, data.climatology.leads, cells)
+
+
+@dataclass(frozen=True)
+class Damped(Baseline):
+    """`at` is for the steps that the normal was fitted on, and `predict` for those after them."""
+
+    def predict(self, state: State, data: Anomalies, starts: Indices, cells: Indices) -> Floats:
+        fitted, share = super().predict(state, data, starts, cells), fading_share(data.climatology)
+        return np.asarray(share * fitted + (1 - share) * _latest(data, starts, cells))
+
+
+def fading_share(climatology: Climatology) -> float:
+    """Return how much of the fitted fading holds after a short daily record.
+
+    Its normal has absorbed the slow anomalies of its few years, so what is left seems to fade fast.
+    Later anomalies hold that normal's error too, which does not fade at all.
+    """
+    if climatology.step is not Step.DAY:
+        return 1.0
+    years = (climatology.last - climatology.first).days / DAYS_A_YEAR
+    return math.sqrt(np.interp(years, FADING_YEARS, (0, 1)))
 
 
 def _normal(data: Anomalies, starts: Indices, leads: Indices, cells: Indices) -> Floats:
@@ -48,4 +73,4 @@ def _latest(data: Anomalies, starts: Indices, cells: Indices) -> Floats:
 
 CLIMATOLOGY = Baseline("climatology", _normal)
 PERSISTENCE = Baseline("persistence", _persisted)
-DAMPED = Baseline("damped", _damped)
+DAMPED = Damped("damped", _damped)

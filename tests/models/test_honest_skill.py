@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
 from oceancast import gapfill
 from oceancast.demo.sea import Sea
@@ -13,6 +15,7 @@ from oceancast.expectations.validation import validate
 from oceancast.model_store.model import Model
 from oceancast.models.data.inputs import Inputs
 from oceancast.models.fitting import train
+from oceancast.models.hindcasting import hindcast
 from oceancast.models.recipes import DAILY
 from oceancast.variables import PHYSICS
 
@@ -65,3 +68,18 @@ def test_the_range_check_sees_a_forecast_that_is_far_outside(normal, passes):
     product = model.forecast(Inputs(SEA)).rename(value="sst", p10="sst_p10", p90="sst_p90")
     table = outputs.summarise(product, "sst", int(model.sea.sum()))
     assert validate(table, "forecast", outputs.output_suite(PHYSICS)).passed is passes
+
+
+@pytest.mark.parametrize("days", [120, 407])
+def test_a_short_record_does_not_pull_a_wandering_sea_back_to_its_own_mean(days):
+    """Nothing beats persistence on a random walk, and its past seems to revert to its mean."""
+    walks = 15 + np.random.default_rng(0).normal(0, 0.1, (days + 100, 40)).cumsum(axis=0)
+    axes = {
+        "time": pd.date_range("2020-01-01", periods=len(walks)),
+        "site": list(map(str, range(40))),
+    }
+    record = xr.DataArray(walks.astype("f4"), axes).to_dataset(name="thetao")
+    model = train(Inputs(record.isel(time=slice(days))), "thetao")
+    card = hindcast(model, Inputs(record), [7], starts=axes["time"][days:]).scorecard
+    rmse = card.scores(model.climatology.scale).rmse.squeeze()
+    assert rmse.sel(model="blend") < 1.15 * rmse.sel(model="persistence")

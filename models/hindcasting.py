@@ -118,7 +118,7 @@ def _after_training(forecaster: Forecaster, inputs: Inputs) -> pd.DatetimeIndex:
 def _scored_cells(forecaster: Forecaster) -> Indices:
     """All of a small sea, or else a sample that holds the calibration's verified cells."""
     layout, verified = forecaster.climatology.layout, forecaster.calibration.scorecard.cells
-    count = max(forecaster.recipe.scored_cells, len(verified))
+    count = max(forecaster.recipe.scored_cells or layout.size, len(verified))
     return layout.sample(count if layout.size > SCORED_WHOLE else layout.size)
 
 

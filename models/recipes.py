@@ -24,7 +24,9 @@ class Recipe:
     horizon: int
     history_steps: int  # the most that a forecast reads, the start included
     members: tuple[Member, ...]
-    scored_cells: int  # a hindcast of a larger sea is scored at a sample
+    # A hindcast of a larger sea is scored at a sample, so that members without weight run only
+    # there. Members that read whole maps would just run twice.
+    scored_cells: int | None = None
     on_maps_only: tuple[str, ...] = ()  # members that a table of sites must do without
     gives_terciles: bool = False
     # A few held-out steps may be unusually calm or wild, where the whole record knows better.
@@ -64,7 +66,6 @@ def recipe_for(step: Step, triples: tuple[Triple, ...] = ()) -> Recipe:
         COLOUR.horizon,
         history_steps=13,
         members=(*BASELINES, OnBlocks(MONTHLY_LINEAR), WithCellHead(OnBlocks(OKGMember(triples)))),
-        scored_cells=60_000,
         on_maps_only=("okg-convgru",),
         gives_terciles=True,
         rescales_errors=True,

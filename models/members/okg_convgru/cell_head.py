@@ -110,10 +110,14 @@ class _View:
         steps, at = np.unique(starts[:, None] - np.arange(MONTHS_IN), return_inverse=True)
         anomaly = data.values[0, steps.clip(min=0)] + normals.shift[months[steps.clip(min=0)]]
         anomaly[steps < 0] = 0
-        own, near, around, wide, far = (  # each over (start, months ago, cell)
-            x[:, cells][at] for x in (anomaly, *(layout.smooth(anomaly, w) for w in WIDTHS))
+        own, around, wide = (  # each over (start, months ago, cell)
+            x.take(cells, axis=1)[at]
+            for x in (anomaly, *(layout.smooth(anomaly, width) for width in WIDTHS[1:3]))
         )
-        self.anomalies = [x[:, 0] for x in (own, around, near, wide, far)]
+        near, far = (
+            layout.smooth(anomaly[at[:, 0]], width).take(cells, axis=1) for width in WIDTHS[::3]
+        )
+        self.anomalies = [own[:, 0], around[:, 0], near, wide[:, 0], far]
         self.anomalies += [np.tanh(own[:, 0]), np.tanh(around[:, 0]), abs(own[:, 0]) - 0.75]
         self.anomalies += [y for x in (own, around, wide) for y in (x[:, 1], x[:, 2:].mean(axis=1))]
         self.normals, self.month, self.cells = normals, months[starts, None], cells
@@ -128,7 +132,7 @@ class _View:
         lasting = [level, season, *(x[then] for x in normals.roughness)]
         lasting += [np.sin(month * np.pi / 6), np.cos(month * np.pi / 6)]
         parts = np.broadcast_arrays(*(fading * x for x in passing), *lasting)
-        return np.stack(parts, axis=-1, dtype=np.float32)
+        return np.moveaxis(np.stack(parts, dtype=np.float32), 0, -1)
 
 
 def _examples(data: Anomalies, round_: TrainingRound) -> tuple[Tensor, Tensor]:

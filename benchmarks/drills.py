@@ -30,12 +30,17 @@ import os, signal, sys
 from oceancast.cli import main
 from oceancast.storage import locks, store
 locks.LEASE_SECONDS = 3
-write, part = store.Store.write, sys.argv.pop(1)
-def dying(self, key, content, **options):
-    if part in self.locate(key):
+write, write_all, part = store.Store.write, store.Store.write_all, sys.argv.pop(1)
+def die_before(self, *keys):
+    if any(part in self.locate(key) for key in keys):
         os.kill(os.getpid(), signal.SIGKILL)
+def dying(self, key, content, **options):
+    die_before(self, key)
     write(self, key, content, **options)
-store.Store.write = dying
+def all_dying(self, files, **options):
+    die_before(self, *files if self.is_local else ())
+    write_all(self, files, **options)
+store.Store.write, store.Store.write_all = dying, all_dying
 main()
 """
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from oceancast.arrays import Flags, Floats, Labelled
@@ -23,6 +24,7 @@ PLACEHOLDERS = (
     *(9999.999, -9, -9.9, -9.99, -9.999, -888.88, -8888, -327.67, -327.68),
     *(-32767, -32768, 32767, 65535, -2147483647, -1e10, 1e10, 1e15),
 )
+FILL = re.compile(r"(?i)_*(?:fill|missing|no_?data)[_ ]?value|nodata")
 HUGE = 1e19  # NetCDF's default fill, 1e20 and the like
 NEXT_TO = 0.05  # of the valid values' span: a value so close to them continues them
 FREEZING = -2.5  # no sea water is colder, in degrees Celsius
@@ -91,6 +93,9 @@ def screened(
     for reason, where in marked:
         bad = where.set_dims(field.sizes).data
         values = tally.set_aside(values, name, reason, lambda _, bad: bad, bad, part=part)
+    if stated := _stated_fills(stored):
+        reason = "marked as missing by the file"
+        values = tally.set_aside(values, name, reason, partial(_equal, marks=stated), part=part)
     rule: Rule = partial(_placeholders, marks=(*PLACEHOLDERS, *_default_fill(stored)))
     values = tally.set_aside(values, name, "placeholders, such as -999", rule, part=part)
     low, high = _valid_range(stored)
@@ -116,6 +121,17 @@ def _default_fill(field: Labelled) -> list[float]:
     from netCDF4 import default_fillvals
 
     return [_unpacked(field, float(default_fillvals[kind.str[1:]]))]
+
+
+def _stated_fills(field: Labelled) -> list[float]:
+    """Return the fill values that xarray has not masked, as their attribute is misspelt."""
+    given = [np.ravel(value) for key, value in field.attrs.items() if FILL.fullmatch(str(key))]
+    numbers = (pd.to_numeric(x, errors="coerce") for values in given for x in values.tolist())
+    return [_unpacked(field, number) for number in numbers if np.isfinite(number)]
+
+
+def _equal(values: Floats, marks: Sequence[float]) -> Flags:
+    return np.isin(values.astype(np.float32, copy=False), np.float32(marks))
 
 
 def _placeholders(values: Floats, marks: Sequence[float]) -> Flags | None:

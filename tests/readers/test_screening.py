@@ -87,6 +87,21 @@ def test_a_valid_range(read, attrs, packing):
     assert_reads(read(cube), CUBE.sst.where(~BAD_DAYS))
 
 
+@pytest.mark.parametrize(
+    ("attrs", "packing"),
+    [
+        ({"FillValue": 0.0}, {}),
+        ({"fill_value": "0"}, {}),
+        ({"MissingValue": [-1.0, 0.0], "nodata": "none"}, {}),
+        ({"_fillvalue": np.int16(-1000)}, PACKING),
+    ],
+)
+def test_a_fill_value_under_a_misspelt_name(read, attrs, packing):
+    cube = CUBE.assign(sst=CUBE.sst.where(~BAD_DAYS, 0).assign_attrs(attrs))
+    cube.sst.encoding = packing
+    assert_reads(read(cube), CUBE.sst.where(~BAD_DAYS))
+
+
 @pytest.mark.parametrize("stale", [(271.0, 318.0), (-32000, -27000), (0.0, 16.5)])
 def test_a_valid_range_that_is_wrong_drops_nothing(read, stale):
     assert_reads(read(CUBE.assign(sst=CUBE.sst.assign_attrs(valid_range=stale))), CUBE.sst)

@@ -18,6 +18,7 @@ from oceancast.storage.published import read_latest
 from oceancast.storage.quarantine import load_quarantine, troubles
 from oceancast.storage.runs import Mode
 from oceancast.storage.store import Document, state
+from oceancast.storage.weather import overdue_weather
 from oceancast.variables import Chain
 
 log = logging.getLogger(__name__)
@@ -98,6 +99,7 @@ def read_status(region: Region, now: datetime) -> Status:
                 if found.stale:
                     last_day = chain.step.last_day(found.issued)
                     problems.append(f"The {chain.name} input is overdue: it ends on {last_day}.")
+            problems += overdue_weather(region, chain, today)
     with _reporting_damage(problems, "The state of the alerts cannot be read, so none is sent."):
         journal = read_journal(region)
         alerts = [_active(standing) for standing in active.active_alerts(region, journal)]

@@ -7,11 +7,13 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from oceancast.config import Region
 from oceancast.config.weather import PAST, RUNS
 from oceancast.errors import StoreError
 from oceancast.fingerprint import fingerprint
@@ -19,13 +21,14 @@ from oceancast.storage.archive import Archive
 from oceancast.storage.archive.contents import Contents
 from oceancast.storage.runs import Run
 from oceancast.storage.store import Document, state
-from oceancast.variables import FORECAST_WEATHER
+from oceancast.variables import FORECAST_WEATHER, Chain
 from oceancast.weather import FEWEST_DAYS, PAST_DAYS, RUN_DAYS, Weather
 
 log = logging.getLogger(__name__)
 
 MOST_RUN_VALUES = 150_000_000  # of more runs, the latest are read
 DAY = pd.Timedelta(days=1)
+OVERDUE_DAYS = 10  # runs may come once a week, and a reanalysis is five days behind
 
 
 class RunFiles(Document):
@@ -72,6 +75,18 @@ def learnable_weather(run: Run) -> list[str]:
         return []
     days = (past.checksums.loc[run.calendar[0] : run.calendar[-1]] != 0).sum()
     return [name for name in past.feed.variables if days[name] >= FEWEST_DAYS]
+
+
+def overdue_weather(region: Region, chain: Chain, today: date) -> list[str]:
+    """Say so if the runs have stopped coming, or the past weather in a region without runs."""
+    role = next((role for role in (RUNS, PAST) if role in region.feeds(chain)), None)
+    if role is None or (held := Archive(region, chain, role).newest()) is None:
+        return []
+    days = pd.DatetimeIndex(held.runs.index if role == RUNS else held.times)
+    if days.empty or (last := days[-1].date()) >= today - timedelta(OVERDUE_DAYS):
+        return []
+    what = "weather forecasts are" if role == RUNS else "weather is"
+    return [f"The {what} overdue: the newest is of {last}. The sea's forecast is less sure."]
 
 
 class _Held:

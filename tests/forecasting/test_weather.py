@@ -1,7 +1,7 @@
 """[weather] from files, through the archives and the model, to what the product says."""
 
 import shutil
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 import xarray as xr
@@ -18,6 +18,7 @@ from oceancast.models.data.inputs import Inputs
 from oceancast.operations.checkup import checks
 from oceancast.products.netcdf import build_product
 from oceancast.products.release import plan_release
+from oceancast.products.status import read_status
 from oceancast.readers.weather import read_weather
 from oceancast.sources.files.runs import RunsFromFiles
 from oceancast.storage.archive import Archive
@@ -99,6 +100,15 @@ def test_a_forecast_is_made_whatever_becomes_of_the_runs(folder):
     for chunk in (folder / "store").glob(f"state/bay/archive/{archive.name}/chunks/*"):
         chunk.write_bytes(b"damaged")
     assert issue(folder, date(2020, 6, 8)).fields.attrs["weather_status"] == "past"
+
+
+def test_the_status_says_when_the_runs_have_stopped_coming(trained):
+    def problems(day):
+        region, now = load_region(trained / "region.toml"), datetime(2020, 6, day, tzinfo=UTC)
+        return " ".join(read_status(region, now).problems)
+
+    assert "weather" not in problems(19)
+    assert "The weather forecasts are overdue: the newest is of 2020-06-09." in problems(20)
 
 
 def test_no_fault_in_the_weathers_source_stops_the_sea(folder, monkeypatch):

@@ -148,9 +148,13 @@ class Forecaster:
         """Return a forecaster that can `read` these cells at once, and their numbers in it."""
         if not self.is_tiled:
             return self, cells
-        part = replace(self, climatology=self.climatology.part(cells))
-        vars(part)["bias"] = self.bias[:, cells]  # which comes from cells that it may lack
-        return part, np.arange(len(cells))
+        return self._on(self.climatology.part(cells), cells), np.arange(len(cells))
+
+    def _on(self, part: Climatology, cells: Indices) -> "Forecaster":
+        """Keep only some cells. Their bias is handed on, as it comes from cells beyond them."""
+        own = replace(self, climatology=part)
+        vars(own)["bias"] = self.bias[:, cells]
+        return own
 
     def calendar(
         self, inputs: Inputs, starts: Dates | None = None
@@ -206,9 +210,7 @@ class Forecaster:
         work = []
         for tile in cut:
             part = replace(self.climatology.part(tile.cells), whole=None)
-            days = [(replace(then, climatology=part), times.get_indexer(x)) for then, x in batches]
-            for (own, _), (then, _) in zip(days, batches, strict=True):
-                vars(own)["bias"] = then.bias[:, tile.cells]
+            days = [(then._on(part, tile.cells), times.get_indexer(x)) for then, x in batches]
             work.append((tile, days))
         done = inputs.map(partial(_on_tile, job, inputs.outside, times), work)
         cells = [tile.cells for tile in cut]

@@ -8,10 +8,11 @@ from scipy.ndimage import uniform_filter1d
 
 from oceancast.arrays import Doubles, Floats, Indices
 from oceancast.models.calibration.ensemble import MEMBERS
+from oceancast.models.calibration.spread import even_levels
 from oceancast.models.site.offset import Offsets
 from oceancast.models.site.record import HORIZON, KNOTS, between_knots, running_mean
 
-LEVELS = (np.arange(MEMBERS) + 0.5) / MEMBERS
+LEVELS = even_levels(MEMBERS)
 YEAR, SEASON_DAYS, RECENT_DAYS = 365, 45, 12
 PRIOR_DAYS = 2  # that a broader estimate of unrest counts for
 RECENT_SHARE, RECENT_REACH = 0.7, 30  # in tomorrow's unrest, and the days in which that fades
@@ -92,5 +93,5 @@ def _leaning(errors: Floats, lead: int, prior: Doubles) -> Doubles:
     if not len(errors):
         return prior
     independent = len(errors) / lead
-    own = np.interp(LEVELS, (np.arange(len(errors)) + 0.5) / len(errors), np.sort(errors))
+    own = np.interp(LEVELS, even_levels(len(errors)), np.sort(errors))
     return np.asarray((independent * own + PRIOR_ERRORS * prior) / (independent + PRIOR_ERRORS))

@@ -11,7 +11,7 @@ import xarray as xr
 
 from oceancast.arrays import Flags, Floats
 from oceancast.config.providers import PROVIDERS
-from oceancast.errors import InputError, StoreError
+from oceancast.errors import InputError
 from oceancast.positions import Box
 from oceancast.sites import locate_sites
 from oceancast.storage.archive import Archive
@@ -58,12 +58,8 @@ class Source(ABC):
 
     def recall[D: Document](self, kind: type[D]) -> D | None:
         """Return what was noted of the files read so far. Damage only costs reading them again."""
-        try:
-            return (
-                state(self.archive.region).load(self.archive.seen_key, kind) if self.held else None
-            )
-        except StoreError:
-            return None
+        store = state(self.archive.region)
+        return store.load_if_sound(self.archive.seen_key, kind) if self.held else None
 
     def remember(self, seen: Document) -> None:
         state(self.archive.region).save(self.archive.seen_key, seen)

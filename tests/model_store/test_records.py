@@ -1,5 +1,6 @@
 """Workers read their own tiles of the archive, on threads or on a cluster."""
 
+import shutil
 from dataclasses import replace
 from datetime import date
 
@@ -47,11 +48,14 @@ def test_a_cluster_forecasts_a_tiled_sea_as_threads_do(tmp_path, monkeypatch):
 
 
 def test_heatwave_chances_have_no_seams_and_are_the_same_on_a_cluster(tmp_path, monkeypatch):
-    SEA.physics()[["thetao"]].to_netcdf(tmp_path / "sea.nc")
+    record = SEA.physics()[["thetao"]].copy(deep=True)
+    record.thetao[:, 4:, 4:] = np.nan  # a tile of land
+    record.to_netcdf(tmp_path / "sea.nc")
     tables = SITE + "coral = true\nlimit_degc = 15\n"
 
     def outlooks(operations=""):
         write_config(tmp_path, "store", tables=tables + operations)
+        shutil.rmtree(tmp_path / "store/state/bay/thresholds", ignore_errors=True)
         run = plan_run(load_region(tmp_path / "region.toml"), PHYSICS, None)
         made = forecast_outlooks(run, fields, sea, locate_sites(run.region, sea), drawn.deferred)
         chances = [own.chances.daily for site in made.summaries for own in site.outlooks]
@@ -72,7 +76,7 @@ def test_heatwave_chances_have_no_seams_and_are_the_same_on_a_cluster(tmp_path, 
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     with LocalCluster(n_workers=2, processes=False, **options) as cluster:
         remote = outlooks(f'[operations]\ndask_address = "{cluster.scheduler_address}"')
-        assert cluster.scheduler.n_tasks >= 4
+        assert cluster.scheduler.n_tasks == 4 + 4 + 3  # curves, MMM, and the sea's patches
     for tiled in (remote, outlooks()):
         xr.testing.assert_allclose(tiled[0], whole[0], atol=1e-4)
         np.testing.assert_allclose(tiled[1], whole[1])

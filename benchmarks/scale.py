@@ -1,10 +1,9 @@
 """A sea that is forecast in tiles: a run's time and memory, and two workers beside one.
 
 python -m benchmarks.scale cycles [COLUMNS...]
-python -m benchmarks.scale workers [--pinned]
+python -m benchmarks.scale workers
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -57,17 +56,8 @@ def cycles(folder: Path, *sizes: str) -> None:
                 print(f"{cells}, {what}: {cost}, {cost.cpu_seconds:.0f} CPU s", flush=True)
 
 
-def pin_to_cores(processes: list[int]) -> None:
-    for core, process in zip(sorted(os.sched_getaffinity(0)), processes, strict=False):
-        for thread in Path(f"/proc/{process}/task").iterdir():
-            os.sched_setaffinity(int(thread.name), {core})
-
-
-def workers(folder: Path, *options: str) -> None:
-    """Time the stages that run on the cluster, with a thread for each worker.
-
-    Unless it is pinned to one core, a lone worker decodes the archive on the other cores too.
-    """
+def workers(folder: Path) -> None:
+    """Time the stages that run on the cluster, with a thread for each worker."""
     from distributed import LocalCluster
 
     from oceancast.config import load_region
@@ -104,13 +94,11 @@ def workers(folder: Path, *options: str) -> None:
     ingest(region, PHYSICS, date(2024, 1, 1))
     local = plan_run(region, PHYSICS, LAST)
     version, seconds = model_for(local), {}
-    quiet = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, memory_limit=None, **quiet) as cluster:
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, memory_limit=None, **options) as cluster:
         address = {"dask_address": cluster.scheduler_address}
         tables = {"operations": region.operations.model_copy(update=address)}
         run = replace(local, region=region.model_copy(update=tables))
-        if "--pinned" in options:
-            pin_to_cores([worker.pid for worker in cluster.workers.values()])
         forecast(run)  # the workers import their libraries, and the thresholds are stored
         for count in (2, 1):
             cluster.scale(count)

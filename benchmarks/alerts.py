@@ -18,7 +18,7 @@ import xarray as xr
 from benchmarks.papers.command import markdown
 from benchmarks.rig import data
 from oceancast.alerts.headlines import headline
-from oceancast.alerts.outlooks import areas_of
+from oceancast.alerts.patches import areas_of
 from oceancast.alerts.rules.chlorophyll import FEWEST_YEARS, monthly_observations
 from oceancast.alerts.rules.heatwave import grade_paths
 from oceancast.alerts.rules.replay import (

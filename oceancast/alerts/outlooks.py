@@ -2,21 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from oceancast.alerts.own_water import with_own_water
 from oceancast.alerts.past import Past
+from oceancast.alerts.patches import areas_of, judge_sea
 from oceancast.alerts.rules import area
 from oceancast.alerts.rules.chlorophyll import monthly_observations
-from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
-from oceancast.alerts.rules.heatwave import JOINED_DAYS, grade_paths, heatwave_fields
 from oceancast.alerts.rules.summary import SiteSummary, summarise
 from oceancast.alerts.rules.water import (
-    BRIDGED_DAYS,
     PAST_DAYS,
     Observations,
     SiteGroup,
@@ -26,18 +22,13 @@ from oceancast.alerts.rules.water import (
 from oceancast.alerts.thresholds import NO_THRESHOLDS, Thresholds
 from oceancast.alerts.waters import cell_water
 from oceancast.arrays import Floats, Indices
-from oceancast.cluster import in_parallel
 from oceancast.config import Region
-from oceancast.heatwaves.coral import HELD_DAYS, WINDOW_DAYS
-from oceancast.model_store.records import cluster_for, unread_target
+from oceancast.model_store.records import unread_target
 from oceancast.models.data import tiles
-from oceancast.models.data.layout import Layout, in_batches
+from oceancast.models.data.layout import Layout
 from oceancast.sites import Located, locate_sites
 from oceancast.steps import Step, times_of
 from oceancast.storage.runs import Run
-
-BLOCK_CELLS = 2048
-FEWEST_PATCHES = 8  # so that a sea of one tile keeps several threads busy too
 
 
 @dataclass(frozen=True)
@@ -46,41 +37,6 @@ class Outlooks:
     summaries: list[SiteSummary]  # each site's in turn, and then the region's
     thresholds: Thresholds | None
     notes: list[str]
-
-
-class _Judged(NamedTuple):
-    paths: dict[int, Floats]  # the trajectories at the sites' cells
-    fields: dict[str, Floats]  # over (lead, cell), or (cell,)
-    ahead: Floats  # sums for the region
-
-
-@dataclass(frozen=True, eq=False)
-class _Patch:
-    """Cells that one worker reads, in blocks whose trajectories it draws in turn."""
-
-    past: Past
-    cells: Indices
-    areas: Floats
-    draws: list[Callable[[], Floats]]
-
-    def judge(self, kept: Indices) -> tuple[Floats, list[_Judged]]:
-        """Return the observed sums for the region, and what each block's trajectories say."""
-        past, limits = self.past.at(self.cells), self.past.limits
-        coral = limits is not None and limits.mmm is not None
-        recent = past.last(BRIDGED_DAYS + (WINDOW_DAYS + HELD_DAYS if coral else JOINED_DAYS))
-        blocks, judged = _blocks(np.arange(len(self.cells))), []
-        for rows, draw in zip(blocks, self.draws, strict=False):
-            cells, paths = self.cells[rows], draw().transpose(0, 2, 1)
-            own = {c: paths[:, cells.searchsorted(c)].copy() for c in np.intersect1d(kept, cells)}
-            days = grade_paths(block := recent.take(rows), paths, len(recent.days))
-            fields = heatwave_fields(block, days)
-            if coral:
-                fields |= coral_fields(block, block.baseline.mmm, paths)
-                fields |= observed_coral_fields(block)
-            by_cell = {name: values.T for name, values in fields.items()}
-            judged.append(_Judged(own, by_cell, area.forecast_sums(days, self.areas[rows])))
-        sums = [area.observed_sums(past.take(rows), self.areas[rows]) for rows in blocks]
-        return np.sum(sums, axis=0), judged
 
 
 def forecast_outlooks(
@@ -100,7 +56,7 @@ def forecast_outlooks(
     layout, past, at = Layout(sea), Past.of(run, PAST_DAYS, sea), cells_of(sites)
     expected, low, high = (layout.gather(forecast[name]).T for name in ("value", "p10", "p90"))
     wanted = layout if past.limits else layout.part(at)
-    cells, observed, judged = _judge_sea(run, past, wanted, at, ensemble)
+    cells, observed, judged = judge_sea(run, past, wanted, at, ensemble)
     summaries = []
     if sites:
         site_paths = {cell: paths for block in judged for cell, paths in block.paths.items()}
@@ -120,25 +76,6 @@ def forecast_outlooks(
     return Outlooks(fields, summaries, past.limits, past.limits.notes)
 
 
-def _judge_sea(
-    run: Run,
-    past: Past,
-    wanted: Layout,
-    kept: Indices,
-    ensemble: Callable[[Indices], Callable[[], Floats]] | None,
-) -> tuple[list[Indices], Floats, list[_Judged]]:
-    """Return the cells of each patch, the observed sums for the region, and the judged blocks."""
-    whole, patches = Layout(past.sea), []
-    numbers, areas = whole.cells_of(wanted), areas_of(whole)
-    for _, own, _ in tiles.split(wanted):
-        for cells in in_batches(numbers[own], max(BLOCK_CELLS, wanted.size // FEWEST_PATCHES)):
-            draws = list(map(ensemble, _blocks(cells))) if ensemble else []
-            patches.append(_Patch(past, cells, areas[cells], draws))
-    done = in_parallel(cluster_for(run), partial(_Patch.judge, kept=kept), patches)
-    observed = np.sum([sums for sums, _ in done], axis=0)
-    return [patch.cells for patch in patches], observed, [x for _, some in done for x in some]
-
-
 def observed_summaries(run: Run) -> list[SiteSummary]:
     """Summarise the sites and the region with no model, and so with no forecast."""
     region, reach = run.region, run.region.heatwaves.watch_days
@@ -147,11 +84,12 @@ def observed_summaries(run: Run) -> list[SiteSummary]:
         return summarise(monthly_group(run), reach) if is_wanted else []
     layout = observed_layout(_last_year(run))
     past, located = Past.of(run, PAST_DAYS, layout.sea), locate_sites(region, layout.sea)
-    of_cells = summarise(site_group(region, located, past.at(at := cells_of(located))), reach)
+    at = cells_of(located)
+    of_cells = summarise(site_group(region, located, past.at(at)), reach)
     summaries = with_own_water(run, located, of_cells, past.limits, forecast=False)
     if past.limits is None or not has_area(layout):
         return summaries
-    observed = _judge_sea(run, past, layout, at, None)[1]
+    observed = judge_sea(run, past, layout, at, None)[1]
     return summaries + _area_summary(region, past, observed, None, np.empty(0))
 
 
@@ -189,14 +127,6 @@ def cells_of(sites: list[Located]) -> Indices:
     return np.array([located.cell for located in sites], np.int64)
 
 
-def areas_of(layout: Layout) -> Floats:
-    """Return each cell's share of the sea."""
-    width = np.cos(np.radians(layout.sea["lat"])) if layout.is_grid else 1.0
-    areas = layout.gather(layout.sea * width)
-    shares: Floats = areas / areas.sum()
-    return shares
-
-
 def has_area(layout: Layout) -> bool:
     return layout.is_grid and layout.size >= area.FEWEST_CELLS
 
@@ -212,7 +142,3 @@ def _area_summary(
         return []
     block, water = past.at(np.empty(0, int)), cell_water(region)
     return [area.summarise_area(observed, ahead, expected, block, water, region.heatwaves)]
-
-
-def _blocks(cells: Indices) -> list[Indices]:
-    return in_batches(cells, BLOCK_CELLS)

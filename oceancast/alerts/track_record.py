@@ -14,6 +14,7 @@ from oceancast.alerts import outlooks
 from oceancast.alerts.journal.journal import alerts_folder
 from oceancast.alerts.own_water import own_waters
 from oceancast.alerts.past import Past
+from oceancast.alerts.patches import areas_of
 from oceancast.alerts.rules import replay
 from oceancast.alerts.rules.replay import Log, PastForecast
 from oceancast.alerts.rules.state import TrackRecord
@@ -177,7 +178,7 @@ def _replay_days(run: Run, version: ModelVersion, choose: Choice) -> Replayed:
         group = outlooks.site_group(run.region, sites, read(at))
         subjects += replay.site_subjects(group, cells.searchsorted(at))
     if limits and outlooks.has_area(layout):
-        areas = outlooks.areas_of(layout)[sample]
+        areas = areas_of(layout)[sample]
         places, shares = cells.searchsorted(sample), areas / areas.sum()
         subjects.append(replay.area_subjects(read(sample), places, shares, rules))
     forecasts = _past_forecasts(run, model, starts, cells)

@@ -131,7 +131,7 @@ def _stated_fills(field: Labelled) -> list[float]:
 
 
 def _equal(values: Floats, marks: Sequence[float]) -> Flags:
-    return np.isin(values.astype(np.float32, copy=False), np.float32(marks))
+    return np.isin(values.astype(np.float32, copy=False), np.array(marks, np.float32))
 
 
 def _placeholders(values: Floats, marks: Sequence[float]) -> Flags | None:

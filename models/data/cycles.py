@@ -24,6 +24,8 @@ class Cycle:
     damping_prior: float  # how many observations the region's damping counts for at a cell
     bias_years: float  # the memory of a forecast's mean error; a short one chases passing spells
     stretch_years: float  # in which a band makes up most of a shortfall in its coverage
+    # The years of record from which any of the fitted fading holds, and all of it. None: always.
+    fading_years: tuple[float, float] | None = None
 
 
 def seasons(times: pd.DatetimeIndex) -> Floats:
@@ -52,7 +54,14 @@ def fit_harmonics(values: Floats, times: pd.DatetimeIndex, layout: Layout) -> Fl
 
 
 DAILY = Cycle(
-    Step.DAY, seasons, fit_harmonics, 0.95, damping_prior=100, bias_years=2.5, stretch_years=1
+    Step.DAY,
+    seasons,
+    fit_harmonics,
+    0.95,
+    damping_prior=100,
+    bias_years=2.5,
+    stretch_years=1,
+    fading_years=(0.4, 8),
 )
 # Seas warm steadily, but a year of high chlorophyll says little of the next.
 MONTHLY = Cycle(

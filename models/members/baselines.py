@@ -9,9 +9,7 @@ import numpy as np
 from oceancast.arrays import Floats, Indices
 from oceancast.models.data.anomalies import Anomalies, Climatology
 from oceancast.models.training.rounds import State, TrainingRound
-from oceancast.steps import DAYS_A_YEAR, Step
-
-FADING_YEARS = (0.4, 8)  # of record, from which any of the fitted fading holds, and all of it
+from oceancast.steps import DAYS_A_YEAR
 
 
 @dataclass(frozen=True)
@@ -39,15 +37,15 @@ class Damped(Baseline):
 
 
 def fading_share(climatology: Climatology) -> float:
-    """Return how much of the fitted fading holds after a short daily record.
+    """Return how much of the fitted fading holds after a short record.
 
     Its normal has absorbed the slow anomalies of its few years, so what is left seems to fade fast.
     Later anomalies hold that normal's error too, which does not fade at all.
     """
-    if climatology.step is not Step.DAY:
+    if climatology.cycle.fading_years is None:
         return 1.0
     years = (climatology.last - climatology.first).days / DAYS_A_YEAR
-    return math.sqrt(np.interp(years, FADING_YEARS, (0, 1)))
+    return math.sqrt(np.interp(years, climatology.cycle.fading_years, (0, 1)))
 
 
 def _normal(data: Anomalies, starts: Indices, leads: Indices, cells: Indices) -> Floats:

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import to_json
 
+from oceancast.alerts.wording import dated
 from oceancast.config import Region
 from oceancast.config.alerting import AREA
 from oceancast.products import labels
@@ -16,7 +17,6 @@ from oceancast.products.bulletin import charts, wording
 from oceancast.products.bulletin.map_view import describe_map
 from oceancast.products.bulletin.packing import pack
 from oceancast.products.bulletin.past_alerts import PastAlerts
-from oceancast.products.bulletin.quantity import full_date
 from oceancast.products.bulletin.sections import Section, lacks_forecast
 from oceancast.products.bulletin.site_views import SiteView, most_moved, unseen
 from oceancast.products.status import Status
@@ -124,5 +124,5 @@ def _templates() -> Environment:
         "moved": most_moved,
         "unseen": unseen,
     }
-    templates.filters["date"] = full_date
+    templates.filters["date"] = dated
     return templates

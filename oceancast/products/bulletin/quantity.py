@@ -102,8 +102,3 @@ def within_tenths(degrees: Doubles, resolution: float) -> Doubles:
         np.maximum(np.rint(degrees / resolution), tenth - reach), tenth + reach
     )
     return counts
-
-
-@lru_cache(maxsize=1024)
-def full_date(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"

@@ -7,10 +7,11 @@ from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from oceancast.alerts.notices import is_stale
+from oceancast.alerts.wording import dated
 from oceancast.config import Region
 from oceancast.names import slug
 from oceancast.products.bulletin.panel import Panel, Picture, newest_panel
-from oceancast.products.bulletin.quantity import Quantity, full_date
+from oceancast.products.bulletin.quantity import Quantity
 from oceancast.products.status import ChainStatus, Status
 from oceancast.storage.published import Release
 from oceancast.storage.store import Store
@@ -82,7 +83,7 @@ class Section:
         if panel.filled_share >= MUCH_FILLED:
             heading = f"{panel.filled_share:.0%} of the sea was not seen"
             text = f"Its {what} was filled in by estimate, so the forecast is less sure."
-            when = f"on {full_date(panel.issued)}" if self.quantity.is_daily else f"in {since}"
+            when = f"on {dated(panel.issued)}" if self.quantity.is_daily else f"in {since}"
             notices.append(Notice("caution", f"{heading} {when}.", text))
         if panel.weather_is_amiss:
             notices.append(Notice("caution", "Weather.", panel.weather))

@@ -15,12 +15,12 @@ FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 def to_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     """Write a table without its index. Text that would run as a formula gets a leading `'`."""
-    return (_header(table) if header else b"") + _rows(_converted(table))
+    return (_header(table) if header else b"") + _rows(table)
 
 
 def to_csv_parts(table: pd.DataFrame, rows: int) -> list[bytes]:
     """Write each run of so many rows as a file of its own, by cutting up the whole."""
-    header, whole = _header(table), _rows(_converted(table))
+    header, whole = _header(table), _rows(table)
     quotes, breaks = (np.flatnonzero(np.frombuffer(whole, "u1") == ord(x)) for x in '"\n')
     ends = breaks[quotes.searchsorted(breaks) % 2 == 0] + 1  # one inside quotes ends no row
     cuts = [0, *ends[rows - 1 : -1 : rows].tolist(), len(whole)]
@@ -31,14 +31,11 @@ def _header(table: pd.DataFrame) -> bytes:
     return table[:0].rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n").encode()
 
 
-def _converted(table: pd.DataFrame) -> pa.Table:
+def _rows(table: pd.DataFrame) -> bytes:
     """Arrow formats numbers ten times as fast as pandas does."""
-    return pa.table({str(n): _cells(column) for n, (_, column) in enumerate(table.items())})
-
-
-def _rows(table: pa.Table) -> bytes:
+    cells = pa.table({str(n): _cells(column) for n, (_, column) in enumerate(table.items())})
     content = io.BytesIO()
-    csv.write_csv(table, content, csv.WriteOptions(include_header=False, eol="\r\n"))
+    csv.write_csv(cells, content, csv.WriteOptions(include_header=False, eol="\r\n"))
     return content.getvalue()
 
 

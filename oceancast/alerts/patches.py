@@ -11,9 +11,7 @@ from oceancast.alerts.past import Past
 from oceancast.alerts.rules import area
 from oceancast.alerts.rules.coral import coral_fields, observed_coral_fields
 from oceancast.alerts.rules.heatwave import JOINED_DAYS, grade_paths, heatwave_fields
-from oceancast.alerts.rules.water import (
-    BRIDGED_DAYS,
-)
+from oceancast.alerts.rules.water import BRIDGED_DAYS
 from oceancast.arrays import Floats, Indices
 from oceancast.cluster import in_parallel
 from oceancast.heatwaves.coral import HELD_DAYS, WINDOW_DAYS

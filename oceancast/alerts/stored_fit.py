@@ -25,10 +25,11 @@ class StoredFit:
             return self._fitted(window)
 
     def prepare(self, window: Window) -> None:
+        """Fit and store a tile. Nothing is returned, so a worker sends nothing back."""
         self._fitted(window)
 
     def _fitted(self, window: Window) -> Floats:
-        values = self.fit(self.observed.isel(window).compute()).astype(np.float32)
+        values = self.fit(self.observed.isel(window).compute()).astype(np.float32, copy=False)
         np.save(content := io.BytesIO(), values)
         self.folder.write(_key(window), content.getvalue())
         return values

@@ -22,7 +22,7 @@ from oceancast.models.training.rounds import State, TrainingRound
 
 SCHEDULE = loop.Schedule(1500, 1e-2, weight_decay=0.1, validate_every=300)
 SHARE = 2 / 3  # of the member's forecast
-WIDTHS = (1, 3, 10, 30)  # of neighbourhood means, in cells
+NEAR, AROUND, WIDE, FAR = 1, 3, 10, 30  # widths of neighbourhood means, in cells
 MONTHS_IN = 5
 FADING = 0.55  # of the anomalies that it is shown, for each lead after the first
 FOLDS = 8
@@ -95,7 +95,9 @@ class _Normals:
         self.shift = data.climatology.weights[0] / data.scale - normal  # of anomalies, by month
         self.level = (normal - normal.mean()) / (normal.std() + 1e-6)
         self.season = normal - normal.mean(axis=0)
-        self.roughness = [normal - data.layout.smooth(normal, width) for width in WIDTHS[:3]]
+        self.roughness = [
+            normal - data.layout.smooth(normal, width) for width in (NEAR, AROUND, WIDE)
+        ]
 
 
 def _normals(data: Anomalies) -> _Normals:
@@ -112,10 +114,10 @@ class _View:
         anomaly[steps < 0] = 0
         own, around, wide = (  # each over (start, months ago, cell)
             x.take(cells, axis=1)[at]
-            for x in (anomaly, *(layout.smooth(anomaly, width) for width in WIDTHS[1:3]))
+            for x in (anomaly, *(layout.smooth(anomaly, width) for width in (AROUND, WIDE)))
         )
         near, far = (
-            layout.smooth(anomaly[at[:, 0]], width).take(cells, axis=1) for width in WIDTHS[::3]
+            layout.smooth(anomaly[at[:, 0]], width).take(cells, axis=1) for width in (NEAR, FAR)
         )
         self.anomalies = [own[:, 0], around[:, 0], near, wide[:, 0], far]
         self.anomalies += [np.tanh(own[:, 0]), np.tanh(around[:, 0]), abs(own[:, 0]) - 0.75]

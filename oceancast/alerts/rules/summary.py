@@ -109,7 +109,10 @@ class SiteSummary:
 
     def extreme(self, rule: RuleName = "heatwave") -> Reading | None:
         """Return the highest value of the forecast, or for a cold limit the lowest."""
-        return self._extremes[rule != "cold"] if len(self.expected) else None
+        if not len(self.expected):
+            return None
+        lowest, highest = self._extremes
+        return lowest if rule == "cold" else highest
 
     @cached_property
     def _extremes(self) -> list[Reading]:
